@@ -1,0 +1,25 @@
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: run test lint bench
+
+run: $(READY)
+	@$(BIN)/turnlog serve $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m bench $(ARGS)
+
+$(READY): pyproject.toml constraints.txt
+	python3 -m venv .venv
+	@echo "Installing turnlog into .venv. This takes about a minute, once."
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	@touch $@

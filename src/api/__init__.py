@@ -1,0 +1,1 @@
+"""The HTTP server: access checks, thin routes and one error mapper."""

@@ -1,0 +1,59 @@
+"""The request that routes get, and the parameters that they share."""
+
+from typing import Annotated, Any
+
+import msgspec
+from litestar import Request
+from litestar.params import PathParameter, QueryParameter
+
+from ..projections import agents
+from ..runtime.runner import Runner
+from ..runtime.service import Service
+from ..services.store import Store
+from ..wire.base import MAX_INTEGER
+from ..wire.errors import InvalidRequest
+from ..wire.limits import PAGE_MAX
+
+Limit = Annotated[int, QueryParameter(ge=1, le=PAGE_MAX)]
+Offset = Annotated[int, QueryParameter(ge=0, le=MAX_INTEGER)]
+TeamFilter = Annotated[str | None, QueryParameter(name="teamId")]
+AgentFilter = Annotated[str | None, QueryParameter(name="agentId", description="An Agent's id or name")]
+AgentName = Annotated[str, PathParameter(description="The Agent's id or name")]
+Id = Annotated[str, PathParameter()]
+
+AGENT = "/api/agents/{agent:str}"
+CONVERSATION = AGENT + "/conversations/{id:str}"
+
+
+class Call(Request[Any, str, Any]):
+    @property
+    def service(self) -> Service:
+        service: Service = self.app.state.service
+        return service
+
+    @property
+    def store(self) -> Store:
+        return self.service.store
+
+    @property
+    def runner(self) -> Runner:
+        return self.service.runner
+
+    @property
+    def actor(self) -> str:
+        return self.auth
+
+    def agent_id(self, id_or_name: str) -> str:
+        return agents.id_of(self.store.db, id_or_name)
+
+    def agent_filter(self, id_or_name: str | None) -> str | None:
+        """A deleted Agent's id still finds what it left behind."""
+        return (agents.find_id(self.store.db, id_or_name) or id_or_name.lower()) if id_or_name else None
+
+    async def json(self) -> Any:
+        """Decode straight into the route's `data` type. Litestar's own way would turn "5" into 5."""
+        kind = self.route_handler.parsed_fn_signature.parameters["data"].annotation
+        try:
+            return msgspec.json.decode(await self.body(), type=kind)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InvalidRequest(f"The body is not what this route takes: {error}. See /api/openapi.json.") from None

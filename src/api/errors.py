@@ -1,0 +1,48 @@
+"""The one place where an exception becomes a reply."""
+
+import logging
+from typing import Any
+
+from litestar import Request, Response
+from litestar.exceptions import HTTPException
+
+from ..storage.database import as_refusal
+from ..wire import errors
+from ..wire.errors import TurnlogError
+from ..wire.limits import size_text
+
+logger = logging.getLogger(__name__)
+
+
+def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Response[Any]:
+    error = _refusal(request, exception)
+    headers = dict(getattr(exception, "headers", None) or {})
+    if error.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if error.status in (429, 503):
+        headers["Retry-After"] = "1"
+    # A message may quote its request, and half a surrogate pair cannot be encoded.
+    body = {"error": str(error).encode(errors="replace").decode(), "code": error.code, **error.details}
+    return Response(body, status_code=error.status, headers=headers, media_type="application/json")
+
+
+def _refusal(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:
+    if isinstance(refusal := as_refusal(exception), TurnlogError):
+        return refusal
+    match exception:
+        case HTTPException(status_code=404):
+            return errors.NotFound("There is no such route. See /api/openapi.json.")
+        case HTTPException(status_code=405):
+            return errors.MethodNotAllowed("This route does not take that method. See /api/openapi.json.")
+        case HTTPException(status_code=413):
+            most = size_text(request.route_handler.resolve_request_max_body_size() or 0)
+            return errors.TooLarge(f"The request's body is over this route's limit of {most}. Send less.")
+        case HTTPException(status_code=400, extra=[{"key": "data"}]):
+            return errors.InvalidRequest("This route needs a JSON body. See /api/openapi.json.")
+        case HTTPException(status_code=400, extra=list(faults)):
+            causes = "; ".join(f"{fault.get('key')}: {fault.get('message')}" for fault in faults)
+            return errors.InvalidRequest(f"The request is not valid. {causes}.")
+        case HTTPException(status_code=400) | HTTPException(detail="client disconnected prematurely"):
+            return errors.InvalidRequest(f"The request is not valid: {exception.detail}.")
+    logger.error("Unexpected error", exc_info=exception)
+    return TurnlogError("turnlog met an unexpected error. The daemon's output has the details.")

@@ -1,0 +1,52 @@
+"""The OpenAPI document: Litestar's, with each route's rights and errors added."""
+
+from typing import Any
+
+from litestar import Litestar
+from litestar.openapi import OpenAPIConfig, ResponseSpec
+
+from ..wire.errors import TurnlogError
+from .call import Call
+
+_ERROR = {
+    "type": "object",
+    "required": ["error", "code"],
+    "properties": {"error": {"type": "string"}, "code": {"type": "string", "enum": sorted(TurnlogError.by_code)}},
+}
+
+
+def replies(status: int, kind: Any, media_type: str = "application/json") -> dict[int, ResponseSpec]:
+    """For a route whose return type does not say what it sends."""
+    return {status: ResponseSpec(kind, media_type=media_type, description="Success", generate_examples=False)}
+
+
+def document(routes: list[Any], version: str) -> dict[str, Any]:
+    # An app of its own, because Litestar would add its documentation routes to the one that serves.
+    config = OpenAPIConfig(
+        "turnlog", version, use_handler_docstrings=True, operation_id_creator=lambda h, *_: h.handler_name
+    )
+    app = Litestar(routes, openapi_config=config, request_class=Call, logging_config=None)
+    schema: dict[str, Any] = app.openapi_schema.to_schema()
+    schema["components"]["schemas"]["Error"] = _ERROR
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    rights = {route.handler_name: route.opt.get("rights") for route in routes}
+    for operations in schema["paths"].values():
+        for operation in operations.values():
+            operation["x-rights"] = rights[operation["operationId"]]
+            operation["security"] = [] if operation["x-rights"] == "public" else [{"token": []}]
+            operation["responses"] |= _ERROR_REPLIES
+    return schema
+
+
+def _error_reply(status: int) -> dict[str, Any]:
+    kinds = [kind for kind in TurnlogError.by_code.values() if kind.status == status]
+    return {
+        "description": " ".join(f"`{kind.code}`: {kind.__doc__}" for kind in kinds),
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+    }
+
+
+_ERROR_REPLIES = {
+    str(status): _error_reply(status)
+    for status in sorted({kind.status for kind in TurnlogError.by_code.values()} - {500})
+}

@@ -1,0 +1,52 @@
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from litestar import get
+from litestar.params import HeaderParameter, QueryParameter
+from litestar.response import Stream
+
+from ...services import events
+from ...storage import log
+from ...wire.base import MAX_INTEGER
+from ...wire.events import EventPage
+from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
+from ...wire.lines import json_line
+from .. import streams
+from ..access import READ
+from ..call import Call, Offset
+
+
+@get("/api/events", opt=READ)
+async def list_events(
+    request: Call,
+    after: Offset = 0,
+    limit: Annotated[int, QueryParameter(ge=1, le=EVENT_PAGE_MAX)] = EVENT_PAGE_DEFAULT,
+    stream: Annotated[str | None, QueryParameter()] = None,
+    event_type: Annotated[str | None, QueryParameter(name="type")] = None,
+) -> EventPage:
+    """The events after a position, oldest first."""
+    return await request.store.read_in_thread(events.page, after, limit, stream or None, event_type or None)
+
+
+@get("/api/events/stream", opt=READ, media_type=streams.SSE)
+async def stream_events(
+    request: Call,
+    after: Annotated[int | None, QueryParameter(ge=0, le=MAX_INTEGER)] = None,
+    last_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0, le=MAX_INTEGER)] = None,
+) -> Stream:
+    """Events as they happen, as server-sent events: from `Last-Event-ID`, else from `after`, else from now."""
+    store = request.store
+    start = next(position for position in (last_id, after, log.head(store.db)[0]) if position is not None)
+
+    async def follow(position: int) -> AsyncIterator[bytes]:
+        yield b":\n\n"  # some clients and proxies show nothing until the body begins
+        while not request.service.stopping:
+            woken = store.next_commit()
+            page = events.page(store.db, position, EVENT_PAGE_DEFAULT)
+            if page.events:
+                position = page.next
+                yield b"".join(b"id: %d\ndata: %b\n" % (event.position, json_line(event)) for event in page.events)
+            else:
+                await woken.wait()
+
+    return streams.live(follow(start), streams.SSE)

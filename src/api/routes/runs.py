@@ -1,0 +1,86 @@
+from litestar import Response, get, post
+from litestar.params import JSONBody
+from litestar.response import Stream
+
+from ...runtime.tools.files import FILES_ONLY
+from ...services import runs
+from ...services.inputs import Request
+from ...wire.base import Page
+from ...wire.frames import Frame
+from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
+from ...wire.runs import Chat, Exit, Input, NewRun, RunReference, RunReply, RunTranscript, TurnList
+from .. import streams
+from ..access import READ, WRITE
+from ..call import AGENT, CONVERSATION, AgentName, Call, Id, Limit, Offset
+from ..openapi import replies
+
+_FRAMES = replies(200, Frame, streams.NDJSON)
+
+
+@post(f"{AGENT}/chat", opt=WRITE, status_code=200, request_max_body_size=ATTACHMENT_BODY_BYTES, responses=_FRAMES)
+async def chat(request: Call, agent: AgentName, data: JSONBody[Chat]) -> Stream:
+    """Send a message to the selection that you saw, and stream the run."""
+    asked = Request(
+        "chat",
+        Input(data.message, data.attachments),
+        expected=data.expected_selection.as_selection(),
+        scope=FILES_ONLY if data.files_only else None,
+        request_id=data.request_id,
+    )
+    _, feed = await request.runner.submit(request.actor, request.agent_id(agent), asked)
+    return streams.frames(feed)
+
+
+@post(
+    f"{AGENT}/runs",
+    opt=WRITE,
+    status_code=200,
+    request_max_body_size=MESSAGE_BODY_BYTES,
+    responses=replies(200, Exit) | replies(202, RunReference),
+)
+async def start_run(request: Call, agent: AgentName, data: JSONBody[NewRun]) -> Response[RunReference]:
+    """Run a message in a named conversation, or in a new one. The selection stays as it is."""
+    asked = Request(
+        "run",
+        Input(data.message),
+        conversation_id=str(data.conversation_id) if data.conversation_id else None,
+        scope=FILES_ONLY if data.files_only else None,
+        request_id=data.request_id,
+    )
+    run, feed = await request.runner.submit(request.actor, request.agent_id(agent), asked)
+    if data.wait:
+        return Response(await feed.exit())
+    return Response(RunReference(run.id, run.conversation_id), status_code=202)
+
+
+@post(f"{AGENT}/cancel", opt=WRITE, status_code=204)
+async def cancel_run(request: Call, agent: AgentName) -> None:
+    """Interrupt the Agent's run."""
+    await request.runner.cancel(request.agent_id(agent))
+
+
+@get(f"{CONVERSATION}/runs", opt=READ)
+async def list_runs(
+    request: Call, agent: AgentName, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+) -> TurnList:
+    """A conversation's runs with their messages and exits, oldest first."""
+    store = request.store
+    return await store.read_in_thread(runs.turns, store.home, request.agent_id(agent), id.lower(), Page(limit, offset))
+
+
+@get("/api/runs/{id:str}", opt=READ)
+async def get_run(request: Call, id: Id) -> RunReply:
+    """A run, and its exit once it has ended."""
+    return await request.store.read_in_thread(runs.show, request.store.home, id.lower())
+
+
+@get("/api/runs/{id:str}/transcript", opt=READ)
+async def get_transcript(request: Call, id: Id) -> RunTranscript:
+    """A run's own messages."""
+    return await request.store.read_in_thread(runs.transcript, request.store.home, id.lower())
+
+
+@get("/api/runs/{id:str}/stream", opt=READ, responses=_FRAMES)
+async def stream_run(request: Call, id: Id) -> Stream:
+    """A run's frames from its start, then live."""
+    return streams.frames(await request.runner.follow(id.lower()))

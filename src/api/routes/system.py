@@ -1,0 +1,21 @@
+from typing import Annotated
+
+from litestar import get
+from litestar.params import PathParameter
+
+from ...services import ids
+from ...wire.system import FullId, Health, IdKind
+from ..access import PUBLIC, READ
+from ..call import Call, Id
+
+
+@get("/api/health", opt=PUBLIC)
+async def health() -> Health:
+    """Whether the daemon answers."""
+    return Health()
+
+
+@get("/api/ids/{kind:str}/{prefix:str}", opt=READ)
+async def complete_id(request: Call, kind: Annotated[IdKind, PathParameter()], prefix: Id) -> FullId:
+    """The one id that starts with these characters."""
+    return FullId(ids.complete(request.store.db, kind, prefix))

@@ -1,0 +1,34 @@
+from litestar import delete, get, post
+from litestar.params import JSONBody
+
+from ...services import teams
+from ...wire.base import Deleted, Page
+from ...wire.limits import PAGE_DEFAULT
+from ...wire.teams import NewTeam, TeamList, TeamReply
+from ..access import OWNER, READ
+from ..call import Call, Id, Limit, Offset
+
+
+@post("/api/teams", opt=OWNER)
+async def create_team(request: Call, data: JSONBody[NewTeam]) -> TeamReply:
+    """Make a Team. `link` makes an existing folder its workspace."""
+    return TeamReply(await request.store.write(request.actor, teams.create, data))
+
+
+@get("/api/teams", opt=READ)
+async def list_teams(request: Call, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> TeamList:
+    """The Teams, newest first."""
+    return request.store.read(teams.page, request.store.home, Page(limit, offset))
+
+
+@get("/api/teams/{id:str}", opt=READ)
+async def get_team(request: Call, id: Id) -> TeamReply:
+    """One Team."""
+    return TeamReply(teams.get(request.store.db, request.store.home, id))
+
+
+@delete("/api/teams/{id:str}", opt=OWNER, status_code=200)
+async def delete_team(request: Call, id: Id) -> Deleted:
+    """Delete a Team that has no Agents, with its results and its workspace, unless that is linked."""
+    await request.store.write(request.actor, teams.delete, id)
+    return Deleted()

@@ -1,0 +1,1 @@
+"""The terminal tool, one file for each noun."""

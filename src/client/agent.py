@@ -1,0 +1,175 @@
+"""The client for one Agent."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from ..wire.agents import Agent, AgentChanges, AgentReply, LimitChanges
+from ..wire.base import Deleted
+from ..wire.conversations import (
+    Conversation,
+    ConversationAndSelection,
+    ConversationList,
+    ConversationReply,
+    Head,
+    History,
+    Rename,
+    SelectedMessages,
+    Selection,
+)
+from ..wire.errors import ConversationUnavailable, NotFound
+from ..wire.frames import Done, Frame
+from ..wire.limits import PAGE_MAX
+from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, TurnList
+from .http import Http, connection_lost, segment
+
+
+async def read_frames(http: Http, method: str, path: str, body: object = None) -> AsyncIterator[Frame]:
+    decode, frame = msgspec.json.Decoder(Frame).decode, None
+    async with http.stream(method, path, body) as response:
+        async for line in response.aiter_lines():
+            if line:
+                yield (frame := decode(line))
+    if not isinstance(frame, Done):
+        raise connection_lost()
+
+
+def _body(**fields: object) -> dict[str, Any]:
+    """Ids go as the caller gave them: the daemon is the one that checks."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+class AgentClient:
+    def __init__(self, http: Http, id_or_name: str) -> None:
+        self._http = http
+        self._path = f"/api/agents/{segment(id_or_name)}"
+
+    async def get(self) -> Agent:
+        return (await self._http.call(AgentReply, "GET", self._path)).agent
+
+    async def update(
+        self,
+        *,
+        name: str | UnsetType = UNSET,
+        team_id: str | UnsetType = UNSET,
+        model: str | UnsetType | None = UNSET,
+        instructions: str | UnsetType | None = UNSET,
+        limits: LimitChanges | UnsetType | None = UNSET,
+    ) -> Agent:
+        """Change what is given. None restores a default, and `team_id` moves the Agent."""
+        changes = AgentChanges(name, team_id, model, instructions, limits)
+        return (await self._http.call(AgentReply, "PATCH", self._path, changes)).agent
+
+    async def delete(self) -> Deleted:
+        return await self._http.call(Deleted, "DELETE", self._path)
+
+    # Conversations
+
+    async def conversations(self, *, limit: int | None = None, offset: int | None = None) -> ConversationList:
+        return await self._http.call(ConversationList, "GET", f"{self._path}/conversations", limit=limit, offset=offset)
+
+    async def selection(self) -> Selection:
+        return (await self.conversations(limit=1)).selection
+
+    async def new_conversation(
+        self, *, title: str | None = None, expected_selection: Selection | None = None, request_id: str | None = None
+    ) -> ConversationAndSelection:
+        """Make a conversation and select it. To be able to repeat the call, give both of the last arguments."""
+        expected = expected_selection or await self.selection()
+        body = _body(requestId=request_id or uuid4(), expectedSelection=expected, title=title)
+        return await self._http.call(ConversationAndSelection, "POST", f"{self._path}/conversations", body)
+
+    async def conversation(
+        self, conversation_id: str, *, limit: int | None = None, before: str | None = None
+    ) -> History:
+        """A conversation with all its messages, or with the last `limit` before a message id."""
+        return await self._http.call(History, "GET", self._conversation(conversation_id), limit=limit, before=before)
+
+    async def conversation_exists(self, conversation_id: str) -> bool:
+        try:
+            await self.conversation(conversation_id, limit=1)
+        except (NotFound, ConversationUnavailable) as error:
+            return isinstance(error, ConversationUnavailable)
+        return True
+
+    async def rename_conversation(self, conversation_id: str, title: str, expected_title_revision: int) -> Conversation:
+        path, change = self._conversation(conversation_id), Rename(title, expected_title_revision)
+        return (await self._http.call(ConversationReply, "PATCH", path, change)).conversation
+
+    async def head(self) -> Head:
+        return await self._http.call(Head, "GET", f"{self._path}/sessions/head")
+
+    async def selected_messages(self) -> SelectedMessages:
+        return await self._http.call(SelectedMessages, "GET", f"{self._path}/sessions/messages")
+
+    # Runs
+
+    async def chat(
+        self,
+        message: str,
+        *,
+        expected_selection: Selection | None = None,
+        attachments: Sequence[Attachment] = (),
+        files_only: bool = False,
+        request_id: str | None = None,
+    ) -> AsyncIterator[Frame]:
+        """Send a message to the selection that you saw, or else to the present one, and yield the run's frames."""
+        body = _body(
+            message=message,
+            expectedSelection=expected_selection or await self.selection(),
+            attachments=list(attachments),
+            filesOnly=files_only,
+            requestId=request_id,
+        )
+        async for frame in read_frames(self._http, "POST", f"{self._path}/chat", body):
+            yield frame
+
+    async def run(
+        self,
+        message: str,
+        *,
+        conversation_id: str | None = None,
+        files_only: bool = False,
+        request_id: str | None = None,
+    ) -> Exit:
+        """Run a message in a conversation, or in a new one, and wait for its exit. The selection stays."""
+        body = _body(message=message, conversationId=conversation_id, filesOnly=files_only, requestId=request_id)
+        return await self._http.call(Exit, "POST", f"{self._path}/runs", body)
+
+    async def start_run(
+        self,
+        message: str,
+        *,
+        conversation_id: str | None = None,
+        files_only: bool = False,
+        request_id: str | None = None,
+    ) -> RunReference:
+        """Like `run`, without waiting."""
+        body = _body(message=message, conversationId=conversation_id, filesOnly=files_only, requestId=request_id)
+        return await self._http.call(RunReference, "POST", f"{self._path}/runs", body | {"wait": False})
+
+    async def cancel(self) -> None:
+        await self._http.call(type(None), "POST", f"{self._path}/cancel")
+
+    async def runs(self, conversation_id: str, *, limit: int | None = None, offset: int | None = None) -> TurnList:
+        """One page of a conversation's runs, oldest first."""
+        path = f"{self._conversation(conversation_id)}/runs"
+        return await self._http.call(TurnList, "GET", path, limit=limit, offset=offset)
+
+    async def conversation_runs(self, conversation_id: str) -> list[Turn]:
+        """Every run of a conversation, however many pages that takes."""
+        turns: list[Turn] = []
+        while True:
+            page = await self.runs(conversation_id, limit=PAGE_MAX, offset=len(turns))
+            turns += page.runs
+            if not page.runs or len(turns) >= page.total:
+                return turns
+
+    async def transcript(self, run_id: str) -> RunTranscript:
+        return await self._http.call(RunTranscript, "GET", f"/api/runs/{segment(run_id)}/transcript")
+
+    def _conversation(self, conversation_id: str) -> str:
+        return f"{self._path}/conversations/{segment(conversation_id)}"

@@ -1,0 +1,159 @@
+"""The client for a whole home."""
+
+import hashlib
+import os
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, NewAgent
+from ..wire.base import Deleted
+from ..wire.errors import IntegrityFailed
+from ..wire.events import EventPage, LoggedEvent
+from ..wire.frames import Frame
+from ..wire.new_file import new_file
+from ..wire.results import Result, ResultList, ResultReply
+from ..wire.runs import RunReply, RunTranscript
+from ..wire.system import FullId, Health, IdKind
+from ..wire.teams import NewTeam, Team, TeamList, TeamReply
+from .agent import AgentClient, read_frames
+from .finding import find_daemon
+from .http import Http, connection_lost, segment
+
+
+def connect(url: str | None = None, token: str | None = None) -> "Client":
+    """A client for a running daemon: the given one, that of `TURNLOG_URL` and `TURNLOG_TOKEN`, or the home's."""
+    return Client(Http(*find_daemon(url, token)))
+
+
+class Client:
+    """Use it with `async with`. A refusal raises one of `turnlog.errors`."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+        self.url = http.url
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def health(self) -> Health:
+        return await self._http.call(Health, "GET", "/api/health")
+
+    async def complete_id(self, kind: IdKind, prefix: str) -> str:
+        """The one id that starts with these characters."""
+        return (await self._http.call(FullId, "GET", f"/api/ids/{kind}/{segment(prefix)}")).id
+
+    # Teams and Agents
+
+    async def create_team(self, team_id: str, *, name: str | None = None, link: str | None = None) -> Team:
+        return (await self._http.call(TeamReply, "POST", "/api/teams", NewTeam(team_id, name, link))).team
+
+    async def teams(self, *, limit: int | None = None, offset: int | None = None) -> TeamList:
+        return await self._http.call(TeamList, "GET", "/api/teams", limit=limit, offset=offset)
+
+    async def team(self, team_id: str) -> Team:
+        return (await self._http.call(TeamReply, "GET", f"/api/teams/{segment(team_id)}")).team
+
+    async def delete_team(self, team_id: str) -> Deleted:
+        return await self._http.call(Deleted, "DELETE", f"/api/teams/{segment(team_id)}")
+
+    async def create_agent(
+        self,
+        name: str,
+        team_id: str = "home",
+        *,
+        model: str | None = None,
+        instructions: str | None = None,
+        limits: LimitChanges | None = None,
+    ) -> Agent:
+        new = NewAgent(name, team_id, model, instructions, limits)
+        return (await self._http.call(AgentReply, "POST", "/api/agents", new)).agent
+
+    async def agents(
+        self, *, team_id: str | None = None, limit: int | None = None, offset: int | None = None
+    ) -> AgentList:
+        return await self._http.call(AgentList, "GET", "/api/agents", teamId=team_id, limit=limit, offset=offset)
+
+    def agent(self, id_or_name: str) -> AgentClient:
+        return AgentClient(self._http, id_or_name)
+
+    # Runs
+
+    async def run(self, run_id: str) -> RunReply:
+        return await self._http.call(RunReply, "GET", f"/api/runs/{segment(run_id)}")
+
+    async def transcript(self, run_id: str) -> RunTranscript:
+        return await self._http.call(RunTranscript, "GET", f"/api/runs/{segment(run_id)}/transcript")
+
+    def follow_run(self, run_id: str) -> AsyncIterator[Frame]:
+        """A run's frames from its start, then live."""
+        return read_frames(self._http, "GET", f"/api/runs/{segment(run_id)}/stream")
+
+    # Results
+
+    async def results(
+        self,
+        *,
+        team_id: str | None = None,
+        agent_id: str | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+    ) -> ResultList:
+        filters = {"teamId": team_id, "agentId": agent_id}
+        return await self._http.call(ResultList, "GET", "/api/results", limit=limit, offset=offset, **filters)
+
+    async def result(self, result_id: str) -> Result:
+        return (await self._http.call(ResultReply, "GET", f"/api/results/{segment(result_id)}")).result
+
+    async def download(self, result_id: str) -> bytes:
+        """A result's bytes, checked against its receipt."""
+        return b"".join([chunk async for chunk in self._checked_chunks(await self.result(result_id))])
+
+    async def save(
+        self, result_id: str, path: str | os.PathLike[str], progress: Callable[[int, int], None] | None = None
+    ) -> Result:
+        """Download to a new file, which appears whole or not at all. `progress` gets the bytes done and the total."""
+        result, target = await self.result(result_id), Path(path)
+        with new_file(target) as file:
+            async for chunk in self._checked_chunks(result):
+                file.write(chunk)
+                if progress:
+                    progress(file.tell(), result.byte_length)
+        return result
+
+    async def delete_result(self, result_id: str) -> Deleted:
+        return await self._http.call(Deleted, "DELETE", f"/api/results/{segment(result_id)}")
+
+    async def _checked_chunks(self, result: Result) -> AsyncIterator[bytes]:
+        digest = hashlib.sha256()
+        async with self._http.stream("GET", f"/api/results/{segment(result.id)}/download") as response:
+            async for chunk in response.aiter_bytes():
+                digest.update(chunk)
+                yield chunk
+        if digest.hexdigest() != result.sha256:
+            raise IntegrityFailed(f"The download of {result.name} does not match its receipt. Try again.")
+
+    # The log
+
+    async def events(
+        self, *, after: int = 0, limit: int | None = None, stream: str | None = None, type: str | None = None
+    ) -> EventPage:
+        return await self._http.call(
+            EventPage, "GET", "/api/events", after=after, limit=limit, stream=stream, type=type
+        )
+
+    async def follow_events(self, *, after: int | None = None) -> AsyncIterator[LoggedEvent]:
+        """Events as they happen: from a position, or else from now."""
+        async with self._http.stream("GET", "/api/events/stream", after=after) as response:
+            async for line in response.aiter_lines():
+                if line.startswith("data: "):
+                    yield msgspec.json.decode(line.removeprefix("data: "), type=LoggedEvent)
+        raise connection_lost()

@@ -1,0 +1,86 @@
+"""Requests to a daemon, with its refusals raised as exceptions."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from ..wire.errors import InvalidRequest, NoDaemon, TurnlogError
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 5
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+def segment(text: str) -> str:
+    """An id or name as one part of a path, whatever it holds."""
+    return quote(text, safe="", errors="replace").replace(".", "%2E") or "%20"
+
+
+class Http:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url.rstrip("/")
+        local = httpx.URL(self.url).host in LOOPBACK
+        self._client = httpx.AsyncClient(
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            # A run takes as long as its Agent's limits allow.
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+            # A proxy must not see the token of a local daemon, and loading certificates would slow every command.
+            trust_env=not local,
+            verify=not (local and self.url.startswith("http:")),
+        )
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def call(self, reply: type[T], method: str, path: str, body: object = None, **query: Any) -> T:
+        async with self.stream(method, path, body, **query) as response:
+            content = await response.aread()
+        try:
+            return msgspec.json.decode(content or b"null", type=reply)
+        except msgspec.DecodeError as error:
+            raise TurnlogError(f"The reply from {self.url} is not turnlog's: {error}.") from None
+
+    @asynccontextmanager
+    async def stream(self, method: str, path: str, body: object = None, **query: Any) -> AsyncIterator[httpx.Response]:
+        params = {key: value for key, value in query.items() if value is not None}
+        with self._explained():
+            content = None if body is None else msgspec.json.encode(body)
+            async with self._client.stream(method, path, content=content, params=params) as response:
+                if not response.is_success or response.status_code == 202:
+                    await response.aread()
+                    self._raise_refusal(response)
+                yield response
+
+    def _raise_refusal(self, response: httpx.Response) -> None:
+        try:
+            details = msgspec.json.decode(response.content, type=dict[str, Any])
+            code, message = details.pop("code"), details.pop("error")
+        except (msgspec.DecodeError, KeyError):
+            if response.is_success:
+                return
+            raise TurnlogError(f"{self.url} answered HTTP {response.status_code}, not as turnlog does.") from None
+        error = TurnlogError.by_code.get(code, TurnlogError)(message, **details)
+        error.code, error.status = code, response.status_code
+        raise error
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeEncodeError:
+            raise InvalidRequest("The text is not valid Unicode. Check its encoding; turnlog takes UTF-8.") from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol):
+            raise NoDaemon(f"No daemon answers at {self.url}. Start one with `turnlog serve`.") from None
+        except httpx.TransportError:
+            raise connection_lost() from None
+
+
+def connection_lost() -> NoDaemon:
+    return NoDaemon("The daemon went away before it had answered. If it has stopped, start it with `turnlog serve`.")

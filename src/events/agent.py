@@ -1,0 +1,114 @@
+"""An Agent: its name, Team and settings."""
+
+import re
+
+from ..wire.agents import NO_MODEL, Limits
+from ..wire.base import one_line
+from ..wire.errors import AgentBusy, InvalidRequest
+from ..wire.limits import NAME_CHARACTERS
+from .base import Event, Id, Name, TextId, Value
+
+
+class Profile(Value, frozen=True):
+    """An Agent's settings. `setup` cites those that are free text, such as its instructions."""
+
+    name: Name
+    model: Name
+    limits: Limits
+    setup: TextId | None
+
+
+class AgentEvent(Event, frozen=True):
+    agent_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"agent:{self.agent_id}"
+
+
+class AgentCreated(AgentEvent, frozen=True):
+    """An Agent joined a Team."""
+
+    type = "agent.created"
+    team_id: Id
+    profile: Profile
+
+
+class AgentUpdated(AgentEvent, frozen=True):
+    """An Agent's settings were replaced."""
+
+    type = "agent.updated"
+    profile: Profile
+
+
+class AgentMoved(AgentEvent, frozen=True):
+    """An Agent changed Teams. Its results stay where they were made."""
+
+    type = "agent.moved"
+    from_team_id: Id
+    team_id: Id
+
+
+class AgentDeleted(AgentEvent, frozen=True):
+    """An Agent was deleted, with its conversations. Its results stay."""
+
+    type = "agent.deleted"
+    team_id: Id
+
+
+class AgentState(Value, frozen=True):
+    id: str
+    team_id: str
+    profile: Profile
+    created_at: int
+
+
+class Workload(Value, frozen=True):
+    """What an Agent has in hand. It does one thing at a time: whoever it works for holds its lease."""
+
+    leased: bool
+    waiting: int
+
+
+def valid_name(name: str) -> str:
+    name = one_line(name, "Agent's name", NAME_CHARACTERS)
+    # Routes take a name or an id in one path segment.
+    if re.search(r"[/\\%]|^\.+$|^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", name):
+        raise InvalidRequest("An Agent's name cannot hold / \\ or %, be only dots, or be a UUID. Choose another.")
+    return name
+
+
+def valid_model(model: str | None) -> str:
+    if model is None or model.strip().lower() == NO_MODEL:
+        return NO_MODEL
+    provider, _, name = one_line(model, "model", 200).partition(":")
+    if not re.fullmatch(r"[A-Za-z][\w/-]*", provider) or not name.strip():
+        raise InvalidRequest("A model is `none` or PROVIDER:NAME, such as anthropic:claude-sonnet-4-5 or ollama:qwen3.")
+    return f"{provider.lower()}:{name.strip()}"
+
+
+def require_lease(workload: Workload) -> None:
+    if workload.leased:
+        raise AgentBusy("The Agent is busy with a run. Wait for it to end, or cancel it.")
+
+
+def require_idle(workload: Workload) -> None:
+    require_lease(workload)
+    if workload.waiting:
+        raise AgentBusy("The Agent has messages waiting. Try again when it has answered them.")
+
+
+def update(agent: AgentState, profile: Profile) -> list[Event]:
+    return [] if profile == agent.profile else [AgentUpdated(agent.id, profile)]
+
+
+def move(agent: AgentState, team_id: str, workload: Workload) -> list[Event]:
+    if team_id == agent.team_id:
+        return []
+    require_lease(workload)
+    return [AgentMoved(agent.id, agent.team_id, team_id)]
+
+
+def delete(agent: AgentState, workload: Workload) -> list[Event]:
+    require_lease(workload)
+    return [AgentDeleted(agent.id, agent.team_id)]

@@ -1,0 +1,45 @@
+"""What all events share, and the only kinds of string that they may hold.
+
+The log cannot be erased, so free text stays out of it: an event cites such text by a `TextId`.
+"""
+
+from typing import Annotated, ClassVar
+
+import msgspec
+from msgspec import Meta
+
+Id = Annotated[str, Meta(title="id")]
+Name = Annotated[str, Meta(title="name")]
+Title = Annotated[str, Meta(title="title")]
+FolderPath = Annotated[str, Meta(title="path")]
+Sha256 = Annotated[str, Meta(title="hash")]
+TextId = Annotated[str, Meta(title="text id")]
+
+OWNER = "owner"
+SYSTEM = "system"
+
+
+class Value(msgspec.Struct, frozen=True, rename="camel"):
+    """A part of an event, or the state that a rule decides on."""
+
+
+class Event(Value, frozen=True):
+    type: ClassVar[str]
+    # Part of the stored topic. Raise it when a change keeps old bytes from decoding, and keep reading those.
+    schema: ClassVar[int] = 1
+
+    @property
+    def stream(self) -> str:
+        raise NotImplementedError
+
+
+class Span(Value, frozen=True):
+    """Bytes of a transcript, from `start` up to `end`: whole lines."""
+
+    start: int
+    end: int
+    sha256: Sha256
+
+
+def agent_actor(agent_id: str) -> str:
+    return f"agent:{agent_id}"

@@ -1,0 +1,22 @@
+"""Every event type, by the topic that it is stored under."""
+
+from . import agent, conversation, result, run, selection, team
+from .base import Event
+
+_STREAMS = (team, agent, selection, conversation, run, result)
+
+
+def topic_of(kind: type[Event]) -> str:
+    return f"{kind.type}.v{kind.schema}"
+
+
+def type_of(topic: str) -> str:
+    return topic.rpartition(".")[0]
+
+
+EVENTS: dict[str, type[Event]] = {
+    topic_of(kind): kind
+    for stream in _STREAMS
+    for kind in vars(stream).values()
+    if isinstance(kind, type) and issubclass(kind, Event) and "type" in vars(kind)
+}

@@ -1,0 +1,75 @@
+"""A conversation's identity and title. Its messages are in its transcript."""
+
+from ..wire.base import one_line
+from ..wire.conversations import Conversation
+from ..wire.errors import ConversationRequestConflict, TitleConflict
+from ..wire.limits import TITLE_CHARACTERS
+from .base import Event, Id, Span, Title, Value
+
+
+class Creation(Value, frozen=True):
+    """What a client asked for, kept to tell a repeat from another request under the same id."""
+
+    expected_conversation_id: Id | None
+    expected_revision: int
+    title: Title | None
+
+
+class ConversationEvent(Event, frozen=True):
+    conversation_id: Id
+    agent_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"conversation:{self.conversation_id}"
+
+
+class ConversationCreated(ConversationEvent, frozen=True):
+    """A conversation began. `spans` cover its new transcript; `request` is null if a run made it."""
+
+    type = "conversation.created"
+    title: Title
+    spans: tuple[Span, ...]
+    request: Creation | None
+
+
+class ConversationRenamed(ConversationEvent, frozen=True):
+    """A conversation got another title."""
+
+    type = "conversation.renamed"
+    title: Title
+    title_revision: int
+
+
+class Origin(Value, frozen=True):
+    """Who made a conversation id, and how. It outlives the conversation."""
+
+    agent_id: str
+    request: Creation | None
+    erased: bool
+
+
+def valid_title(title: str) -> str:
+    return one_line(title, "title", TITLE_CHARACTERS)
+
+
+def default_title(made_before: int) -> str:
+    return f"Conversation {made_before + 1}"
+
+
+def is_repeat(origin: Origin | None, agent_id: str, request: Creation) -> bool:
+    if origin and origin != Origin(agent_id, request, erased=False):
+        raise ConversationRequestConflict("This requestId was already used with other input. Send a new one.")
+    return origin is not None
+
+
+def rename(conversation: Conversation, title: str, expected_revision: int) -> list[Event]:
+    if expected_revision != conversation.title_revision:
+        raise TitleConflict(
+            f"The conversation is now called {conversation.title!r}, at title revision "
+            f"{conversation.title_revision}. Rename it again if you still want to.",
+            conversation=conversation,
+        )
+    if title == conversation.title:
+        return []
+    return [ConversationRenamed(conversation.id, conversation.agent_id, title, expected_revision + 1)]

@@ -1,0 +1,83 @@
+"""A run: one input, from being accepted to its exit."""
+
+from ..wire.errors import QueueFull, TooLarge
+from ..wire.limits import TRANSCRIPT_BYTES, TRANSCRIPT_FULL_BYTES, WAITING_INPUTS, size_text
+from ..wire.runs import ExitKind, Origin, RunStatus, Scope, Usage
+from .agent import Workload
+from .base import Event, Id, Name, Span, TextId, Value
+
+
+class RunEvent(Event, frozen=True):
+    run_id: Id
+    agent_id: Id
+    conversation_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"run:{self.run_id}"
+
+
+class RunAccepted(RunEvent, frozen=True):
+    """An input was bound to its conversation. `input` cites it while it has to wait for the Agent."""
+
+    type = "run.accepted"
+    origin: Origin
+    scope: Scope | None
+    request_id: Id | None
+    fingerprint: TextId | None
+    input: TextId | None
+
+
+class RunStarted(RunEvent, frozen=True):
+    """A run took its Agent's lease."""
+
+    type = "run.started"
+    turn_index: int
+    model: Name
+
+
+class RunSettled(RunEvent, frozen=True):
+    """A run ended. `span` is what it wrote to the transcript."""
+
+    type = "run.settled"
+    kind: ExitKind
+    reason: TextId | None
+    steps: int
+    usage: Usage
+    span: Span | None
+
+
+class RunState(Value, frozen=True):
+    id: str
+    agent_id: str
+    conversation_id: str
+    origin: Origin
+    status: RunStatus
+    created_at: int
+    fingerprint: str | None
+    input: str | None
+    turn_index: int | None
+    reason: str | None
+    steps: int
+    span_start: int | None
+    scope: Scope | None
+    usage: Usage
+
+    @property
+    def exit_kind(self) -> ExitKind | None:
+        match self.status:
+            case "completed" | "failed" | "interrupted":
+                return self.status
+        return None
+
+
+def require_room_to_wait(workload: Workload) -> None:
+    if workload.waiting >= WAITING_INPUTS:
+        raise QueueFull(f"{WAITING_INPUTS} messages already wait for this Agent. Try again when it has caught up.")
+
+
+def require_room_to_write(transcript_bytes: int) -> None:
+    if transcript_bytes > TRANSCRIPT_FULL_BYTES:
+        raise TooLarge(
+            f"This conversation is near its limit of {size_text(TRANSCRIPT_BYTES)}. Start a new conversation."
+        )

@@ -1,0 +1,58 @@
+"""All views together: applying an event to them, and building them again from the log."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+from ..events.base import Event
+from ..events.catalog import EVENTS
+from ..storage import log
+from ..storage.database import Db, table_names
+from ..storage.log import Record, Stamp
+from . import agents, conversations, results, runs, selections, spans, teams
+from .view import Handler, scalar
+
+VIEWS = (teams.view, agents.view, selections.view, conversations.view, spans.view, runs.view, results.view)
+
+# Raise it when a handler changes what it writes. A change to a table or an index is noticed without that.
+HANDLERS_VERSION = 1
+
+TABLES = {name: columns for view in VIEWS for name, columns in view.tables.items()}
+CITED_TEXTS = " UNION ALL ".join(
+    f"SELECT {column} FROM {column.partition('.')[0]} WHERE {column} IS NOT NULL"
+    for view in VIEWS
+    for column in view.texts
+)
+_SCHEMA = [
+    *(f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()),
+    *(f"CREATE {index}" for view in VIEWS for index in view.indexes),
+]
+_VERSION = hashlib.sha256(repr((HANDLERS_VERSION, [statement.split() for statement in _SCHEMA])).encode()).hexdigest()
+_HANDLERS: dict[type[Event], list[Handler[Any]]] = {
+    kind: [handler for view in VIEWS for handled, handler in view.handlers if handled is kind]
+    for kind in EVENTS.values()
+}
+
+
+def project(db: Db, event: Event, stamp: Stamp) -> None:
+    for handler in _HANDLERS[type(event)]:
+        handler(db, event, stamp)
+
+
+def replay(db: Db, records: Iterable[Record]) -> None:
+    """Replace every view in `db` with what these events give."""
+    db.execute("CREATE TABLE IF NOT EXISTS views (name TEXT PRIMARY KEY, version TEXT NOT NULL)")
+    for name in {*TABLES, *(name for (name,) in db.execute("SELECT name FROM views").fetchall())}:
+        db.execute(f'DROP TABLE IF EXISTS "{name}"')
+    db.execute("DELETE FROM views")
+    db.executemany("INSERT INTO views VALUES (?, ?)", [(name, _VERSION) for name in TABLES])
+    for statement in _SCHEMA:
+        db.execute(statement)
+    for record in records:
+        payload = log.DECODERS[record.topic](record.state)
+        project(db, payload.data, Stamp(record.position, payload.at, payload.actor))
+
+
+def are_current(db: Db) -> bool:
+    present = table_names(db)
+    return present >= {"views", *TABLES} and scalar(db, "SELECT version FROM views") == _VERSION

@@ -1,0 +1,102 @@
+"""The receipts. Every query here that a route can reach gives released results only."""
+
+from itertools import starmap
+
+from ..events.result import ResultErased, ResultPublished, ResultReleased
+from ..events.team import TeamDeleted
+from ..storage.database import Db
+from ..storage.log import Stamp
+from ..wire.base import Page
+from ..wire.errors import NotFound
+from ..wire.results import Result, ResultList
+from .view import View, matching, scalar
+
+_LISTED = "released_at IS NOT NULL AND deleted_at IS NULL"
+
+view = View(
+    {
+        "results": """position INTEGER PRIMARY KEY, result_id TEXT NOT NULL UNIQUE, team_id TEXT NOT NULL,
+            agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, tool_call_id TEXT NOT NULL,
+            name TEXT NOT NULL, mime_type TEXT NOT NULL, byte_length BIGINT NOT NULL, sha256 TEXT NOT NULL,
+            created_at BIGINT NOT NULL, released_at BIGINT, deleted_at BIGINT""",
+        "result_counts": """team_id TEXT NOT NULL, agent_id TEXT NOT NULL, listed BIGINT NOT NULL,
+            PRIMARY KEY (team_id, agent_id)""",
+    },
+    indexes=(
+        "INDEX results_by_run ON results (run_id)",
+        f"INDEX results_listed ON results (position) WHERE {_LISTED}",
+        f"INDEX results_by_team ON results (team_id, position) WHERE {_LISTED}",
+        f"INDEX results_by_agent ON results (agent_id, position) WHERE {_LISTED}",
+    ),
+)
+_SELECT = """SELECT result_id, team_id, agent_id, conversation_id, tool_call_id, name, mime_type, byte_length, sha256,
+    created_at, released_at, deleted_at FROM results"""
+
+
+@view.on(ResultPublished)
+def _published(db: Db, event: ResultPublished, stamp: Stamp) -> None:
+    db.execute(
+        "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+        (
+            *(stamp.position, event.result_id, event.team_id, event.agent_id, event.conversation_id, event.run_id),
+            *(event.tool_call_id, event.name, event.mime_type, event.byte_length, event.sha256, stamp.at),
+        ),
+    )
+
+
+@view.on(ResultReleased)
+def _released(db: Db, event: ResultReleased, stamp: Stamp) -> None:
+    db.execute("UPDATE results SET released_at = ? WHERE result_id = ?", (stamp.at, event.result_id))
+    _count(db, event.result_id, 1)
+
+
+@view.on(ResultErased)
+def _erased(db: Db, event: ResultErased, stamp: Stamp) -> None:
+    db.execute("UPDATE results SET deleted_at = ? WHERE result_id = ?", (stamp.at, event.result_id))
+    _count(db, event.result_id, -1)
+
+
+view.delete_on(TeamDeleted, "team_id", "results", "result_counts")
+
+
+def _count(db: Db, result_id: str, change: int) -> None:
+    db.execute(
+        """INSERT INTO result_counts SELECT team_id, agent_id, ? FROM results WHERE result_id = ?
+            ON CONFLICT (team_id, agent_id) DO UPDATE SET listed = result_counts.listed + excluded.listed""",
+        (change, result_id),
+    )
+
+
+def find(db: Db, result_id: str) -> Result | None:
+    return next(iter(_released_where(db, "result_id = ?", result_id)), None)
+
+
+def get(db: Db, result_id: str) -> Result:
+    if result := find(db, result_id):
+        return result
+    raise NotFound(f"There is no result {result_id!r}. See `turnlog result list`.")
+
+
+def page(db: Db, team_id: str | None, agent_id: str | None, page: Page) -> ResultList:
+    where, values = matching(team_id=team_id, agent_id=agent_id)
+    total = scalar(db, f"SELECT SUM(listed) FROM result_counts WHERE {where}", *values) or 0
+    newest = f"deleted_at IS NULL AND {where} ORDER BY position DESC LIMIT ? OFFSET ?"
+    return ResultList(total, page.limit, page.offset, _released_where(db, newest, *values, page.limit, page.offset))
+
+
+def ids_of_run(db: Db, run_id: str) -> list[str]:
+    return [result.id for result in _released_where(db, "run_id = ? ORDER BY position", run_id)]
+
+
+def ids_between(db: Db, low: str, high: str) -> list[str]:
+    return [result.id for result in _released_where(db, "result_id BETWEEN ? AND ? LIMIT 2", low, high)]
+
+
+def stored_ids_of_team(db: Db, team_id: str) -> list[str]:
+    """Those that still have bytes, private ones too."""
+    query = "SELECT result_id FROM results WHERE team_id = ? AND deleted_at IS NULL"
+    return [result_id for (result_id,) in db.execute(query, (team_id,))]
+
+
+def _released_where(db: Db, condition: str, *values: object) -> list[Result]:
+    return list(starmap(Result, db.execute(f"{_SELECT} WHERE released_at IS NOT NULL AND {condition}", values)))

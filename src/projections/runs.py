@@ -1,0 +1,116 @@
+"""The runs, waiting, running and ended."""
+
+from typing import Any
+
+import msgspec
+
+from ..events.agent import AgentDeleted, Workload
+from ..events.run import RunAccepted, RunSettled, RunStarted, RunState
+from ..storage.database import Db
+from ..storage.log import Stamp
+from ..wire.base import Page
+from ..wire.errors import NotFound
+from ..wire.runs import Scope, Usage
+from .view import View, to_json
+
+view = View(
+    {
+        "runs": """position INTEGER PRIMARY KEY, run_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
+            conversation_id TEXT NOT NULL, origin TEXT NOT NULL, scope TEXT, status TEXT NOT NULL,
+            created_at BIGINT NOT NULL, request_id TEXT, fingerprint TEXT, input TEXT, turn_index BIGINT, reason TEXT,
+            steps INTEGER NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,
+            output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, ended INTEGER NOT NULL DEFAULT 0"""
+    },
+    indexes=(
+        "INDEX runs_open ON runs (agent_id, position) WHERE ended = 0",
+        "INDEX runs_in_turn ON runs (conversation_id, turn_index) WHERE turn_index IS NOT NULL",
+        "UNIQUE INDEX runs_by_request ON runs (agent_id, request_id) WHERE request_id IS NOT NULL",
+    ),
+    texts=("runs.fingerprint", "runs.input", "runs.reason"),
+)
+_SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_at, fingerprint, input, turn_index,
+    reason, steps, span_start, scope, input_tokens, output_tokens FROM runs"""
+
+
+@view.on(RunAccepted)
+def _accepted(db: Db, event: RunAccepted, stamp: Stamp) -> None:
+    db.execute(
+        """INSERT INTO runs (position, run_id, agent_id, conversation_id, origin, scope, status, created_at,
+            request_id, fingerprint, input) VALUES (?, ?, ?, ?, ?, ?, 'waiting', ?, ?, ?, ?)""",
+        (
+            *(stamp.position, event.run_id, event.agent_id, event.conversation_id, event.origin),
+            *(to_json(event.scope), stamp.at, event.request_id, event.fingerprint, event.input),
+        ),
+    )
+
+
+@view.on(RunStarted)
+def _started(db: Db, event: RunStarted, stamp: Stamp) -> None:
+    db.execute("UPDATE runs SET status = 'running', turn_index = ? WHERE run_id = ?", (event.turn_index, event.run_id))
+
+
+@view.on(RunSettled)
+def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
+    # Once the transcript has the input, that is its only copy.
+    start, usage = event.span.start if event.span else None, event.usage
+    db.execute(
+        """UPDATE runs SET status = ?, ended = 1, reason = ?, steps = ?, input_tokens = ?, output_tokens = ?,
+            span_start = ?, input = CASE WHEN ? IS NULL THEN input END WHERE run_id = ?""",
+        (event.kind, event.reason, event.steps, usage.input_tokens, usage.output_tokens, start, start, event.run_id),
+    )
+
+
+view.delete_on(AgentDeleted, "agent_id", "runs")
+
+
+def get(db: Db, run_id: str) -> RunState:
+    for run in _where(db, "run_id = ?", run_id):
+        return run
+    raise NotFound(f"There is no run {run_id!r}. It may have been erased with its conversation.")
+
+
+def by_request(db: Db, agent_id: str, request_id: str) -> RunState | None:
+    return next(iter(_where(db, "agent_id = ? AND request_id = ?", agent_id, request_id)), None)
+
+
+def open_of(db: Db, agent_id: str) -> list[RunState]:
+    """The Agent's runs that have not ended, in arrival order."""
+    return _where(db, "ended = 0 AND agent_id = ? ORDER BY position", agent_id)
+
+
+def all_open(db: Db) -> list[RunState]:
+    return _where(db, "ended = 0 ORDER BY agent_id, position")
+
+
+def workload(db: Db, agent_id: str) -> Workload:
+    statuses = [run.status for run in open_of(db, agent_id)]
+    return Workload(leased="running" in statuses, waiting=statuses.count("waiting"))
+
+
+def next_to_start(db: Db, agent_id: str) -> RunState | None:
+    if workload(db, agent_id).leased:
+        return None
+    return next((run for run in open_of(db, agent_id) if run.status == "waiting"), None)
+
+
+def turns(db: Db, conversation_id: str, page: Page) -> list[RunState]:
+    where = "conversation_id = ? AND turn_index IS NOT NULL ORDER BY turn_index LIMIT ? OFFSET ?"
+    return _where(db, where, conversation_id, page.limit, page.offset)
+
+
+def ids_between(db: Db, low: str, high: str) -> list[str]:
+    return [run.id for run in _where(db, "run_id BETWEEN ? AND ? LIMIT 2", low, high)]
+
+
+def _where(db: Db, condition: str, *values: object) -> list[RunState]:
+    return [_state(row) for row in db.execute(f"{_SELECT} WHERE {condition}", values)]
+
+
+def _state(row: Any) -> RunState:
+    *plain, scope, input_tokens, output_tokens = row
+    fields: tuple[Any, ...] = (
+        *plain,
+        scope and msgspec.json.decode(scope, type=Scope),
+        Usage(input_tokens, output_tokens),
+    )
+    return RunState(*fields)

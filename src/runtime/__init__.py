@@ -1,0 +1,1 @@
+"""What takes time: runs, their context, models and tools."""

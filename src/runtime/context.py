@@ -1,0 +1,113 @@
+"""The part of a conversation that a run sends to its model: the newest completed runs that fit."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..projections.spans import Written
+from ..storage.pi import Block, Entry, PiMessage
+from ..wire.agents import Limits
+from .text import cut_end, cut_middle, size
+
+MARKER = "[Earlier parts of this conversation were left out.]"
+
+# Looking further back past failed runs would make a turn's cost grow with the history.
+SKIPPED_RUNS = 100
+
+Exchange = list[PiMessage]
+Branch = Iterable[tuple[Entry, Written | None]]
+
+
+@dataclass(frozen=True)
+class Context:
+    messages: list[PiMessage]
+    runs: int
+    omitted: bool
+
+
+def build(backwards: Branch, limits: Limits) -> Context:
+    messages: list[PiMessage] = []
+    runs = skipped = used = 0
+    for exchange, completed in _exchanges(backwards):
+        if not completed:
+            if (skipped := skipped + 1) > SKIPPED_RUNS:
+                return Context(messages, runs, omitted=True)
+            continue
+        if runs == limits.context_runs:
+            return Context(messages, runs, omitted=True)
+        exchange = _paired(exchange)
+        used += bytes_of(exchange)
+        if used > limits.context_bytes or len(messages) + len(exchange) > limits.context_messages:
+            messages = messages or _shrunk(exchange, limits)
+            return Context(messages, runs or int(bool(messages)), omitted=True)
+        messages[:0] = exchange
+        runs += 1
+    return Context(messages, runs, omitted=False)
+
+
+def bytes_of(messages: Iterable[PiMessage]) -> int:
+    """Text and tool arguments count."""
+    return sum(size(message.text) + sum(size(call.arguments_text) for call in message.calls) for message in messages)
+
+
+def _exchanges(backwards: Branch) -> Iterator[tuple[Exchange, bool]]:
+    """Each user message with its replies, newest first, and whether its run completed."""
+    exchange: Exchange = []
+    for entry, span in backwards:
+        if entry.message and entry.message.role in ("user", "assistant", "toolResult"):
+            exchange.append(entry.message)
+            if entry.message.role == "user":
+                yield exchange[::-1], bool(span and span.completed)
+                exchange = []
+
+
+def _paired(exchange: Exchange) -> Exchange:
+    """What providers accept: each call followed by its result, and no empty message. Thinking is not sent again."""
+    answers = {message.tool_call_id: message for message in exchange if message.role == "toolResult"}
+    kept: Exchange = []
+    for message in exchange:
+        if message.role != "toolResult":
+            pairs = [(call, answers.pop(call.id)) for call in message.calls if call.id in answers]
+            if pairs or message.text.strip():
+                kept.append(_with(message, message.text, [call for call, _ in pairs]))
+                kept += [answer for _, answer in pairs]
+    return kept if kept and kept[0].role == "user" else []
+
+
+def _shrunk(exchange: Exchange, limits: Limits) -> Exchange:
+    """Fit one run that is too large: cut its tool output, then drop its oldest calls, then the middle of its text."""
+    most = limits.context_bytes
+
+    def said(messages: Exchange) -> Exchange:
+        return [_with(message, "", []) if message.role == "toolResult" else message for message in messages]
+
+    while len(exchange) > limits.context_messages or bytes_of(said(exchange)) > most:
+        first = next((index for index, message in enumerate(exchange) if message.calls), None)
+        if first is None:
+            break
+        exchange = exchange[:first] + exchange[first + 1 + len(exchange[first].calls) :]
+    if len(exchange) > limits.context_messages:
+        exchange = (exchange[:1] + exchange[::-1][: max(limits.context_messages - 1, 0)][::-1])[
+            : limits.context_messages
+        ]
+    if (spare := most - bytes_of(said(exchange))) >= 0:
+        return _share(exchange, spare, lambda message: message.role == "toolResult", cut_end)
+    return _paired(_share(exchange, most, lambda message: True, cut_middle))
+
+
+def _share(
+    exchange: Exchange, room: int, chosen: Callable[[PiMessage], bool], cut: Callable[[str, int], str]
+) -> Exchange:
+    """Share `room` bytes among the chosen messages' texts. Short ones stay whole, and long ones get equal parts."""
+    shared = list(exchange)
+    order = sorted((size(message.text), index) for index, message in enumerate(exchange) if chosen(message))
+    for done, (_, index) in enumerate(order):
+        text = cut(exchange[index].text, room // (len(order) - done))
+        shared[index] = _with(exchange[index], text, exchange[index].calls)
+        room -= size(text)
+    return shared
+
+
+def _with(message: PiMessage, text: str, calls: list[Block]) -> PiMessage:
+    return replace(message, content=[Block("text", text), *calls] if text else calls)

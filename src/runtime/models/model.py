@@ -1,0 +1,42 @@
+"""What the run loop asks of a model."""
+
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ...storage.pi import PiMessage
+from ...wire.runs import Input
+from ..context import MARKER, Context
+from ..tools.tool import Tool
+
+
+class ModelError(Exception):
+    """Ends the run as failed. The message is the reason that its owner reads."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`own` grows as the run goes on: its user message, then the replies and tool results."""
+
+    instructions: str
+    context: Context
+    input: Input
+    tools: Sequence[Tool]
+    own: list[PiMessage] = field(default_factory=list)
+
+    @property
+    def system_text(self) -> str:
+        return "\n\n".join(filter(None, (self.instructions, MARKER if self.context.omitted else "")))
+
+
+class Model(Protocol):
+    """One instance serves one run."""
+
+    async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage: ...
+
+
+def unique_call_id(given: str = "call") -> str:
+    """Some models number their calls from 1 in every reply. Providers take 40 plain characters at most."""
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', given)[:27]}_{secrets.token_hex(6)}"

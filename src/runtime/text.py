@@ -1,0 +1,41 @@
+"""Making text from outside safe to store: valid Unicode, within a size, and without secrets."""
+
+import os
+import re
+
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_URL_LOGIN = re.compile(r"(?<=://)[^/\s@]+@")
+_SHORTEST_SECRET = 6  # hiding a placeholder key such as "x" would garble every message
+
+
+def well_formed(text: str) -> str:
+    """Join surrogate pairs that arrived in halves, and replace lone ones."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def cut_end(text: str, most: int, mark: str = " […]") -> str:
+    """At most `most` bytes, cut between characters."""
+    data = text.encode()
+    if len(data) <= most:
+        return text
+    room = most - size(mark)
+    return data[:most].decode(errors="ignore") if room < 0 else data[:room].decode(errors="ignore") + mark
+
+
+def cut_middle(text: str, most: int, mark: str = " […] ") -> str:
+    data, half = text.encode(), (most - size(mark)) // 2
+    if len(data) <= most or half < 1:
+        return cut_end(text, most, mark="")
+    return data[:half].decode(errors="ignore") + mark + data[-half:].decode(errors="ignore")
+
+
+def without_secrets(text: str) -> str:
+    """For errors from outside, which may quote the key or address that they were given."""
+    for name, value in sorted(os.environ.items(), key=lambda variable: -len(variable[1])):
+        if len(value) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
+            text = text.replace(value, f"[{name}]")
+    return _URL_LOGIN.sub("", well_formed(text))

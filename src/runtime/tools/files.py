@@ -1,0 +1,79 @@
+"""The tools that reach the Team's workspace."""
+
+import asyncio
+import codecs
+import hashlib
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...events.base import agent_actor
+from ...services import results
+from ...services.results import Captured
+from ...storage.workspace import Workspace
+from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
+from ...wire.runs import Scope
+from ..text import well_formed
+from .tool import Call, Output, ToolError, tool
+
+LISTED_FILES = 500
+
+RelativePath = Annotated[str, Meta(description="A path relative to the workspace")]
+
+
+class Folder(Struct):
+    path: RelativePath = "."
+
+
+class File(Struct):
+    path: RelativePath
+
+
+class NewFile(File):
+    content: str
+
+
+@tool(Folder)
+async def list_files(call: Call, folder: Folder) -> Output:
+    """List the files in the workspace, or in one of its folders."""
+    lines = await asyncio.to_thread(call.workspace.listing, folder.path, LISTED_FILES)
+    if len(lines) == LISTED_FILES:
+        lines.append(f"[Stopped at {LISTED_FILES} entries. List one folder to see more.]")
+    return Output("\n".join(lines) or "There are no files here.")
+
+
+@tool(File)
+async def read_file(call: Call, file: File) -> Output:
+    """Read a UTF-8 text file from the workspace."""
+    most = TOOL_RESULT_BYTES + 8  # over the limit, so that a longer file is marked as cut
+    data = await asyncio.to_thread(call.workspace.read, file.path, most)
+    try:
+        return Output(codecs.getincrementaldecoder("utf-8-sig")().decode(data, final=len(data) < most))
+    except UnicodeDecodeError:
+        raise ToolError(f"{file.path} is not UTF-8 text, so it cannot be read here. It can be delivered.") from None
+
+
+@tool(NewFile)
+async def write_file(call: Call, file: NewFile) -> Output:
+    """Write a text file in the workspace, replacing any file at that path."""
+    data = file.content.encode()
+    await asyncio.to_thread(call.workspace.write, file.path, data)
+    return Output(f"Wrote {file.path} ({size_text(len(data))}).")
+
+
+@tool(File)
+async def deliver_file(call: Call, file: File) -> Output:
+    """Hand a finished file from the workspace to the user. A copy is saved, which later edits do not change."""
+    captured = await asyncio.to_thread(_capture, call.workspace, file.path)
+    result = await call.store.write(agent_actor(call.run.agent_id), results.publish, call.run.id, call.id, captured)
+    return Output(f"Delivered {result.name} ({size_text(result.byte_length)}).", result.id)
+
+
+def _capture(workspace: Workspace, path: str) -> Captured:
+    data = workspace.capture(path, RESULT_BYTES)
+    return Captured(well_formed(PurePosixPath(path).name), data, hashlib.sha256(data).hexdigest())
+
+
+WORKSPACE_TOOLS = (list_files, read_file, write_file, deliver_file)
+FILES_ONLY = Scope(tuple(tool.name for tool in WORKSPACE_TOOLS))

@@ -1,0 +1,77 @@
+"""What a tool is, and how a call to one is checked."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from ...events.run import RunState
+from ...services.store import Store
+from ...storage import pi
+from ...storage.workspace import Workspace, WorkspaceError
+from ...wire.errors import TurnlogError
+from ...wire.limits import TOOL_RESULT_BYTES, size_text
+from ..text import cut_end, well_formed
+
+A = TypeVar("A", bound=msgspec.Struct)
+
+
+class ToolError(Exception):
+    """The model is told, and the run goes on."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """What one call may reach."""
+
+    id: str
+    store: Store
+    run: RunState
+    workspace: Workspace
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    result_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+    run: Callable[[Call, dict[str, Any]], Awaitable[Output]]
+
+
+def tool(arguments: type[A]) -> Callable[[Callable[[Call, A], Awaitable[Output]]], Tool]:
+    """Make a tool of a function. The model sees its name, its docstring and the schema of `arguments`."""
+
+    def declare(function: Callable[[Call, A], Awaitable[Output]]) -> Tool:
+        async def run(call: Call, given: dict[str, Any]) -> Output:
+            try:
+                checked = msgspec.convert(given, arguments)
+            except msgspec.ValidationError as error:
+                raise ToolError(f"Wrong arguments for {function.__name__}: {error}.") from None
+            return await function(call, checked)
+
+        (schema,) = msgspec.json.schema(arguments)["$defs"].values()
+        del schema["title"]
+        return Tool(function.__name__, function.__doc__ or "", schema, run)
+
+    return declare
+
+
+async def answer(tools: Mapping[str, Tool], call: Call, asked: pi.Block) -> pi.PiMessage:
+    """Run a call and give its result message. Only the tools that were offered can be reached."""
+    try:
+        if asked.name is None or asked.name not in tools:
+            raise ToolError(f"This run has no tool {asked.name!r}. It has: {', '.join(tools) or 'none'}.")
+        if asked.malformed:
+            raise ToolError("The arguments were not a JSON object. Call the tool again.")
+        output, failed = await tools[asked.name].run(call, asked.arguments), False
+    except (ToolError, WorkspaceError, TurnlogError) as error:
+        output, failed = Output(str(error)), True
+    text = cut_end(well_formed(output.text), TOOL_RESULT_BYTES, f"\n[Cut at {size_text(TOOL_RESULT_BYTES)}.]")
+    return pi.tool_result(asked, text, is_error=failed, result_id=output.result_id)

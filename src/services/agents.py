@@ -1,0 +1,119 @@
+"""Agents and their settings."""
+
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from ..events import agent as rules
+from ..events.agent import AgentCreated, AgentState, Profile
+from ..events.base import Value
+from ..projections import agents, projector, runs, teams
+from ..storage import log, texts
+from ..storage.database import Db
+from ..storage.transaction import Transaction
+from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, NewAgent
+from ..wire.base import Page, Wire
+from ..wire.errors import AlreadyExists
+from ..wire.teams import NewTeam
+from . import inputs
+from .teams import create as create_team
+
+FIRST_TEAM = "home"
+FIRST_AGENT = "assistant"
+
+
+class Setup(Value, frozen=True, omit_defaults=True):
+    """The settings that are free text, and so kept outside the log. Each is a field of `Agent` too."""
+
+    instructions: str = ""
+
+
+def furnish(tx: Transaction, model: str | None) -> None:
+    """Give a new home its first Team and Agent, and that Agent the model that was asked for."""
+    if log.head(tx.db)[0] == 0:
+        create_team(tx, NewTeam(FIRST_TEAM, "Home"))
+        create(tx, NewAgent(FIRST_AGENT, FIRST_TEAM, model))
+    elif model is not None:
+        update(tx, agents.id_of(tx.db, FIRST_AGENT), AgentChanges(model=model))
+
+
+def create(tx: Transaction, new: NewAgent) -> Agent:
+    agent_id, model = str(uuid4()), rules.valid_model(new.model)
+    name = _free_name(tx.db, agent_id, new.name)
+    teams.get(tx.db, new.team_id)
+    setup = _store_setup(tx.db, None, _changed_setup(Setup(), new))
+    tx.emit([AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(Limits(), new.limits), setup))])
+    return get(tx.db, agent_id)
+
+
+def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
+    agent = agents.get(tx.db, agent_id)
+    old = agent.profile
+    profile = Profile(
+        old.name if changes.name is UNSET else _free_name(tx.db, agent_id, changes.name),
+        old.model if changes.model is UNSET else rules.valid_model(changes.model),
+        old.limits if changes.limits is UNSET else _changed_limits(old.limits, changes.limits),
+        _store_setup(tx.db, old.setup, _changed_setup(_setup(tx.db, old.setup), changes)),
+    )
+    if changes.team_id is not UNSET:
+        tx.emit(rules.move(agent, teams.get(tx.db, changes.team_id).id, runs.workload(tx.db, agent_id)))
+    tx.emit(rules.update(agent, profile))
+    return get(tx.db, agent_id)
+
+
+def delete(tx: Transaction, agent_id: str) -> None:
+    deleted = rules.delete(agents.get(tx.db, agent_id), runs.workload(tx.db, agent_id))
+    for run in runs.open_of(tx.db, agent_id):
+        inputs.drop(tx, run.id, "The Agent was deleted.")
+    tx.emit(deleted)
+    texts.erase_all_but(tx.db, projector.CITED_TEXTS)
+    tx.remove(tx.home.agents / agent_id)
+
+
+def get(db: Db, agent_id: str) -> Agent:
+    return _shown(db, agents.get(db, agent_id))
+
+
+def page(db: Db, team_id: str | None, page: Page) -> AgentList:
+    found = [_shown(db, agent) for agent in agents.page(db, team_id, page)]
+    return AgentList(agents.count(db, team_id), page.limit, page.offset, found)
+
+
+def _shown(db: Db, agent: AgentState) -> Agent:
+    profile = agent.profile
+    setup = asdict(_setup(db, profile.setup))
+    return Agent(agent.id, profile.name, agent.team_id, profile.model, profile.limits, agent.created_at, **setup)
+
+
+def _free_name(db: Db, agent_id: str, name: str) -> str:
+    name = rules.valid_name(name)
+    if agents.find_id(db, name) not in (None, agent_id):
+        raise AlreadyExists(f"There is already an Agent called {name!r}. Choose another name.")
+    return name
+
+
+def _given(changes: Wire) -> dict[str, Any]:
+    return {field: value for field, value in asdict(changes).items() if value is not UNSET}
+
+
+def _changed_limits(limits: Limits, changes: LimitChanges | None) -> Limits:
+    return Limits() if changes is None else replace(limits, **_given(changes))
+
+
+def _changed_setup(setup: Setup, changes: NewAgent | AgentChanges) -> Setup:
+    given, defaults = _given(changes), asdict(Setup())
+    return replace(setup, **{field: given[field] or defaults[field] for field in defaults.keys() & given})
+
+
+def _setup(db: Db, text_id: str | None) -> Setup:
+    return msgspec.json.decode(texts.get(db, text_id) or b"{}", type=Setup)
+
+
+def _store_setup(db: Db, old_id: str | None, setup: Setup) -> str | None:
+    if setup == _setup(db, old_id):
+        return old_id
+    texts.erase(db, old_id)
+    return None if setup == Setup() else texts.put(db, msgspec.json.encode(setup))

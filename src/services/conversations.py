@@ -1,0 +1,47 @@
+"""Making, naming and listing conversations."""
+
+from ..events import agent, selection
+from ..events import conversation as rules
+from ..events.conversation import ConversationCreated, Creation
+from ..projections import conversations, runs, selections
+from ..storage import pi
+from ..storage.database import Db
+from ..storage.transaction import Transaction
+from ..storage.transcript import span_of
+from ..wire.base import Page
+from ..wire.conversations import Conversation, ConversationAndSelection, ConversationList, NewConversation, Rename
+from .teams import workspace_of
+
+
+def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAndSelection:
+    conversation_id, expected = str(new.request_id), new.expected_selection.as_selection()
+    title = None if new.title is None else rules.valid_title(new.title)
+    request = Creation(expected.conversation_id, expected.revision, title)
+    if not rules.is_repeat(conversations.origin(tx.db, conversation_id), agent_id, request):
+        current = selections.get(tx.db, agent_id)
+        selection.require(current, expected)
+        agent.require_idle(runs.workload(tx.db, agent_id))
+        begin(tx, agent_id, conversation_id, request)
+        tx.emit(selection.select(agent_id, current, conversation_id))
+    return ConversationAndSelection(
+        conversations.get(tx.db, agent_id, conversation_id), selections.get(tx.db, agent_id)
+    )
+
+
+def begin(tx: Transaction, agent_id: str, conversation_id: str, request: Creation | None = None) -> None:
+    """Make a conversation and its transcript, without selecting it."""
+    header = pi.header_line(conversation_id, str(workspace_of(tx.db, tx.home, agent_id)), tx.now)
+    title = (request and request.title) or rules.default_title(conversations.made(tx.db, agent_id))
+    tx.create_file(tx.home.transcript(agent_id, conversation_id), header)
+    tx.emit([ConversationCreated(conversation_id, agent_id, title, (span_of(0, header),), request)])
+
+
+def rename(tx: Transaction, agent_id: str, conversation_id: str, change: Rename) -> Conversation:
+    title = rules.valid_title(change.title)
+    tx.emit(rules.rename(conversations.get(tx.db, agent_id, conversation_id), title, change.expected_title_revision))
+    return conversations.get(tx.db, agent_id, conversation_id)
+
+
+def page(db: Db, agent_id: str, page: Page) -> ConversationList:
+    found, total = conversations.page(db, agent_id, page), conversations.listed(db, agent_id)
+    return ConversationList(total, page.limit, page.offset, found, selections.get(db, agent_id))

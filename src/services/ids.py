@@ -1,0 +1,17 @@
+"""Short ids: the first characters of a full one."""
+
+from ..projections import conversations, results, runs
+from ..storage.database import Db
+from ..wire.errors import InvalidRequest, NotFound
+from ..wire.system import IdKind
+
+_LOOKUPS = {"conversation": conversations.ids_between, "run": runs.ids_between, "result": results.ids_between}
+
+
+def complete(db: Db, kind: IdKind, prefix: str) -> str:
+    found = _LOOKUPS[kind](db, prefix.lower(), f"{prefix.lower()}~")
+    if not found:
+        raise NotFound(f"No {kind} has an id that starts with {prefix!r}.")
+    if len(found) > 1:
+        raise InvalidRequest(f"More than one {kind} has an id that starts with {prefix!r}. Give more of it.")
+    return found[0]

@@ -1,0 +1,134 @@
+"""The one way in for every input: bind it to a conversation, then start it or let it wait."""
+
+import hashlib
+from uuid import uuid4
+
+import msgspec
+
+from ..events import agent, selection
+from ..events import run as rules
+from ..events.base import Span, Value
+from ..events.run import RunAccepted, RunSettled, RunStarted, RunState
+from ..projections import agents, conversations, runs, selections
+from ..storage import texts
+from ..storage.database import Db
+from ..storage.transaction import Transaction
+from ..wire.conversations import Selection
+from ..wire.errors import RunRequestConflict
+from ..wire.runs import ExitKind, Input, Origin, Scope, Usage
+from . import history
+from .conversations import begin
+
+
+class Request(Value, frozen=True, omit_defaults=True):
+    """An input and where it should go: to the `expected` selection, to a named conversation, or else to a new one."""
+
+    origin: Origin
+    input: Input
+    expected: Selection | None = None
+    conversation_id: str | None = None
+    scope: Scope | None = None
+    request_id: str | None = None
+
+    def fingerprint(self) -> bytes:
+        """Defaults are left out, so that a field added later does not change the fingerprints already stored."""
+        return hashlib.sha256(msgspec.json.encode(self)).digest()
+
+
+class Outcome(Value, frozen=True):
+    kind: ExitKind
+    reason: str | None = None
+    steps: int = 0
+    usage: Usage = Usage()
+    span: Span | None = None
+
+
+def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, bool]:
+    """Return the input's run, and whether this call started it."""
+    if earlier := _repeated(tx.db, agent_id, request):
+        return earlier, False
+    workload = runs.workload(tx.db, agent_id)
+    if request.expected:
+        selection.require(selections.get(tx.db, agent_id), request.expected)
+    if request.origin == "chat":
+        agent.require_idle(workload)
+    conversation_id = _target(tx, agent_id, request)
+    rules.require_room_to_wait(workload)
+    with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
+        rules.require_room_to_write(transcript.size)
+
+    # An input that starts at once goes straight to its transcript, and never touches the database.
+    waits = workload.leased or workload.waiting > 0
+    stored = texts.put(tx.db, msgspec.json.encode(request.input)) if waits else None
+    fingerprint = texts.put(tx.db, request.fingerprint()) if request.request_id else None
+    run_id = str(uuid4())
+    tx.emit(
+        [
+            RunAccepted(
+                run_id,
+                agent_id,
+                conversation_id,
+                request.origin,
+                request.scope,
+                request.request_id,
+                fingerprint,
+                stored,
+            )
+        ]
+    )
+    return (runs.get(tx.db, run_id), False) if waits else (_start(tx, run_id), True)
+
+
+def start_next(tx: Transaction, agent_id: str) -> RunState | None:
+    """Hand the lease, if it is free, to the input that has waited longest."""
+    run = runs.next_to_start(tx.db, agent_id)
+    return _start(tx, run.id) if run else None
+
+
+def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
+    run = runs.get(tx.db, run_id)
+    if run.exit_kind:
+        return run
+    reason, ids = texts.put_str(tx.db, outcome.reason), (run.id, run.agent_id, run.conversation_id)
+    tx.emit([RunSettled(*ids, outcome.kind, reason, outcome.steps, outcome.usage, outcome.span)])
+    if outcome.span:
+        texts.erase(tx.db, run.input)
+    return runs.get(tx.db, run_id)
+
+
+def drop(tx: Transaction, run_id: str, reason: str) -> None:
+    """End a run that never started."""
+    settle(tx, run_id, Outcome("interrupted", reason))
+
+
+def stored_input(db: Db, run: RunState) -> Input | None:
+    body = texts.get(db, run.input)
+    return msgspec.json.decode(body, type=Input) if body else None
+
+
+def _repeated(db: Db, agent_id: str, request: Request) -> RunState | None:
+    earlier = runs.by_request(db, agent_id, request.request_id) if request.request_id else None
+    if earlier and texts.get(db, earlier.fingerprint) != request.fingerprint():
+        raise RunRequestConflict("This requestId was already used with another message or target. Send a new one.")
+    return earlier
+
+
+def _target(tx: Transaction, agent_id: str, request: Request) -> str:
+    if request.conversation_id:
+        return conversations.get(tx.db, agent_id, request.conversation_id).id
+    current = selections.get(tx.db, agent_id)
+    follows_selection = request.origin != "run"
+    if follows_selection and current.conversation_id:
+        return current.conversation_id
+    conversation_id = str(uuid4())
+    begin(tx, agent_id, conversation_id)
+    if follows_selection:
+        tx.emit(selection.select(agent_id, current, conversation_id))
+    return conversation_id
+
+
+def _start(tx: Transaction, run_id: str) -> RunState:
+    run = runs.get(tx.db, run_id)
+    turn_index, model = conversations.turns(tx.db, run.conversation_id), agents.get(tx.db, run.agent_id).profile.model
+    tx.emit([RunStarted(run.id, run.agent_id, run.conversation_id, turn_index, model)])
+    return runs.get(tx.db, run_id)

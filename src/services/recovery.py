@@ -1,0 +1,33 @@
+"""What a start does about the work that the last daemon left unfinished."""
+
+import logging
+
+from ..events.run import RunState
+from ..projections import runs
+from ..storage import pi
+from ..storage.appender import salvage
+from ..storage.transaction import Transaction
+from ..wire.errors import ConversationUnavailable
+from . import history, inputs
+from .inputs import Outcome
+
+INTERRUPTED = "The daemon stopped during this run. Nothing was repeated; send the message again if you still need it."
+
+logger = logging.getLogger(__name__)
+
+
+def recover(tx: Transaction) -> None:
+    for run in runs.all_open(tx.db):
+        if run.status == "running":
+            inputs.settle(tx, run.id, _salvaged(tx, run))
+
+
+def _salvaged(tx: Transaction, run: RunState) -> Outcome:
+    try:
+        with history.unchecked(tx.db, tx.home, run.agent_id, run.conversation_id, write=True) as transcript:
+            span, entries = salvage(transcript, tx.home.torn_lines(run.agent_id, run.conversation_id))
+    except ConversationUnavailable as error:
+        logger.warning("Run %s: %s", run.id, error)
+        return Outcome("interrupted", INTERRUPTED)
+    replies = [entry.message for entry in entries if entry.message and entry.message.role == "assistant"]
+    return Outcome("interrupted", INTERRUPTED, len(replies), pi.usage_of(replies), span)

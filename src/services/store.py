@@ -1,0 +1,120 @@
+"""An open home: reads on read-only connections, writes through the one writer, and word of what was committed."""
+
+import asyncio
+import sqlite3
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing
+from functools import partial
+from typing import Concatenate, ParamSpec, TypeVar
+
+from ..events.base import Event
+from ..projections import projector
+from ..storage import blobs, file_steps, log, texts
+from ..storage.database import Db, as_refusal, connect, mark_format, transaction
+from ..storage.home import Home
+from ..storage.log import EventLog
+from ..storage.transaction import Transaction
+from ..storage.writer import Writer
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Clock = Callable[[], int]
+
+READER_THREADS = 8
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Store:
+    def __init__(self, home: Home, db: Db, clock: Clock) -> None:
+        self.home = home
+        self.clock = clock
+        self.listeners: list[Callable[[list[Event]], None]] = []
+        self._writer = Writer(EventLog(db), home, projector.project, clock, self._committed)
+        self._next_commit = asyncio.Event()
+        self._thread = threading.local()
+        self._readers: list[Db] = []
+        self._threads = ThreadPoolExecutor(READER_THREADS, "turnlog-reader")
+
+    @property
+    def db(self) -> Db:
+        """This thread's read-only connection."""
+        try:
+            db: Db = self._thread.db
+        except AttributeError:
+            db = self._thread.db = connect(self.home.database)
+            self._readers.append(db)
+        return db
+
+    def read(self, query: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run several queries on one snapshot. For bounded, indexed reads only: it blocks."""
+        with transaction(self.db) as db:
+            return query(db, *args, **kwargs)
+
+    async def read_in_thread(self, query: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Like `read`, for queries that also read files or blobs, or that may take long."""
+        call = partial(self.read, query, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+
+    def write(
+        self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> asyncio.Future[T]:
+        """Run a command. The answer comes once it is on disk."""
+        return self._writer.submit(actor, lambda tx: command(tx, *args, **kwargs))
+
+    def next_commit(self) -> asyncio.Event:
+        """Take it before reading and wait for it afterwards, and no commit is missed."""
+        return self._next_commit
+
+    def wake(self) -> None:
+        self._next_commit.set()
+        self._next_commit = asyncio.Event()
+
+    async def close(self) -> None:
+        await self._writer.close()
+        await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)
+        for db in self._readers:
+            db.close()
+
+    def _committed(self, events: list[Event]) -> None:
+        self.wake()
+        for listener in tuple(self.listeners):
+            listener(events)
+
+
+@asynccontextmanager
+async def open_store(home: Home, clock: Clock = wall_clock) -> AsyncIterator[Store]:
+    """The caller must have claimed the home."""
+    with closing(await asyncio.to_thread(_open_database, home)) as db:
+        store = Store(home, db, clock)
+        try:
+            yield store
+        finally:
+            await store.close()
+
+
+def create_tables(db: Db) -> None:
+    """Everything but the views."""
+    mark_format(db)
+    EventLog(db).recorder.create_table()
+    for table in (blobs.TABLE, texts.TABLE, file_steps.TABLE):
+        db.execute(table)
+
+
+def _open_database(home: Home) -> Db:
+    try:
+        home.prepare()
+        db = connect(home.database, write=True)
+        with transaction(db, write=True):
+            create_tables(db)
+            if not projector.are_current(db):
+                projector.replay(db, log.records(db))
+    except (OSError, sqlite3.Error) as error:
+        raise as_refusal(error) from error
+    return db

@@ -1,0 +1,64 @@
+"""Teams and their workspaces."""
+
+from pathlib import Path
+
+from ..events import team as rules
+from ..projections import agents, results, teams
+from ..projections.teams import TeamRow
+from ..storage import blobs
+from ..storage.database import Db
+from ..storage.home import Home
+from ..storage.transaction import Transaction
+from ..wire.base import Page
+from ..wire.errors import InvalidRequest
+from ..wire.teams import NewTeam, Team, TeamList
+
+
+def create(tx: Transaction, new: NewTeam) -> Team:
+    link = None if new.link is None else _valid_link(tx.home, new.link)
+    tx.emit(rules.create(new.id, new.name, link, taken=teams.find(tx.db, new.id) is not None))
+    if link is None:
+        tx.make_folder(tx.home.workspace(new.id, None))
+    return get(tx.db, tx.home, new.id)
+
+
+def delete(tx: Transaction, team_id: str) -> None:
+    team = teams.get(tx.db, team_id)
+    stored = results.stored_ids_of_team(tx.db, team_id)
+    tx.emit(rules.delete(team_id, members=agents.count(tx.db, team_id)))
+    for result_id in stored:
+        blobs.erase(tx.db, result_id)
+    if team.link is None:
+        tx.remove(tx.home.workspace(team_id, None))
+
+
+def get(db: Db, home: Home, team_id: str) -> Team:
+    return _shown(home, teams.get(db, team_id))
+
+
+def page(db: Db, home: Home, page: Page) -> TeamList:
+    rows, total = teams.page(db, page)
+    return TeamList(total, page.limit, page.offset, [_shown(home, row) for row in rows])
+
+
+def workspace_of(db: Db, home: Home, agent_id: str) -> Path:
+    team = teams.get(db, agents.get(db, agent_id).team_id)
+    return home.workspace(team.id, team.link)
+
+
+def _shown(home: Home, team: TeamRow) -> Team:
+    return Team(team.id, team.name, str(home.workspace(team.id, team.link)), team.created_at, team.link is not None)
+
+
+def _valid_link(home: Home, link: str) -> str:
+    try:
+        folder = Path(link).expanduser()
+        usable = folder.is_absolute() and folder.is_dir() and str(folder.resolve()).isprintable()
+    except (OSError, RuntimeError):
+        usable = False
+    if not usable:
+        raise InvalidRequest(f"The link {link!r} must be the absolute path of a folder on the daemon's machine.")
+    folder = folder.resolve()
+    if folder.is_relative_to(home.root) or home.root.is_relative_to(folder):
+        raise InvalidRequest(f"{folder} holds turnlog's home or lies inside it. Link a folder that is apart from it.")
+    return str(folder)

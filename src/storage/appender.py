@@ -1,0 +1,96 @@
+"""Adding to a transcript. Only the holder of the Agent's lease does so."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import msgspec
+
+from ..events.base import Span
+from ..wire.errors import TooLarge
+from ..wire.limits import TRANSCRIPT_BYTES, size_text
+from ..wire.lines import json_line
+from . import disk, pi
+from .transcript import Transcript, span_of, state_of, unavailable
+
+
+class Appender:
+    def __init__(self, transcript: Transcript, path: Path, torn: Path) -> None:
+        """Take over from a checked transcript that was opened for writing."""
+        self._path = path
+        self._known = transcript.known
+        self._start = self._end = transcript.committed
+        self._hash = hashlib.sha256()
+        set_aside(transcript, transcript.committed, torn)
+        self._descriptor = os.dup(transcript.descriptor)
+        self._known.appending = True
+
+    @property
+    def span(self) -> Span | None:
+        """All that was appended, for the event that will cite it."""
+        return Span(self._start, self._end, self._hash.hexdigest()) if self._end > self._start else None
+
+    def append(self, entry: pi.Entry) -> None:
+        line = json_line(entry)
+        if self._end + len(line) > TRANSCRIPT_BYTES:
+            raise TooLarge(f"This conversation has reached {size_text(TRANSCRIPT_BYTES)}. Start a new conversation.")
+        status = os.fstat(self._descriptor)
+        if status.st_size != self._end or not self._is_in_place(status):
+            raise unavailable("was changed during the run")
+        untouched = self._known.verified == state_of(status)
+        self._known.own_end = self._end + len(line)
+        try:
+            written = 0
+            while written < len(line):
+                written += os.pwrite(self._descriptor, line[written:], self._end + written)
+        except OSError:
+            os.ftruncate(self._descriptor, self._end)
+            self._known.own_end = self._end
+            raise
+        self._end += len(line)
+        self._hash.update(line)
+        if untouched:
+            self._known.verified = state_of(os.fstat(self._descriptor))
+
+    def sync(self) -> None:
+        os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        self._known.appending = False
+        os.close(self._descriptor)
+
+    def _is_in_place(self, status: os.stat_result) -> bool:
+        try:
+            return os.path.samestat(status, self._path.lstat())
+        except OSError:
+            return False
+
+
+def set_aside(transcript: Transcript, keep: int, torn: Path) -> None:
+    """Move what lies past `keep` to another file, so that the next line cannot fuse with it."""
+    if remains := transcript.beyond(keep):
+        disk.make_folder(torn.parent)
+        with open(torn, "ab", opener=disk.private) as file:
+            file.write(remains + b"\n")
+        disk.sync(torn)
+        os.ftruncate(transcript.descriptor, keep)
+
+
+def salvage(transcript: Transcript, torn: Path) -> tuple[Span | None, list[pi.Entry]]:
+    """Keep the whole lines that a crashed run left past the committed length, and set the rest aside."""
+    transcript.check_size()
+    kept: list[bytes] = []
+    entries: list[pi.Entry] = []
+    for line in transcript.beyond(transcript.committed).split(b"\n")[:-1]:
+        try:
+            entry = pi.decode_entry(line)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            break
+        if entries and entry.parent_id != entries[-1].id:
+            break
+        kept.append(line + b"\n")
+        entries.append(entry)
+    span = span_of(transcript.committed, b"".join(kept))
+    set_aside(transcript, span.end, torn)
+    os.fsync(transcript.descriptor)
+    return (span if kept else None), entries

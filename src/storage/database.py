@@ -1,0 +1,97 @@
+"""Connections to the SQLite file."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..wire.errors import HomeUnusable, StorageUnavailable
+from ..wire.limits import MIB
+
+Db = sqlite3.Connection
+
+# Raise it when an earlier release could no longer read what this one stores, such as for a new event type.
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"trnl")
+
+
+def connect(path: Path, *, write: bool = False) -> Db:
+    db = sqlite3.connect(
+        f"{path.as_uri()}?mode={'rw' if write else 'ro'}",
+        uri=True,
+        isolation_level=None,
+        check_same_thread=False,
+        cached_statements=512,
+    )
+    try:
+        _require_readable(db, path)
+    except BaseException:
+        db.close()
+        raise
+    if write:
+        db.executescript(f"""
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = FULL;
+            PRAGMA secure_delete = ON;
+            PRAGMA foreign_keys = ON;
+            PRAGMA temp_store = MEMORY;
+            PRAGMA journal_size_limit = {8 * MIB};
+        """)
+    return db
+
+
+def _require_readable(db: Db, path: Path) -> None:
+    try:
+        application, version, tables = db.execute(
+            "SELECT *, (SELECT COUNT(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    except sqlite3.DatabaseError as error:
+        raise HomeUnusable(f"Cannot read {path}: {error}. Restore a backup, or run `turnlog reset`.") from None
+    if tables and application != _APPLICATION_ID:
+        raise HomeUnusable(f"{path} is not a turnlog database. Set another TURNLOG_HOME, or move the file away.")
+    if version > FORMAT_VERSION:
+        raise HomeUnusable(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade turnlog, or erase the home with `turnlog reset`."
+        )
+
+
+def mark_format(db: Db) -> None:
+    db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+@contextmanager
+def transaction(db: Db, *, write: bool = False) -> Iterator[Db]:
+    """A transaction, or a part of the one that is already open."""
+    if db.in_transaction:
+        yield db
+        return
+    # A deferred BEGIN fails at once with "locked" if another connection commits between its read and its write.
+    db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    try:
+        yield db
+        db.commit()
+    except BaseException:
+        db.rollback()
+        raise
+
+
+def is_locked(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def as_refusal(error: Exception) -> Exception:
+    """A failure of the disk or the database as the caller should hear it. Any other error stays as it is."""
+    if is_locked(error):
+        return StorageUnavailable("Another program has locked the database, so nothing was changed. Try again.")
+    if isinstance(error, OSError) or type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+        cause = getattr(error, "strerror", None) or error
+        return StorageUnavailable(
+            f"The home's storage failed ({cause}), so nothing was changed. Check its free space, then try again."
+        )
+    return error
+
+
+def table_names(db: Db) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}

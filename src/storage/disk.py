@@ -1,0 +1,45 @@
+"""Writing files so that only their owner can read them and a power cut does not undo them."""
+
+import os
+import shutil
+from pathlib import Path
+
+FILE_MODE = 0o600
+FOLDER_MODE = 0o700
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(path, flags | os.O_NOFOLLOW, FILE_MODE)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(FOLDER_MODE, exist_ok=True)
+        sync(path.parent)
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    draft = path.with_name(f"{path.name}.new")
+    with open(draft, "wb", opener=private) as file:
+        file.write(data)
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
+
+
+def remove(path: Path) -> None:
+    """Remove a file or folder, if it is there. Links are removed, never followed."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,73 @@
+"""Changes to files that belong to a transaction.
+
+A step is noted in the transaction and carried out after its commit. If a crash comes between, the next start
+carries it out, so files and the log always end up agreeing.
+"""
+
+import logging
+import secrets
+from pathlib import Path
+from typing import Literal
+
+from . import disk
+from .database import Db
+from .home import Home
+
+TABLE = """CREATE TABLE IF NOT EXISTS file_steps (
+    id INTEGER PRIMARY KEY, action TEXT NOT NULL, target TEXT NOT NULL, staged TEXT)"""
+
+Action = Literal["move", "make_folder", "remove"]
+
+logger = logging.getLogger(__name__)
+
+
+def staging_path(home: Home) -> Path:
+    return home.staging / secrets.token_hex(16)
+
+
+def note(db: Db, home: Home, action: Action, target: Path, staged: Path | None = None) -> None:
+    db.execute(
+        "INSERT INTO file_steps (action, target, staged) VALUES (?, ?, ?)",
+        (action, home.relative(target), staged and staged.name),
+    )
+
+
+def places(db: Db, home: Home, target: Path) -> list[Path]:
+    """Where to look for a file, in order: it may be committed and not yet moved."""
+    staged = db.execute("SELECT staged FROM file_steps WHERE action = 'move' AND target = ?", (home.relative(target),))
+    return [*(home.staging / name for (name,) in staged), target]
+
+
+def carry_out(db: Db, home: Home) -> list[int]:
+    """Do the noted steps, and return the ids of those that are now done. Each can be repeated."""
+    done, folders = [], set()
+    for step, action, target, staged in db.execute("SELECT * FROM file_steps ORDER BY id").fetchall():
+        path = home.root / target
+        try:
+            if action == "remove":
+                disk.remove(path)
+            elif action == "make_folder":
+                disk.make_folder(path)
+            elif (home.staging / staged).exists():
+                disk.make_folder(path.parent)
+                (home.staging / staged).replace(path)
+        except OSError as error:
+            logger.warning("Could not %s %s yet: %s", action, path, error.strerror)
+        else:
+            done.append(step)
+            folders.add(path.parent)
+    for folder in filter(Path.is_dir, folders):
+        disk.sync(folder)
+    return done
+
+
+def forget(db: Db, steps: list[int]) -> None:
+    db.executemany("DELETE FROM file_steps WHERE id = ?", [(step,) for step in steps])
+
+
+def clear_staging(db: Db, home: Home) -> None:
+    """Remove what was staged for transactions that never committed."""
+    wanted = {name for (name,) in db.execute("SELECT staged FROM file_steps")}
+    for path in home.staging.iterdir():
+        if path.name not in wanted:
+            disk.remove(path)

@@ -1,0 +1,71 @@
+"""Where everything lies in a home."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+
+from ..wire.discovery import ADDRESS_FILE, TOKEN_FILE
+from ..wire.errors import HomeUnusable
+from .disk import FILE_MODE, FOLDER_MODE, make_folder, replace_file
+from .transcript import KnownTranscripts
+
+
+class Home:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.database = self.root / "turnlog.db"
+        self.token_file = self.root / TOKEN_FILE
+        self.address_file = self.root / ADDRESS_FILE
+        self.lock_file = self.root / "daemon.lock"
+        self.staging = self.root / "staging"
+        self.agents = self.root / "agents"
+        self.teams = self.root / "teams"
+        self.known = KnownTranscripts()
+
+    def transcript(self, agent_id: str, conversation_id: str) -> Path:
+        return self.agents / f"{agent_id}/sessions/{conversation_id}.jsonl"
+
+    def torn_lines(self, agent_id: str, conversation_id: str) -> Path:
+        """Where the remains of a write that a crash cut short are set aside."""
+        return self.agents / f"{agent_id}/torn/{conversation_id}"
+
+    def workspace(self, team_id: str, link: str | None) -> Path:
+        return Path(link) if link else self.teams / team_id
+
+    def relative(self, path: Path) -> str:
+        """How a path inside the home is stored, so that the home can move."""
+        return str(path).removeprefix(f"{self.root}/")
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Be the one process that writes here. Makes the folder if there is none."""
+        lock = filelock.FileLock(self.lock_file, mode=FILE_MODE, thread_local=False)
+        try:
+            self.root.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise HomeUnusable(f"A daemon is using {self.root}. Stop it, or set another TURNLOG_HOME.") from None
+        except OSError as error:
+            raise HomeUnusable(f"Cannot use {self.root}: {error.strerror}. Set another TURNLOG_HOME.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def prepare(self) -> None:
+        if not self.database.exists():
+            self.root.chmod(FOLDER_MODE)
+            # SQLite would make it 0644, and gives its WAL the same mode.
+            os.close(os.open(self.database, os.O_CREAT, FILE_MODE))
+        for folder in (self.staging, self.agents, self.teams):
+            make_folder(folder)
+
+    def owner_token(self) -> str:
+        """The owner's credential. Removing the file makes a new one at the next start."""
+        if not self.token_file.exists() or not self.token_file.read_text().strip():
+            replace_file(self.token_file, f"tl_{secrets.token_urlsafe(32)}\n".encode())
+        return self.token_file.read_text().strip()

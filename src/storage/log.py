@@ -1,0 +1,172 @@
+"""The event log: an `eventsourcing` application whose recorder chains each event to the one before."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+from eventsourcing.application import Application
+from eventsourcing.domain import DomainEventProtocol
+from eventsourcing.persistence import JSONTranscoder, Mapper, StoredEvent
+from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
+from eventsourcing.utils import Environment, EnvType
+
+from ..events.base import Event
+from ..events.catalog import EVENTS, topic_of
+from .database import Db, transaction
+
+E = TypeVar("E", covariant=True)
+
+GENESIS_HASH = "0" * 64
+
+
+class Payload(msgspec.Struct, Generic[E], frozen=True):
+    """The stored bytes of an event, as JSON."""
+
+    at: int
+    actor: str
+    data: E
+
+
+class Stamp(msgspec.Struct, frozen=True, gc=False):
+    """Where in the log an event stands, when it happened and who caused it."""
+
+    position: int
+    at: int
+    actor: str
+
+
+class Envelope(msgspec.Struct, frozen=True):
+    """An event in the shape that `eventsourcing` stores."""
+
+    originator_id: str
+    originator_version: int
+    payload: Payload[Event]
+
+
+class Record(NamedTuple):
+    """A row of the log, exactly as stored."""
+
+    position: int
+    stream: str
+    version: int
+    topic: str
+    state: bytes
+    hash: str
+
+
+DECODERS = {topic: msgspec.json.Decoder(Payload[kind]).decode for topic, kind in EVENTS.items()}  # type: ignore[valid-type]
+
+
+def chain_hash(previous: str, position: int, stream: str, version: int, topic: str, state: bytes) -> str:
+    """SHA-256 over the six values, each written as a netstring: `length:bytes,`."""
+    fields = (previous.encode(), b"%d" % position, stream.encode(), b"%d" % version, topic.encode(), state)
+    return hashlib.sha256(b"".join([b"%d:%b," % (len(field), field) for field in fields])).hexdigest()
+
+
+def head(db: Db) -> tuple[int, str]:
+    """The position and hash of the newest event."""
+    return db.execute("SELECT position, hash FROM events ORDER BY position DESC LIMIT 1").fetchone() or (
+        0,
+        GENESIS_HASH,
+    )
+
+
+def records(
+    db: Db, after: int = 0, limit: int = -1, stream: str | None = None, topics: Sequence[str] | None = None
+) -> Iterator[Record]:
+    """Rows after a position, oldest first."""
+    where: str = "position > ?"
+    values: list[object] = [after]
+    if stream is not None:
+        where += " AND originator_id = ?"
+        values.append(stream)
+    if topics is not None:
+        where += f" AND topic IN ({', '.join('?' * len(topics))})"
+        values += topics
+    # A generator, so that no cursor is open until the first row is wanted: SQLite drops no table while one is.
+    query = f"SELECT * FROM events WHERE {where} ORDER BY position LIMIT ?"
+    yield from map(Record._make, db.execute(query, [*values, limit]))
+
+
+class _Mapper(Mapper[str]):
+    def to_stored_event(self, domain_event: DomainEventProtocol[str]) -> StoredEvent:
+        assert isinstance(domain_event, Envelope)
+        topic = topic_of(type(domain_event.payload.data))
+        state = msgspec.json.encode(domain_event.payload)
+        DECODERS[topic](state)  # Structs do not check their fields, and a bad event could never be taken back
+        return StoredEvent(domain_event.originator_id, domain_event.originator_version, topic, state)
+
+    def to_domain_event(self, stored_event: StoredEvent) -> Envelope:
+        payload = DECODERS[stored_event.topic](stored_event.state)
+        return Envelope(str(stored_event.originator_id), stored_event.originator_version, payload)
+
+
+class _Datastore(SQLiteDatastore):
+    """Lends the library our connection, so that events commit together with views and blobs."""
+
+    def __init__(self, db: Db) -> None:
+        self.db = db
+        self.originator_id_type = "text"
+
+    @contextmanager
+    def transaction(self, *, commit: bool) -> Iterator[SQLiteCursor]:
+        with transaction(self.db, write=commit):
+            cursor = self.db.cursor()
+            cursor.row_factory = sqlite3.Row
+            yield SQLiteCursor(cursor)
+
+    def close(self) -> None:
+        """The connection is closed by whoever opened it."""
+
+
+class _ChainedRecorder(SQLiteApplicationRecorder):
+    datastore: _Datastore
+
+    def construct_create_table_statements(self) -> list[str]:
+        # The position is explicit because VACUUM may renumber implicit rowids.
+        return [
+            """CREATE TABLE IF NOT EXISTS events (
+                position INTEGER PRIMARY KEY, originator_id TEXT NOT NULL, originator_version INTEGER NOT NULL,
+                topic TEXT NOT NULL, state BLOB NOT NULL, hash TEXT NOT NULL,
+                UNIQUE (originator_id, originator_version))"""
+        ]
+
+    def _insert_events(self, c: SQLiteCursor, stored_events: Sequence[StoredEvent], **_: Any) -> list[int]:
+        last, digest = head(self.datastore.db)
+        for position, stored in enumerate(stored_events, last + 1):
+            row = (position, str(stored.originator_id), stored.originator_version, stored.topic, stored.state)
+            digest = chain_hash(digest, *row)
+            c.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*row, digest))
+        return list(range(last + 1, last + 1 + len(stored_events)))
+
+
+class EventLog(Application[str]):
+    """The log, as seen through one connection."""
+
+    recorder: _ChainedRecorder
+
+    def __init__(self, db: Db) -> None:
+        self.db = db
+        super().__init__()
+
+    def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
+        # The library would let the process's variables choose another store, or a cache that survives rollbacks.
+        return Environment(name, {})
+
+    def construct_mapper(self) -> Mapper[str]:
+        return _Mapper(JSONTranscoder())
+
+    def construct_recorder(self) -> _ChainedRecorder:
+        return _ChainedRecorder(_Datastore(self.db), "events")
+
+    def append(self, payload: Payload[Event]) -> int:
+        """Add an event to the end of its stream, and return its position."""
+        stream = payload.data.stream
+        (version,) = self.db.execute(
+            "SELECT COALESCE(MAX(originator_version), 0) FROM events WHERE originator_id = ?", (stream,)
+        ).fetchone()
+        (recording,) = self.events.put([Envelope(stream, version + 1, payload)])
+        return recording.notification.id

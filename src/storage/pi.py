@@ -1,0 +1,158 @@
+"""Pi's session format, version 3: the lines of a transcript.
+
+Each entry names its parent, and the conversation is the path from the last line back to the first.
+"""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from ..wire.conversations import Message, ResultReference, Role, ToolCall
+from ..wire.lines import json_line
+from ..wire.runs import Usage
+
+_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
+
+
+class _Pi(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    pass
+
+
+class Block(_Pi, frozen=True):
+    """A piece of a message: `text`, `thinking`, `toolCall` or `image`."""
+
+    type: str
+    text: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+    malformed: bool = False  # the model gave arguments that are no JSON object
+
+    @property
+    def arguments_text(self) -> str:
+        return msgspec.json.encode({} if self.arguments is None else self.arguments).decode()
+
+
+class Tokens(_Pi, frozen=True, omit_defaults=False):
+    """Unlike providers' own counts, `input` leaves out the cached tokens."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    total_tokens: int = 0
+    # Pi adds these up without checking that they are there. turnlog knows no prices.
+    cost: dict[str, float] = msgspec.field(
+        default_factory=lambda: dict.fromkeys(("input", "output", "cacheRead", "cacheWrite", "total"), 0)
+    )
+
+
+class PiMessage(_Pi, frozen=True):
+    role: str
+    content: str | list[Block] = ""
+    timestamp: int | None = None
+    api: str | None = None
+    provider: str | None = None
+    model: str | None = None
+    # Raw, because history and context never look inside, and decoding it would double their cost.
+    usage: msgspec.Raw = msgspec.Raw()
+    stop_reason: str | None = None
+    tool_call_id: str | None = None
+    tool_name: str | None = None
+    details: Any = None
+    is_error: bool | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join([block.text for block in self.content if block.text])
+
+    @property
+    def calls(self) -> list[Block]:
+        return [] if isinstance(self.content, str) else [block for block in self.content if block.type == "toolCall"]
+
+    @property
+    def tokens(self) -> Tokens:
+        return msgspec.json.decode(self.usage, type=Tokens) if self.usage else Tokens()
+
+
+class Entry(_Pi, frozen=True):
+    type: str
+    id: str
+    parent_id: str | None
+    timestamp: str
+    message: PiMessage | None = None
+
+
+decode_entry = msgspec.json.Decoder(Entry).decode
+
+
+def header_line(conversation_id: str, workspace: str, at: int) -> bytes:
+    return json_line({"type": "session", "version": 3, "id": conversation_id, "timestamp": _iso(at), "cwd": workspace})
+
+
+def message_entry(message: PiMessage, parent_id: str | None, at: int) -> Entry:
+    # 64 random bits: no clash to check for, and a salt for the hash that stays in the log after an erasure.
+    return Entry("message", secrets.token_hex(8), parent_id, _iso(at), msgspec.structs.replace(message, timestamp=at))
+
+
+def user(text: str) -> PiMessage:
+    return PiMessage("user", [Block("text", text)])
+
+
+def assistant(blocks: list[Block], model: str, stop_reason: str, tokens: Tokens | None = None) -> PiMessage:
+    """`model` is the Agent's model string."""
+    provider, _, name = model.partition(":")
+    usage = msgspec.Raw(msgspec.json.encode(tokens or Tokens()))
+    return PiMessage(
+        "assistant",
+        blocks,
+        api=provider,
+        provider=provider,
+        model=name or provider,
+        usage=usage,
+        stop_reason=stop_reason,
+    )
+
+
+def tool_result(call: Block, text: str, *, is_error: bool, result_id: str | None = None) -> PiMessage:
+    return PiMessage(
+        "toolResult",
+        [Block("text", text)],
+        tool_call_id=call.id,
+        tool_name=call.name,
+        details={"resultId": result_id} if result_id else None,
+        is_error=is_error,
+    )
+
+
+def usage_of(replies: list[PiMessage]) -> Usage:
+    counts = [reply.tokens for reply in replies]
+    return Usage(sum(c.input + c.cache_read + c.cache_write for c in counts), sum(c.output for c in counts))
+
+
+def shown(entry: Entry) -> Message | None:
+    """An entry as history shows it, or None if it is no message."""
+    message = entry.message
+    if message is None:
+        return None
+    result_id = message.details.get("resultId") if isinstance(message.details, dict) else None
+    return Message(
+        _ROLES.get(message.role, "system"),
+        message.text,
+        entry.id,
+        message.timestamp or 0,
+        [ToolCall(call.id or "", call.name or "", call.arguments_text) for call in message.calls] or None,
+        message.tool_call_id,
+        message.tool_name,
+        ResultReference(result_id) if isinstance(result_id, str) else None,
+        bool(message.is_error),
+    )
+
+
+def _iso(at: int) -> str:
+    return datetime.fromtimestamp(at / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

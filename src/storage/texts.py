@@ -1,0 +1,47 @@
+"""Free text that events cite but must not hold, because it has to be erasable.
+
+A text's id is the SHA-256 of a random salt and its bytes. It proves the text while that exists, and tells nothing
+about it once the row, salt included, is gone.
+"""
+
+import hashlib
+import secrets
+
+from .database import Db
+
+TABLE = "CREATE TABLE IF NOT EXISTS texts (id TEXT PRIMARY KEY, salt BLOB NOT NULL, body BLOB NOT NULL)"
+
+
+def text_id(salt: bytes, body: bytes) -> str:
+    return hashlib.sha256(salt + body).hexdigest()
+
+
+def put(db: Db, body: bytes) -> str:
+    salt = secrets.token_bytes(16)
+    identity = text_id(salt, body)
+    db.execute("INSERT INTO texts VALUES (?, ?, ?)", (identity, salt, body))
+    return identity
+
+
+def get(db: Db, identity: str | None) -> bytes | None:
+    row = identity and db.execute("SELECT body FROM texts WHERE id = ?", (identity,)).fetchone()
+    return row[0] if row else None
+
+
+def put_str(db: Db, text: str | None) -> str | None:
+    return None if text is None else put(db, text.encode())
+
+
+def get_str(db: Db, identity: str | None) -> str | None:
+    body = get(db, identity)
+    return None if body is None else body.decode()
+
+
+def erase(db: Db, identity: str | None) -> None:
+    if identity:
+        db.execute("DELETE FROM texts WHERE id = ?", (identity,))
+
+
+def erase_all_but(db: Db, cited: str) -> None:
+    """Erase every text whose id the query `cited` does not give."""
+    db.execute(f"DELETE FROM texts WHERE id NOT IN ({cited})")

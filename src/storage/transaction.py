@@ -1,0 +1,51 @@
+"""What a command can do while the writer runs it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ..events.base import Event
+from . import disk, file_steps
+from .database import Db
+from .home import Home
+from .log import EventLog, Payload, Stamp
+
+Projector = Callable[[Db, Event, Stamp], None]
+
+
+class Transaction:
+    """All of it happens or none. `db` shows the views with every earlier command applied, so checks are exact."""
+
+    def __init__(self, log: EventLog, home: Home, project: Projector, actor: str, now: int) -> None:
+        self.db = log.db
+        self.home = home
+        self.actor = actor
+        self.now = now
+        self.events: list[Event] = []
+        self.staged: list[Path] = []
+        self.removes_files = False
+        self._log = log
+        self._project = project
+
+    def emit(self, events: Iterable[Event]) -> None:
+        for event in events:
+            position = self._log.append(Payload(self.now, self.actor, event))
+            self._project(self.db, event, Stamp(position, self.now, self.actor))
+            self.events.append(event)
+
+    def create_file(self, target: Path, data: bytes) -> None:
+        staged = file_steps.staging_path(self.home)
+        self.staged.append(staged)
+        with open(staged, "xb", opener=disk.private) as file:
+            file.write(data)
+        file_steps.note(self.db, self.home, "move", target, staged)
+
+    def make_folder(self, target: Path) -> None:
+        file_steps.note(self.db, self.home, "make_folder", target)
+
+    def remove(self, target: Path) -> None:
+        self.removes_files = True
+        file_steps.note(self.db, self.home, "remove", target)
+
+    def discard_staged(self) -> None:
+        while self.staged:
+            self.staged.pop().unlink(missing_ok=True)

@@ -1,0 +1,152 @@
+"""Reading a transcript file. Nothing is returned that does not match the hashes in the log."""
+
+import errno
+import hashlib
+import os
+import stat
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from ..events.base import Span
+from ..wire.errors import ConversationUnavailable
+from ..wire.limits import TRANSCRIPT_BYTES, size_text
+from . import pi
+
+# Inode, size and both change times. Any write moves the last, and no ordinary program can set it back.
+FileState = tuple[int, int, int, int]
+
+S = TypeVar("S", bound=Span)
+
+REMEMBERED_TRANSCRIPTS = 4096
+
+
+def state_of(status: os.stat_result) -> FileState:
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def span_of(start: int, data: bytes) -> Span:
+    return Span(start, start + len(data), hashlib.sha256(data).hexdigest())
+
+
+def unavailable(cause: str) -> ConversationUnavailable:
+    return ConversationUnavailable(
+        f"This conversation's history is unavailable: its transcript {cause}. "
+        "Start a new conversation, or put the file back from a backup.",
+        cause=cause,
+    )
+
+
+@dataclass(slots=True)
+class Known:
+    """What this process knows of a transcript beyond the log."""
+
+    verified: FileState | None = None  # how the file stood when it was last known to be whole
+    own_end: int = 0  # how far this process has written, or is about to
+    appending: bool = False
+
+
+class KnownTranscripts:
+    """Lets a turn start without hashing the whole history again, as long as nobody else has touched the file."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Known] = {}
+        self._lock = threading.Lock()
+
+    def of(self, conversation_id: str) -> Known:
+        with self._lock:
+            known = self._known[conversation_id] = self._known.pop(conversation_id, Known())
+            if len(self._known) > REMEMBERED_TRANSCRIPTS:
+                del self._known[next(key for key, other in self._known.items() if not other.appending)]
+            return known
+
+
+def open_regular(places: Iterable[Path], flags: int) -> int:
+    """Open the first of these paths that exists."""
+    for path in places:
+        try:
+            descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            cause = "is a symbolic link" if error.errno == errno.ELOOP else f"cannot be opened ({error.strerror})"
+            raise unavailable(cause) from None
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return descriptor
+        os.close(descriptor)
+        raise unavailable("is not a regular file")
+    raise unavailable("is missing")
+
+
+class Transcript:
+    """An open transcript, of which the log has recorded `committed` bytes."""
+
+    def __init__(self, descriptor: int, committed: int, known: Known) -> None:
+        self.descriptor = descriptor
+        self.committed = committed
+        self.known = known
+        self._state = state_of(os.fstat(descriptor))
+        self.file_size = self._state[1]
+        # The committed bytes and those of a run in progress.
+        self.size = max(committed, min(self.file_size, known.own_end))
+
+    def check(self, spans: Iterable[Span]) -> None:
+        """Raise unless the file is what the log says. `spans` is read only if the file may have changed."""
+        self.check_size()
+        # A crash can leave part of a line behind. Whole lines that nobody accounts for are an alteration.
+        if b"\n" in self.beyond(self.size):
+            raise unavailable("has lines that turnlog did not write")
+        if self.known.verified != self._state:
+            for span in spans:
+                self.read(span)
+            if not self.known.appending:
+                self.known.verified = self._state
+
+    def check_size(self) -> None:
+        if self.file_size > TRANSCRIPT_BYTES:
+            raise unavailable(f"is over {size_text(TRANSCRIPT_BYTES)}")
+        if self.file_size < self.committed:
+            raise unavailable("was cut short")
+
+    def read(self, span: Span) -> bytes:
+        data = os.pread(self.descriptor, span.end - span.start, span.start)
+        if hashlib.sha256(data).hexdigest() != span.sha256:
+            self.known.verified = None
+            raise unavailable(f"was altered between bytes {span.start} and {span.end}")
+        return data
+
+    def beyond(self, start: int) -> bytes:
+        return os.pread(self.descriptor, self.file_size - start, start) if self.file_size > start else b""
+
+    def entries(self, span: Span) -> list[pi.Entry]:
+        return _decode(self.read(span), skip_header=span.start == 0)
+
+    def uncommitted(self) -> list[pi.Entry]:
+        """What a run in progress has written so far."""
+        return _decode(self.beyond(self.committed)[: self.size - self.committed], skip_header=False)
+
+    def branch(self, newest_first: Iterable[S]) -> Iterator[tuple[pi.Entry, S | None]]:
+        """The current branch from its last entry backwards, reading only as far as the caller goes."""
+        wanted: str | None = None
+        for entries, span in self._pieces(newest_first):
+            for entry in reversed(entries):
+                if wanted in (None, entry.id):
+                    yield entry, span
+                    if (wanted := entry.parent_id) is None:
+                        return
+
+    def _pieces(self, newest_first: Iterable[S]) -> Iterator[tuple[list[pi.Entry], S | None]]:
+        yield self.uncommitted(), None
+        for span in newest_first:
+            yield self.entries(span), span
+
+
+def _decode(data: bytes, *, skip_header: bool) -> list[pi.Entry]:
+    try:
+        return [pi.decode_entry(line) for line in data.split(b"\n")[skip_header:-1]]
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise unavailable("has a line that cannot be read") from None

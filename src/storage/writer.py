@@ -1,0 +1,154 @@
+"""The one thread that writes. It commits whatever commands are waiting together, and answers only afterwards."""
+
+import asyncio
+import logging
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ..events.base import Event
+from ..wire.errors import Stopping
+from . import disk, file_steps
+from .database import as_refusal, is_locked
+from .home import Home
+from .log import EventLog
+from .transaction import Projector, Transaction
+
+T = TypeVar("T")
+
+BATCH_COMMANDS = 128
+LOCK_WAIT_SECONDS = 5
+_LOCK_TRY_MILLISECONDS = 100  # short, so that a locked database cannot hold up a shutdown
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Job:
+    actor: str
+    command: Callable[[Transaction], Any]
+    answer: asyncio.Future[Any]
+    tx: Transaction | None = None
+    value: Any = None
+    error: Exception | None = None
+
+    def fail(self, error: Exception) -> None:
+        if self.tx:
+            self.tx.discard_staged()
+        self.tx, self.error = None, as_refusal(error)
+
+
+class Writer:
+    def __init__(
+        self,
+        log: EventLog,
+        home: Home,
+        project: Projector,
+        clock: Callable[[], int],
+        committed: Callable[[list[Event]], None],
+    ) -> None:
+        self._log, self._db, self._home = log, log.db, home
+        self._project, self._clock, self._committed = project, clock, committed
+        self._loop = asyncio.get_running_loop()
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._steps_done: list[int] = []
+        self._closing = False
+        self._db.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MILLISECONDS}")
+        self._carry_out_steps(forget_now=True)
+        file_steps.clear_staging(self._db, home)
+        self._thread = threading.Thread(target=self._work, name="turnlog-writer", daemon=True)
+        self._thread.start()
+
+    def submit(self, actor: str, command: Callable[[Transaction], T]) -> asyncio.Future[T]:
+        if self._closing:
+            raise Stopping("The daemon is stopping, so nothing was changed. Try again once it is back.")
+        answer = self._loop.create_future()
+        self._jobs.put(_Job(actor, command, answer))
+        return answer
+
+    async def close(self) -> None:
+        """Finish the commands already submitted, then stop."""
+        self._closing = True
+        self._jobs.put(None)
+        await asyncio.to_thread(self._thread.join)
+
+    def _work(self) -> None:
+        stopping = False
+        while not stopping:
+            taken = [self._jobs.get()]
+            while len(taken) < BATCH_COMMANDS and not self._jobs.empty():
+                taken.append(self._jobs.get())
+            stopping = taken[-1] is None
+            self._write([job for job in taken if job])
+            del taken  # a command may hold a whole file
+
+    def _write(self, batch: list[_Job]) -> None:
+        try:
+            self._commit(batch)
+        except Exception as error:
+            self._db.rollback()
+            for job in batch:
+                job.fail(error)
+        else:
+            self._steps_done = []
+            # A removal must never be repeated once its path can be in use again.
+            self._carry_out_steps(forget_now=any(job.tx and job.tx.removes_files for job in batch))
+        self._loop.call_soon_threadsafe(self._answer, batch)
+
+    def _commit(self, batch: list[_Job]) -> None:
+        self._begin()
+        file_steps.forget(self._db, self._steps_done)
+        for job in batch:
+            self._apply(job)
+        if staged := [path for job in batch if job.tx for path in job.tx.staged]:
+            for path in (*staged, self._home.staging):
+                disk.sync(path)
+        self._db.commit()
+
+    def _begin(self) -> None:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while not self._db.in_transaction:
+            try:
+                self._db.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if not is_locked(error) or self._closing or time.monotonic() > deadline:
+                    raise
+
+    def _apply(self, job: _Job) -> None:
+        job.tx = Transaction(self._log, self._home, self._project, job.actor, self._clock())
+        self._db.execute("SAVEPOINT command")
+        try:
+            job.value = job.command(job.tx)
+        except Exception as error:
+            # A full disk can roll back the whole transaction, and the batch's earlier commands with it.
+            if not self._db.in_transaction:
+                raise
+            self._db.execute("ROLLBACK TO command")
+            job.fail(error)
+        self._db.execute("RELEASE command")
+
+    def _carry_out_steps(self, *, forget_now: bool) -> None:
+        """Steps that are done are forgotten with the next batch, which saves a commit."""
+        try:
+            self._steps_done = file_steps.carry_out(self._db, self._home)
+            if forget_now and self._steps_done:
+                self._commit([])
+                self._steps_done = []
+        except (OSError, sqlite3.Error) as error:
+            self._db.rollback()
+            logger.warning("Changes to files will be finished later: %s", error)
+
+    def _answer(self, batch: list[_Job]) -> None:
+        for job in batch:
+            if job.answer.cancelled():
+                continue
+            if job.error:
+                job.answer.set_exception(job.error)
+            else:
+                job.answer.set_result(job.value)
+        if events := [event for job in batch if job.tx for event in job.tx.events]:
+            self._committed(events)

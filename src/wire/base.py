@@ -1,0 +1,47 @@
+"""Base classes and field types of the wire Structs."""
+
+import unicodedata
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from .errors import InvalidRequest
+from .limits import PAGE_DEFAULT
+
+MAX_INTEGER = 2**53 - 1  # the largest that every JSON reader keeps exact
+
+Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
+
+
+class Wire(msgspec.Struct, frozen=True, rename="camel"):
+    """A reply. Readers ignore fields that they do not know, so later releases can add some."""
+
+
+class Body(Wire, frozen=True, forbid_unknown_fields=True):
+    """A request. Unknown fields are refused: a misspelt `conversationId` must not send a message elsewhere."""
+
+
+class Page(Wire, frozen=True):
+    limit: int = PAGE_DEFAULT
+    offset: int = 0
+
+
+class Listing(Wire, frozen=True):
+    total: int
+    limit: int
+    offset: int
+
+
+class Deleted(Wire, frozen=True):
+    deleted: bool = True
+
+
+def one_line(text: str, what: str, most: int) -> str:
+    """A title or name, trimmed and checked."""
+    text = text.strip()
+    if not 1 <= len(text) <= most:
+        raise InvalidRequest(f"The {what} must have 1 to {most} characters; it has {len(text)}.")
+    if any(unicodedata.category(character) == "Cc" for character in text):
+        raise InvalidRequest(f"The {what} must be one line, without control characters.")
+    return text

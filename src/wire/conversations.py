@@ -1,0 +1,93 @@
+from typing import Literal
+from uuid import UUID
+
+from .base import Body, Count, Listing, Wire
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+class Conversation(Wire, frozen=True):
+    id: str
+    agent_id: str
+    title: str
+    title_revision: int
+    created_at: int
+    updated_at: int
+
+
+class Selection(Wire, frozen=True):
+    """The conversation that an Agent's chat goes to. Every change raises the revision."""
+
+    conversation_id: str | None
+    revision: int
+
+
+class ExpectedSelection(Body, frozen=True):
+    conversation_id: UUID | None
+    revision: Count
+
+    def as_selection(self) -> Selection:
+        return Selection(str(self.conversation_id) if self.conversation_id else None, self.revision)
+
+
+class ToolCall(Wire, frozen=True):
+    id: str
+    name: str
+    arguments: str
+
+
+class ResultReference(Wire, frozen=True):
+    result_id: str
+
+
+class Message(Wire, frozen=True, omit_defaults=True):
+    role: Role
+    content: str
+    id: str
+    at: int
+    tool_calls: list[ToolCall] | None = None
+    tool_call_id: str | None = None
+    tool_name: str | None = None
+    result: ResultReference | None = None
+    is_error: bool = False
+
+
+class NewConversation(Body, frozen=True):
+    request_id: UUID
+    expected_selection: ExpectedSelection
+    title: str | None = None
+
+
+class Rename(Body, frozen=True):
+    title: str
+    expected_title_revision: Count
+
+
+class ConversationReply(Wire, frozen=True):
+    conversation: Conversation
+
+
+class ConversationAndSelection(ConversationReply, frozen=True):
+    selection: Selection
+
+
+class History(ConversationAndSelection, frozen=True):
+    messages: list[Message]
+    has_more: bool
+
+
+class ConversationList(Listing, frozen=True):
+    conversations: list[Conversation]
+    selection: Selection
+
+
+class Head(Wire, frozen=True):
+    selection: Selection
+    size: int
+    unavailable: bool
+
+
+class SelectedMessages(Wire, frozen=True):
+    messages: list[Message]
+    selection: Selection
+    head: Head

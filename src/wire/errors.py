@@ -1,0 +1,112 @@
+"""Refusals. The daemon raises them, sends them as `{error, code}`, and the client raises them again."""
+
+from typing import Any, ClassVar
+
+
+class TurnlogError(Exception):
+    """Any refusal. `details` are the reply's other fields, such as the current `selection`."""
+
+    code = "internal_error"
+    status = 500
+    by_code: ClassVar[dict[str, type["TurnlogError"]]] = {}
+
+    def __init__(self, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.details = details
+
+    def __init_subclass__(cls, code: str, status: int | None = None) -> None:
+        cls.code = code
+        cls.status = status or cls.status
+        TurnlogError.by_code[code] = cls
+
+
+class InvalidRequest(TurnlogError, code="invalid_request", status=400):
+    """The request is malformed."""
+
+
+class Unauthorized(TurnlogError, code="unauthorized", status=401):
+    """No credential, or one that is not valid."""
+
+
+class NotFound(TurnlogError, code="not_found", status=404):
+    """The id is unknown, private, or another Agent's."""
+
+
+class MethodNotAllowed(TurnlogError, code="method_not_allowed", status=405):
+    """The route does not take this HTTP method."""
+
+
+class Conflict(TurnlogError, code="conflict", status=409):
+    """The request does not fit the present state."""
+
+
+class AlreadyExists(Conflict, code="already_exists"):
+    """The Team id or Agent name is taken."""
+
+
+class AgentBusy(Conflict, code="agent_busy"):
+    """The Agent is running, or has messages waiting."""
+
+
+class AgentIdle(Conflict, code="agent_idle"):
+    """There is no run to cancel."""
+
+
+class TeamNotEmpty(Conflict, code="team_not_empty"):
+    """The Team still has Agents."""
+
+
+class ConversationConflict(Conflict, code="conversation_conflict"):
+    """The selection is not the expected one. The reply has the current `selection`."""
+
+
+class ConversationRequestConflict(Conflict, code="conversation_request_conflict"):
+    """The request id was used for another creation."""
+
+
+class RunRequestConflict(Conflict, code="run_request_conflict"):
+    """The request id was used for another message."""
+
+
+class ConversationUnavailable(Conflict, code="conversation_unavailable"):
+    """The transcript is missing or is not what the log recorded."""
+
+
+class TitleConflict(Conflict, code="title_conflict"):
+    """The title revision is stale."""
+
+
+class PublicationConflict(Conflict, code="publication_conflict"):
+    """The tool call has already delivered other bytes, or its result is gone."""
+
+
+class IntegrityFailed(Conflict, code="integrity_failed"):
+    """The stored bytes do not match their receipt."""
+
+
+class ResultDeleted(TurnlogError, code="result_deleted", status=410):
+    """The result's bytes were deleted."""
+
+
+class TooLarge(TurnlogError, code="too_large", status=413):
+    """A size limit was passed."""
+
+
+class QueueFull(TurnlogError, code="queue_full", status=429):
+    """Too many inputs wait for this Agent."""
+
+
+class StorageUnavailable(TurnlogError, code="storage_unavailable", status=503):
+    """The disk is full or the database is locked. Nothing was changed; try again."""
+
+
+class Stopping(TurnlogError, code="stopping", status=503):
+    """The daemon is shutting down."""
+
+
+class HomeUnusable(TurnlogError, code="home_unusable"):
+    """The home or a setting does not let turnlog start. Never sent over HTTP."""
+
+
+class NoDaemon(TurnlogError, code="no_daemon"):
+    """The client reached no daemon. Never sent over HTTP."""

@@ -1,0 +1,38 @@
+"""Every limit that a caller can meet, named with its unit."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+PAGE_DEFAULT = 20
+PAGE_MAX = 100
+EVENT_PAGE_DEFAULT = 100
+EVENT_PAGE_MAX = 1000
+
+TITLE_CHARACTERS = 200
+NAME_CHARACTERS = 64
+FILE_NAME_BYTES = 240  # file systems allow 255, and a taken name needs room for a number
+
+BODY_BYTES = MIB
+MESSAGE_BYTES = MIB
+ATTACHMENT_COUNT = 16
+ATTACHMENT_BYTES = 25 * MIB
+# JSON may spell one byte of a message with six, and base64 spells three with four.
+MESSAGE_BODY_BYTES = 6 * MESSAGE_BYTES + 64 * KIB
+ATTACHMENT_BODY_BYTES = MESSAGE_BODY_BYTES + ATTACHMENT_BYTES * 4 // 3
+
+WAITING_INPUTS = 20
+TOOL_RESULT_BYTES = 256 * KIB
+RESULT_BYTES = 25 * MIB
+
+TRANSCRIPT_BYTES = 64 * MIB
+TRANSCRIPT_FULL_BYTES = 56 * MIB  # no run starts beyond this, so that the last one has room to finish
+
+HEARTBEAT_SECONDS = 15
+
+
+def size_text(size: int) -> str:
+    """A size for people: `512 bytes`, `1.5 KiB`, `25 MiB`."""
+    for unit, name in ((1024 * MIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.1f}".removesuffix(".0") + f" {name}"
+    return "1 byte" if size == 1 else f"{size} bytes"

@@ -1,0 +1,26 @@
+from .base import Listing, Wire
+
+
+class Result(Wire, frozen=True):
+    """The receipt of a delivered file. `session_id` is the id of the conversation that made it."""
+
+    id: str
+    team_id: str
+    agent_id: str
+    session_id: str
+    tool_call_id: str
+    name: str
+    mime_type: str
+    byte_length: int
+    sha256: str
+    created_at: int
+    released_at: int | None
+    deleted_at: int | None
+
+
+class ResultReply(Wire, frozen=True):
+    result: Result
+
+
+class ResultList(Listing, frozen=True):
+    results: list[Result]

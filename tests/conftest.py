@@ -1,0 +1,67 @@
+import os
+
+import pytest
+import turnlog
+
+from tests.support.daemon import Clock, DaemonProcess, in_process
+from tests.support.model_server import ModelServer
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A home that does not exist yet, in an environment that holds none of the developer's keys or settings."""
+    for name in list(os.environ):
+        if name.startswith(("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("TURNLOG_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+async def api(home, clock):
+    """A daemon in this process, reached over HTTP as its owner."""
+    async with in_process(home, clock) as api:
+        yield api
+
+
+@pytest.fixture
+async def client(api):
+    async with turnlog.connect() as client:
+        yield client
+
+
+@pytest.fixture
+def process(home):
+    """`turnlog serve` as a subprocess. The test starts it."""
+    daemon = DaemonProcess(home)
+    yield daemon
+    daemon.kill()
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted model server, which every provider's base URL points at."""
+    with ModelServer() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+async def scripted(model, api):
+    """The model server, set as the model of Agent `assistant`."""
+    await api.ok("PATCH", "/api/agents/assistant", {"model": "openai-chat:scripted"})
+    return model
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped in CI: {report.longrepr}"
+    return report
