@@ -1,0 +1,30 @@
+import pytest
+from msgspec import inspect
+
+from turnlog.events.catalog import EVENTS
+
+ALLOWED = {"id", "name", "title", "path", "hash", "text id"}
+# The tool names and source ids of a scope, which is shared with the wire.
+ALSO_NAMES = {"tools", "source_ids"}
+
+
+def bare_strings(kind, field):
+    """The fields that could hold any text."""
+    if isinstance(kind, inspect.Metadata):
+        if kind.extra_json_schema["title"] not in ALLOWED:
+            yield field
+    elif isinstance(kind, inspect.StructType):
+        for inner in kind.fields:
+            yield from bare_strings(inner.type, inner.name)
+    elif isinstance(kind, inspect.UnionType):
+        for inner in kind.types:
+            yield from bare_strings(inner, field)
+    elif isinstance(kind, inspect.CollectionType):
+        yield from bare_strings(kind.item_type, field)
+    elif not isinstance(kind, inspect.IntType | inspect.BoolType | inspect.LiteralType | inspect.NoneType):
+        yield field
+
+
+@pytest.mark.parametrize("topic", EVENTS)
+def test_events_hold_no_free_text(topic):
+    assert set(bare_strings(inspect.type_info(EVENTS[topic]), topic)) <= ALSO_NAMES
