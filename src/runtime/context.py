@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ..projections.spans import Written
 from ..storage.pi import Block, Entry, PiMessage
 from ..wire.agents import Limits
-from .text import cut_end, cut_middle, size
+from .text import CUT, cut_end, cut_middle, size
 
 MARKER = "[Earlier parts of this conversation were left out.]"
 
@@ -64,49 +64,55 @@ def _exchanges(backwards: Branch) -> Iterator[tuple[Exchange, bool]]:
 
 def _paired(exchange: Exchange) -> Exchange:
     """What providers accept: each call followed by its result, and no empty message. Thinking is not sent again."""
-    answers = {message.tool_call_id: message for message in exchange if message.role == "toolResult"}
+    answers = {message.tool_call_id: message for message in exchange if _is_output(message)}
     kept: Exchange = []
     for message in exchange:
-        if message.role != "toolResult":
+        if not _is_output(message):
             pairs = [(call, answers.pop(call.id)) for call in message.calls if call.id in answers]
             if pairs or message.text.strip():
-                kept.append(_with(message, message.text, [call for call, _ in pairs]))
+                kept.append(_with(message, message.text if message.text.strip() else "", [call for call, _ in pairs]))
                 kept += [answer for _, answer in pairs]
     return kept if kept and kept[0].role == "user" else []
 
 
 def _shrunk(exchange: Exchange, limits: Limits) -> Exchange:
-    """Fit one run that is too large: cut its tool output, then drop its oldest calls, then the middle of its text."""
-    most = limits.context_bytes
-
-    def said(messages: Exchange) -> Exchange:
-        return [_with(message, "", []) if message.role == "toolResult" else message for message in messages]
-
-    while len(exchange) > limits.context_messages or bytes_of(said(exchange)) > most:
-        first = next((index for index, message in enumerate(exchange) if message.calls), None)
-        if first is None:
-            break
-        exchange = exchange[:first] + exchange[first + 1 + len(exchange[first].calls) :]
-    if len(exchange) > limits.context_messages:
-        exchange = (exchange[:1] + exchange[::-1][: max(limits.context_messages - 1, 0)][::-1])[
-            : limits.context_messages
-        ]
-    if (spare := most - bytes_of(said(exchange))) >= 0:
-        return _share(exchange, spare, lambda message: message.role == "toolResult", cut_end)
-    return _paired(_share(exchange, most, lambda message: True, cut_middle))
+    """Fit one run that is too large: cut its tool output, and then the middle of its text."""
+    kept = _newest_steps(exchange, limits)
+    kept = _cut(kept, limits.context_bytes, _is_output, lambda text, most: cut_end(text, max(most, size(CUT))))
+    return _paired(_cut(kept, limits.context_bytes, lambda message: not _is_output(message), cut_middle))
 
 
-def _share(
-    exchange: Exchange, room: int, chosen: Callable[[PiMessage], bool], cut: Callable[[str, int], str]
+def _newest_steps(exchange: Exchange, limits: Limits) -> Exchange:
+    """The user's message and the newest replies that fit. Arguments cannot be cut, so a long call is left out."""
+    said = sum(size(message.text) for message in exchange if not _is_output(message))
+    room = max(limits.context_bytes - said, limits.context_bytes // 4)
+    kept: Exchange = []
+    for index in range(len(exchange) - 1, 0, -1):
+        calls = exchange[index].calls
+        needed = sum(size(call.arguments_text) + size(CUT) for call in calls)
+        step = exchange[index : index + 1 + len(calls)]
+        if not _is_output(step[0]) and needed <= room and len(kept) + len(step) < limits.context_messages:
+            kept[:0] = step
+            room -= needed
+    return [exchange[0], *kept][: limits.context_messages]
+
+
+def _cut(
+    exchange: Exchange, most: int, chosen: Callable[[PiMessage], bool], cut: Callable[[str, int], str]
 ) -> Exchange:
-    """Share `room` bytes among the chosen messages' texts. Short ones stay whole, and long ones get equal parts."""
-    shared = list(exchange)
+    """Cut the chosen texts until all fits in `most` bytes. Short ones stay whole, and long ones get equal parts."""
+    fitted = list(exchange)
     order = sorted((size(message.text), index) for index, message in enumerate(exchange) if chosen(message))
+    room = most - bytes_of(exchange) + sum(length for length, _ in order)
     for done, (_, index) in enumerate(order):
         text = cut(exchange[index].text, room // (len(order) - done))
-        shared[index] = _with(exchange[index], text, exchange[index].calls)
+        fitted[index] = _with(exchange[index], text, exchange[index].calls)
         room -= size(text)
-    return shared
+    return fitted
+
+
+def _is_output(message: PiMessage) -> bool:
+    return message.role == "toolResult"
 
 
 def _with(message: PiMessage, text: str, calls: list[Block]) -> PiMessage:

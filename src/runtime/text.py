@@ -3,6 +3,8 @@
 import os
 import re
 
+CUT = " […]"
+
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@]+@")
 _SHORTEST_SECRET = 6  # hiding a placeholder key such as "x" would garble every message
@@ -17,7 +19,7 @@ def size(text: str) -> int:
     return len(text.encode())
 
 
-def cut_end(text: str, most: int, mark: str = " […]") -> str:
+def cut_end(text: str, most: int, mark: str = CUT) -> str:
     """At most `most` bytes, cut between characters."""
     data = text.encode()
     if len(data) <= most:
@@ -26,7 +28,7 @@ def cut_end(text: str, most: int, mark: str = " […]") -> str:
     return data[:most].decode(errors="ignore") if room < 0 else data[:room].decode(errors="ignore") + mark
 
 
-def cut_middle(text: str, most: int, mark: str = " […] ") -> str:
+def cut_middle(text: str, most: int, mark: str = f"{CUT} ") -> str:
     data, half = text.encode(), (most - size(mark)) // 2
     if len(data) <= most or half < 1:
         return cut_end(text, most, mark="")
@@ -36,6 +38,7 @@ def cut_middle(text: str, most: int, mark: str = " […] ") -> str:
 def without_secrets(text: str) -> str:
     """For errors from outside, which may quote the key or address that they were given."""
     for name, value in sorted(os.environ.items(), key=lambda variable: -len(variable[1])):
-        if len(value) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
-            text = text.replace(value, f"[{name}]")
+        # A key pasted with a line break is quoted without it, or with it escaped.
+        if len(secret := value.strip()) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
+            text = text.replace(secret, f"[{name}]")
     return _URL_LOGIN.sub("", well_formed(text))

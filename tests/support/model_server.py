@@ -7,47 +7,52 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.daemon import eventually
+from tests.support.model_streams import STREAMS
 
 API_KEY = "sk-scripted-0123456789"
 
 
 @dataclass
 class Reply:
-    """`calls` are (name, arguments) pairs. With `hold`, the reply waits after its text until `release()`."""
+    """`calls` are (name, arguments) pairs. With `hold`, the reply waits after its text until `release()`.
+
+    `cut` ends the stream after the "text", or after the arguments of the first "call". With an error `status`,
+    `text` is the error's message. `finish="length"` reports that the output limit was reached.
+    """
 
     text: str = ""
     calls: list = field(default_factory=list)
     hold: bool = False
+    thinking: str = ""
+    cut: str | None = None
+    status: int = 200
+    finish: str | None = None
     released: threading.Event = field(default_factory=threading.Event)
 
     def release(self):
         self.released.set()
 
 
-def chat_completion_events(reply):
-    def chunk(delta, finish=None, **extra):
-        choice = {"index": 0, "delta": delta, "finish_reason": finish}
-        return {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [choice], **extra}
-
-    yield chunk({"role": "assistant", "content": reply.text})
-    if reply.hold:
-        reply.released.wait(120)
-    for index, (name, arguments) in enumerate(reply.calls):
-        function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
-        yield chunk({"tool_calls": [{"index": index, "id": f"call_{index}", "type": "function", "function": function}]})
-    usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
-    yield chunk({}, "tool_calls" if reply.calls else "stop", usage=usage)
-
-
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         reply = self.server.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_response(reply.status)
+        self.send_header("Content-Type", "text/event-stream" if reply.status == 200 else "application/json")
+        self.send_header("retry-after-ms", "1")
         self.end_headers()
-        for event in chat_completion_events(reply):
-            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
-        self.wfile.write(b"data: [DONE]\n\n")
+        if reply.status != 200:
+            self.wfile.write(json.dumps({"type": "error", "error": {"type": "error", "message": reply.text}}).encode())
+            return
+        for event in STREAMS[self.path.partition("?")[0]](reply):
+            if event == reply.cut:
+                return
+            if event == "text" and reply.hold:
+                reply.released.wait(120)
+            if isinstance(event, dict):
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if self.path.endswith("/completions"):
+            self.wfile.write(b"data: [DONE]\n\n")
 
     def log_message(self, *_):
         pass
@@ -89,6 +94,11 @@ class ModelServer(ThreadingHTTPServer):
 
     def call(self, name, /, **arguments):
         return self.say(calls=[(name, arguments)])
+
+    def fail(self, status, message="It went wrong"):
+        """Answer the next request with an error, and the SDK's two retries too."""
+        for _ in range(3 if status == 429 or status >= 500 else 1):
+            self.say(message, status=status)
 
     def answer(self, request):
         reply = self._script.popleft() if self._script else Reply("ok")

@@ -37,6 +37,11 @@ class Model(Protocol):
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage: ...
 
 
+def plain(name: str) -> str:
+    """Providers refuse a history in which a call's name or id has other characters, or none."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "_"
+
+
 def unique_call_id(given: str = "call") -> str:
     """Some models number their calls from 1 in every reply. Providers take 40 plain characters at most."""
-    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', given)[:27]}_{secrets.token_hex(6)}"
+    return f"{plain(given)[:27]}_{secrets.token_hex(6)}"

@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
+from asyncio import AbstractEventLoop
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelHTTPError, UserError
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.providers import Provider, infer_provider
 from pydantic_ai.tools import ToolDefinition
@@ -18,22 +21,24 @@ from ...storage import pi
 from ...storage.pi import Block, PiMessage
 from ...wire.media import image_type
 from ..text import cut_end, well_formed, without_secrets
-from .model import ModelError, Prompt, unique_call_id
+from .model import ModelError, Prompt, plain, unique_call_id
 
 OLLAMA_URL = "http://localhost:11434/v1"
 DETAIL_BYTES = 500
 
 
 class ProviderModel:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, loop: AbstractEventLoop) -> None:
         self._name = name
         # This run's replies as the provider gave them: a thinking block is only accepted back with its signature.
         self._replies: list[ai.ModelResponse] = []
         try:
-            self._model: Model = infer_model(name, _provider)
-        except (UserError, ImportError, ValueError) as error:
+            self._model = _connected(name, loop, frozenset(os.environ.items()))
+        except Exception as error:
+            # What follows these words is advice for programmers.
+            cause = re.split(" or pass it | To try Pydantic AI ", str(error))[0]
             advice = "Check the Agent's model, and start the daemon with the provider's key in its environment."
-            raise ModelError(f"Cannot use {name}: {_detail(error)} {advice}") from error
+            raise ModelError(f"Cannot use {name}: {_detail(cause)} {advice}") from error
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage:
         tools = [
@@ -44,12 +49,8 @@ class ProviderModel:
         ]
         parameters = ModelRequestParameters(function_tools=tools)
         try:
-            async with (
-                self._model,
-                model_request_stream(
-                    self._model, self._messages(prompt), model_request_parameters=parameters
-                ) as stream,
-            ):
+            messages = self._messages(prompt)
+            async with model_request_stream(self._model, messages, model_request_parameters=parameters) as stream:
                 async for event in stream:
                     if text := _new_text(event):
                         on_text(well_formed(text))
@@ -57,8 +58,10 @@ class ProviderModel:
         except Exception as error:
             raise ModelError(self._explained(error)) from error
         self._require_finished(response)
-        parts = [_with_usable_call(part) for part in response.parts]
-        self._replies.append(replace(response, parts=parts))
+        parts = [_usable(part) for part in response.parts]
+        # Anthropic refuses to be sent blank text, even its own.
+        kept = [part for part in parts if not isinstance(part, ai.TextPart) or part.content.strip()]
+        self._replies.append(replace(response, parts=kept))
         blocks = [block for block in map(_block, response.parts, parts) if block]
         stop = "toolUse" if response.tool_calls else "length" if response.finish_reason == "length" else "stop"
         return pi.assistant(blocks, self._name, stop, _tokens(response))
@@ -100,6 +103,12 @@ class ProviderModel:
         return f"{self._name} answered HTTP {error.status_code}: {_detail(error.body)} {advice}"
 
 
+@lru_cache(maxsize=16)
+def _connected(name: str, _loop: AbstractEventLoop, _environment: frozenset[tuple[str, str]]) -> Model:
+    """A new client spends 40 ms on loading certificates. One is good for as long as its loop and its settings."""
+    return infer_model(name, _provider)
+
+
 def _provider(name: str) -> Provider[Any]:
     if name == "ollama":
         from pydantic_ai.providers.ollama import OllamaProvider
@@ -127,7 +136,7 @@ def _request_part(message: PiMessage, current: Prompt | None) -> ai.ModelRequest
     if message.role == "toolResult":
         return ai.ToolReturnPart(
             message.tool_name or "",
-            message.text,
+            message.text if message.text.strip() else "(blank)",
             message.tool_call_id or "",
             outcome="failed" if message.is_error else "success",
         )
@@ -146,26 +155,35 @@ def _earlier_reply(message: PiMessage) -> ai.ModelResponse:
 
 def _arguments(call: ai.ToolCallPart) -> dict[str, Any] | None:
     try:
-        text = json.dumps(call.args) if isinstance(call.args, dict) else call.args or "{}"
-        return msgspec.json.decode(well_formed(text), type=dict[str, Any])
-    except (msgspec.DecodeError, RecursionError):
+        given = call.args if isinstance(call.args, dict) else json.loads(call.args or "{}")
+        return msgspec.json.decode(well_formed(json.dumps(given, ensure_ascii=False)), type=dict[str, Any])
+    except (ValueError, msgspec.DecodeError, RecursionError):
         return None
 
 
-def _with_usable_call(part: ai.ModelResponsePart) -> ai.ModelResponsePart:
+def _usable(part: ai.ModelResponsePart) -> ai.ModelResponsePart:
     if isinstance(part, ai.ToolCallPart):
-        return replace(part, tool_call_id=unique_call_id(part.tool_call_id), args=json.dumps(_arguments(part) or {}))
-    return replace(part, content=well_formed(part.content)) if isinstance(part, ai.TextPart) else part
+        arguments = msgspec.json.encode(_arguments(part) or {}).decode()
+        return replace(
+            part, tool_name=plain(part.tool_name), tool_call_id=unique_call_id(part.tool_call_id), args=arguments
+        )
+    if isinstance(part, ai.TextPart | ai.ThinkingPart):
+        return replace(part, content=well_formed(part.content))
+    return part
 
 
 def _block(given: ai.ModelResponsePart, part: ai.ModelResponsePart) -> Block | None:
     if isinstance(part, ai.ToolCallPart) and isinstance(given, ai.ToolCallPart):
-        name, arguments = well_formed(part.tool_name), _arguments(given)
+        arguments = _arguments(given)
         return Block(
-            "toolCall", id=part.tool_call_id, name=name, arguments=arguments or {}, malformed=arguments is None
+            "toolCall",
+            id=part.tool_call_id,
+            name=part.tool_name,
+            arguments=arguments or {},
+            malformed=arguments is None,
         )
     if isinstance(part, ai.ThinkingPart) and part.content:
-        return Block("thinking", thinking=well_formed(part.content))
+        return Block("thinking", thinking=part.content)
     return Block("text", part.content) if isinstance(part, ai.TextPart) and part.content else None
 
 
