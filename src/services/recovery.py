@@ -25,7 +25,8 @@ def recover(tx: Transaction) -> None:
 def _salvaged(tx: Transaction, run: RunState) -> Outcome:
     try:
         with history.unchecked(tx.db, tx.home, run.agent_id, run.conversation_id, write=True) as transcript:
-            span, entries = salvage(transcript, tx.home.torn_lines(run.agent_id, run.conversation_id))
+            leaf = next((entry.id for entry, _ in history.backwards(tx.db, run.conversation_id, transcript)), None)
+            span, entries = salvage(transcript, leaf, tx.home.torn_lines(run.agent_id, run.conversation_id))
     except ConversationUnavailable as error:
         logger.warning("Run %s: %s", run.id, error)
         return Outcome("interrupted", INTERRUPTED)

@@ -49,6 +49,7 @@ class Appender:
             raise
         self._end += len(line)
         self._hash.update(line)
+        self._known.appended = self.span
         if untouched:
             self._known.verified = state_of(os.fstat(self._descriptor))
 
@@ -56,7 +57,7 @@ class Appender:
         os.fsync(self._descriptor)
 
     def close(self) -> None:
-        self._known.appending = False
+        self._known.appending, self._known.appended = False, None
         os.close(self._descriptor)
 
     def _is_in_place(self, status: os.stat_result) -> bool:
@@ -76,8 +77,8 @@ def set_aside(transcript: Transcript, keep: int, torn: Path) -> None:
         os.ftruncate(transcript.descriptor, keep)
 
 
-def salvage(transcript: Transcript, torn: Path) -> tuple[Span | None, list[pi.Entry]]:
-    """Keep the whole lines that a crashed run left past the committed length, and set the rest aside."""
+def salvage(transcript: Transcript, leaf: str | None, torn: Path) -> tuple[Span | None, list[pi.Entry]]:
+    """Keep the whole lines that a crashed run added after the entry `leaf`, and set the rest aside."""
     transcript.check_size()
     kept: list[bytes] = []
     entries: list[pi.Entry] = []
@@ -86,7 +87,7 @@ def salvage(transcript: Transcript, torn: Path) -> tuple[Span | None, list[pi.En
             entry = pi.decode_entry(line)
         except (msgspec.DecodeError, UnicodeDecodeError):
             break
-        if entries and entry.parent_id != entries[-1].id:
+        if entry.parent_id != (entries[-1].id if entries else leaf):
             break
         kept.append(line + b"\n")
         entries.append(entry)

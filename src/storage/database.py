@@ -16,6 +16,8 @@ _APPLICATION_ID = int.from_bytes(b"trnl")
 
 
 def connect(path: Path, *, write: bool = False) -> Db:
+    if write and Path(f"{path}-wal").exists():
+        connect(path).close()  # closing a writer folds the WAL into the file, so a reader has to refuse it first
     db = sqlite3.connect(
         f"{path.as_uri()}?mode={'rw' if write else 'ro'}",
         uri=True,
@@ -46,6 +48,8 @@ def _require_readable(db: Db, path: Path) -> None:
             "SELECT *, (SELECT COUNT(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
     except sqlite3.DatabaseError as error:
+        if is_locked(error):
+            raise as_refusal(error) from None
         raise HomeUnusable(f"Cannot read {path}: {error}. Restore a backup, or run `turnlog reset`.") from None
     if tables and application != _APPLICATION_ID:
         raise HomeUnusable(f"{path} is not a turnlog database. Set another TURNLOG_HOME, or move the file away.")

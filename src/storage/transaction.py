@@ -1,6 +1,7 @@
 """What a command can do while the writer runs it."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from ..events.base import Event
@@ -48,4 +49,5 @@ class Transaction:
 
     def discard_staged(self) -> None:
         while self.staged:
-            self.staged.pop().unlink(missing_ok=True)
+            with suppress(OSError):  # the next start clears what is left
+                self.staged.pop().unlink()

@@ -48,6 +48,7 @@ class Known:
     verified: FileState | None = None  # how the file stood when it was last known to be whole
     own_end: int = 0  # how far this process has written, or is about to
     appending: bool = False
+    appended: Span | None = None  # what the run in progress has written, which no event vouches for yet
 
 
 class KnownTranscripts:
@@ -89,6 +90,7 @@ class Transcript:
         self.descriptor = descriptor
         self.committed = committed
         self.known = known
+        self._appended = known.appended  # taken before the size, so that it lies within it
         self._state = state_of(os.fstat(descriptor))
         self.file_size = self._state[1]
         # The committed bytes and those of a run in progress.
@@ -97,12 +99,15 @@ class Transcript:
     def check(self, spans: Iterable[Span]) -> None:
         """Raise unless the file is what the log says. `spans` is read only if the file may have changed."""
         self.check_size()
-        # A crash can leave part of a line behind. Whole lines that nobody accounts for are an alteration.
-        if b"\n" in self.beyond(self.size):
+        # A crash can leave part of a line behind. Whole lines that nobody accounts for are an alteration,
+        # unless a run has put its own in the place of such remains since the file was opened.
+        if b"\n" in self.beyond(self.size) and self.known.own_end <= self.size:
             raise unavailable("has lines that turnlog did not write")
         if self.known.verified != self._state:
             for span in spans:
                 self.read(span)
+            if self._appended:
+                self.read(self._appended)
             if not self.known.appending:
                 self.known.verified = self._state
 

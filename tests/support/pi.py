@@ -1,0 +1,22 @@
+"""Pi's own SessionManager, as the judge of a transcript."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+PI = Path(__file__).parents[1] / "pi"
+
+
+def opened_by_pi(transcript):
+    """Pi's `header`, `entries` and `messages`, and whether it `rewrote` the file. It is given a copy."""
+    if not shutil.which("node") or not (PI / "node_modules").is_dir():
+        pytest.skip("needs Node and Pi: npm install --prefix tests/pi --no-package-lock --ignore-scripts")
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copy(transcript, folder))
+        node = subprocess.run(["node", PI / "open.js", copy], capture_output=True, timeout=120)
+        assert node.returncode == 0, node.stderr.decode()
+        return {**json.loads(node.stdout), "rewrote": copy.read_bytes() != transcript.read_bytes()}
