@@ -164,9 +164,9 @@ def _arguments(call: ai.ToolCallPart) -> dict[str, Any] | None:
 def _usable(part: ai.ModelResponsePart) -> ai.ModelResponsePart:
     if isinstance(part, ai.ToolCallPart):
         arguments = msgspec.json.encode(_arguments(part) or {}).decode()
-        return replace(
-            part, tool_name=plain(part.tool_name), tool_call_id=unique_call_id(part.tool_call_id), args=arguments
-        )
+        call = replace(part, tool_call_id=unique_call_id(part.tool_call_id), args=arguments)
+        call.tool_name = plain(part.tool_name)
+        return call
     if isinstance(part, ai.TextPart | ai.ThinkingPart):
         return replace(part, content=well_formed(part.content))
     return part
