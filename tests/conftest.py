@@ -1,8 +1,8 @@
 import os
 
 import pytest
-import turnlog
 
+import turnlog
 from tests.support.daemon import Clock, DaemonProcess, in_process
 from tests.support.model_server import ModelServer
 

@@ -1,7 +1,6 @@
 """An open home: reads on read-only connections, writes through the one writer, and word of what was committed."""
 
 import asyncio
-import sqlite3
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -13,7 +12,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from ..events.base import Event
 from ..projections import projector
 from ..storage import blobs, file_steps, log, texts
-from ..storage.database import Db, as_refusal, connect, mark_format, transaction
+from ..storage.database import Db, connect, mark_format, refusing, transaction
 from ..storage.home import Home
 from ..storage.log import EventLog
 from ..storage.transaction import Transaction
@@ -91,7 +90,12 @@ class Store:
 @asynccontextmanager
 async def open_store(home: Home, clock: Clock = wall_clock) -> AsyncIterator[Store]:
     """The caller must have claimed the home."""
-    with closing(await asyncio.to_thread(_open_database, home)) as db:
+    with refusing():
+        home.prepare()
+        db = connect(home.database, write=True)
+    with closing(db):
+        with refusing():
+            await asyncio.to_thread(_prepare_tables, db)
         store = Store(home, db, clock)
         try:
             yield store
@@ -107,14 +111,8 @@ def create_tables(db: Db) -> None:
         db.execute(table)
 
 
-def _open_database(home: Home) -> Db:
-    try:
-        home.prepare()
-        db = connect(home.database, write=True)
-        with transaction(db, write=True):
-            create_tables(db)
-            if not projector.are_current(db):
-                projector.replay(db, log.records(db))
-    except (OSError, sqlite3.Error) as error:
-        raise as_refusal(error) from error
-    return db
+def _prepare_tables(db: Db) -> None:
+    with transaction(db, write=True):
+        create_tables(db)
+        if not projector.are_current(db):
+            projector.replay(db, log.records(db))

@@ -99,3 +99,11 @@ def as_refusal(error: Exception) -> Exception:
 
 def table_names(db: Db) -> set[str]:
     return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        raise as_refusal(error) from None

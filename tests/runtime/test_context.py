@@ -3,11 +3,11 @@ from types import SimpleNamespace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from tests.support.daemon import A, in_process
 from turnlog.runtime import context
 from turnlog.storage import pi
 from turnlog.wire.agents import Limits
-
-from tests.support.daemon import A, in_process
 
 
 async def sent(api, model, conversation, **limits):

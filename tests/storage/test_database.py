@@ -7,11 +7,11 @@ from contextlib import closing
 from functools import partial
 
 import pytest
+
+from tests.support.daemon import A, attachment, in_process
 from turnlog.projections import projector
 from turnlog.storage.database import FORMAT_VERSION, connect
 from turnlog.wire.errors import HomeUnusable, StorageUnavailable
-
-from tests.support.daemon import A, attachment, in_process
 
 
 def database(home):

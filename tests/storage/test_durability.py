@@ -11,12 +11,12 @@ from uuid import uuid4
 
 import httpx
 import msgspec
+
+from tests.support.daemon import NOTHING_SELECTED, A, eventually, in_process, refusal
 from turnlog.services import conversations
 from turnlog.storage import file_steps, texts, writer
 from turnlog.wire.conversations import NewConversation
 from turnlog.wire.errors import StorageUnavailable
-
-from tests.support.daemon import NOTHING_SELECTED, A, eventually, in_process, refusal
 
 HOLD_LOCK = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE'); print(); input()"
 

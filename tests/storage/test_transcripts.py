@@ -4,10 +4,10 @@ import asyncio
 import os
 
 import pytest
-from turnlog.services import history
-from turnlog.storage.transcript import Transcript
 
 from tests.support.daemon import A, events_in, in_process
+from turnlog.services import history
+from turnlog.storage.transcript import Transcript
 
 UNAVAILABLE = (409, "conversation_unavailable")
 

@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from turnlog.storage.workspace import Workspace, WorkspaceError
 
 from tests.support.daemon import attachment, events_in
+from turnlog.storage.workspace import Workspace, WorkspaceError
 
 USES = {
     "read": lambda workspace: workspace.read("inner/file.txt", 100),

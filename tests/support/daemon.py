@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager
 from uuid import uuid4
 
 import httpx
+
 from turnlog.app import serving
 
 A = "/api/agents/assistant"
