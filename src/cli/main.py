@@ -1,12 +1,21 @@
 """The entry point."""
 
-from cyclopts import App
+import gc
+import io
+import sys
 
-from .serve import serve
-
-app = App(name="turnlog")
-app.command(serve)
+from .exits import ExitCode, reported
 
 
 def main() -> None:
-    app()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a terminal may lack a character that a title has
+    gc.freeze()  # what is imported lives to the end, and scanning it again and again slows every command
+    with reported():
+        from .commands import dispatch  # in here, so that Ctrl-C during the import is quiet too
+
+        gc.freeze()
+        code = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+        sys.exit(code or ExitCode.DONE)

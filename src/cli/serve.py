@@ -2,24 +2,62 @@
 
 import asyncio
 import logging
+import os
 import signal
+from pathlib import Path
+from typing import Annotated
+
+import uvloop
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+from ..wire.agents import NO_MODEL, Agent
+from ..wire.discovery import default_home
+from .output import say
+from .shell import command, quote
 
 
-def serve(*, host: str = "127.0.0.1", port: int = 4321, model: str | None = None) -> None:
-    """Run the daemon."""
-    import uvloop
-
+def serve(
+    *,
+    host: Annotated[str, Parameter(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Parameter(help="0 takes a free one.", validator=Number(gte=0, lte=65535))] = 4321,
+    model: Annotated[str | None, Parameter(help="Set the model of Agent assistant, as PROVIDER:NAME.")] = None,
+) -> None:
+    """Run the daemon on the home in TURNLOG_HOME, or else in your data folder."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     uvloop.run(_serve(host, port, model))
 
 
 async def _serve(host: str, port: int, model: str | None) -> None:
-    from ..app import serving
-    from ..wire.discovery import default_home
-
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with serving(default_home(), host, port, model) as daemon:
-        print(f"turnlog is serving {daemon.url}", flush=True)
+    # Only now, so that a signal during these slow imports is a clean stop too.
+    from ..app import serving
+    from ..services import agents
+    from ..wire.base import Page
+
+    home = default_home()
+    async with serving(home, host, port, model) as daemon:
+        listed = daemon.service.store.read(agents.page, None, Page(limit=100)).agents
+        _greet(daemon.url, home, listed[-1] if listed else None)
         await stop.wait()
+
+
+def _greet(url: str, home: Path, agent: Agent | None) -> None:
+    if agent is None:
+        steps = [command("agent", "create", "assistant")]
+    elif agent.model == NO_MODEL:
+        steps = [command("chat", agent.name, text) for text in ("/write hello.txt Hello", "/deliver hello.txt")]
+        steps.append(command("result", "list"))
+    else:
+        steps = [command("chat", agent.name)]
+    if os.environ.get("TURNLOG_HOME"):
+        steps.insert(0, f"export TURNLOG_HOME={quote(str(home))}")
+    say(f"turnlog is serving {url}", "bold")
+    say(f"Home: {home}\n\nNext, in another terminal:")
+    say("\n".join(f"  {step}" for step in steps), "cyan")
+    if agent and agent.model == NO_MODEL:
+        say(f"\n{agent.name} has no model yet. Start the daemon with your provider's key, then:")
+        say("  " + command("agent", "edit", agent.name, "--model", "PROVIDER:NAME"), "cyan")
+    say("\nCtrl-C stops the daemon.", "dim")

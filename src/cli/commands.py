@@ -1,0 +1,55 @@
+"""The table of commands, and how one is run. A command's module is imported only when it is used."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from cyclopts import App, CycloptsError, Parameter
+
+from ..client.home import connect
+from .exits import ExitCode, UsageError
+from .shell import command
+
+COMMANDS = {
+    "serve": ("serve:serve", "Run the daemon."),
+    "status": ("status:status", "Show the daemon, its Agents and their models."),
+    "chat": ("chat:chat", "Talk to an Agent."),
+    "cancel": ("run:cancel", "Interrupt an Agent's run."),
+    "conversation": ("conversation:app", "List, read, start and rename conversations."),
+    "result": ("result:app", "List, download and delete delivered files."),
+    "run": ("run:app", "Start and inspect runs."),
+    "agent": ("agent:app", "Manage Agents."),
+    "team": ("team:app", "Manage Teams and their workspaces."),
+    "events": ("events:app", "Read the event log."),
+}
+ALIASES = {"conversation": "conversations"}
+
+app = App(
+    name="turnlog",
+    help="Keeps your AI Agents' conversations and the files that they deliver.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+)
+for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
+    app.command(f"{__package__}.{target}", name=name, alias=ALIASES.get(name), help=summary, sort_key=position)
+
+
+def dispatch(words: list[str]) -> ExitCode | None:
+    """Run a command line. A command with a `client` parameter is async, and gets a connected client."""
+    try:
+        function, bound, unparsed = app.parse_args(words, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        raise UsageError(f"{error}\nSee `{command(*error.command_chain or (), '--help')}`.") from None
+    call = partial(function, *bound.args, **bound.kwargs)
+    return asyncio.run(_connected(call)) if "client" in unparsed else call()
+
+
+async def _connected(call: Callable[..., Awaitable[ExitCode | None]]) -> ExitCode | None:
+    task = asyncio.current_task()
+    assert task
+    for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that a download leaves no partial file
+        if signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    async with connect() as client:
+        return await call(client=client)

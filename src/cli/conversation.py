@@ -1,0 +1,145 @@
+"""`turnlog conversation`."""
+
+from typing import Annotated
+from uuid import uuid4
+
+from cyclopts import App, Parameter
+
+from ..client.agent import AgentClient
+from ..wire.conversations import ConversationReply
+from ..wire.errors import ConversationUnavailable
+from ..wire.limits import PAGE_MAX, size_text
+from .arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, Id, Json, Limit, Offset, RequestId, full_id
+from .exits import UsageError
+from .messages import print_messages
+from .output import answer, excerpt, fields, note, page_footer, print_json, say, short, table, when
+from .shell import command
+
+app = App(name="conversation")
+
+
+@app.command(name="list")
+async def list_conversations(
+    agent: AgentName, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
+) -> None:
+    """List conversations, newest first. A * marks the selected one."""
+    page = await client.agent(agent).conversations(limit=limit, offset=offset)
+    rows = (
+        (
+            "*" if found.id == page.selection.conversation_id else "",
+            short(found.id),
+            found.title,
+            when(found.updated_at),
+        )
+        for found in page.conversations
+    )
+    answer(page, json, table(("", "Id", "Title", "Updated"), rows, wrap=("Title",)), page_footer(page, "conversations"))
+
+
+@app.command
+async def show(
+    agent: AgentName,
+    id: Annotated[str | None, Parameter(help="The id, or its first characters. Without it, the selected one.")] = None,
+    /,
+    *,
+    limit: Annotated[Limit, Parameter(help="Only this many messages, from the end.")] = None,
+    before: Annotated[str | None, Parameter(help="Only the messages before this message id.")] = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Read a conversation, without selecting it."""
+    target = client.agent(agent)
+    if id is None:
+        if limit or before:
+            raise UsageError("--limit and --before need the conversation's id.")
+        if json:
+            return print_json(await target.selected_messages())
+        if not (id := (await target.selection()).conversation_id):
+            return say("No conversation is selected.")
+    history = await target.conversation(await full_id(client, "conversation", id), limit=limit, before=before)
+    if json:
+        return print_json(history)
+    say(f"{history.conversation.title} ({short(history.conversation.id)})", "bold")
+    if history.has_more:
+        say(f"For earlier messages, add --before {history.messages[0].id}.", "dim")
+    return print_messages(history.messages) if history.messages else say("No messages.")
+
+
+@app.command
+async def new(
+    agent: AgentName,
+    /,
+    *,
+    title: Annotated[str | None, FREE_TEXT, Parameter(help="Without it, the conversation gets a number.")] = None,
+    request_id: RequestId = None,
+    expected: Expected = AS_IT_IS,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Start a conversation and select it. Earlier ones stay."""
+    seen, request_id = await expected.selection(client, agent), request_id or str(uuid4())
+    again = ["--request-id", request_id, "--expected-revision", seen.revision]
+    again += ["--expected-conversation", seen.conversation_id or "none"]
+    if title is not None:
+        again += ["--title", title]
+    if json:
+        again.append("--json")
+    note(f"If no answer comes, this repeats the request safely:\n{command('conversation', 'new', agent, *again)}")
+    made = await client.agent(agent).new_conversation(title=title, expected_selection=seen, request_id=request_id)
+    state = "is selected" if made.selection.conversation_id == made.conversation.id else "exists, and is not selected"
+    answer(made, json, f"{made.conversation.title} ({short(made.conversation.id)}) {state}.")
+
+
+@app.command
+async def rename(
+    agent: AgentName,
+    id: Id,
+    title: Annotated[str, FREE_TEXT, Parameter(help="The new title.")],
+    /,
+    *,
+    expected_title_revision: Annotated[int | None, Parameter(help="Refuse unless the title has this revision.")] = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Change a conversation's title."""
+    target, id = client.agent(agent), await full_id(client, "conversation", id)
+    revision = await _title_revision(target, id) if expected_title_revision is None else expected_title_revision
+    renamed = await target.rename_conversation(id, title, revision)
+    answer(ConversationReply(renamed), json, f"Renamed {short(renamed.id)} to {renamed.title}")
+
+
+@app.command
+async def head(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:
+    """Show the selection and the state of its history."""
+    found = await client.agent(agent).head()
+    values = {
+        "Conversation": found.selection.conversation_id or "none",
+        "Revision": found.selection.revision,
+        "History": "unavailable; start a new conversation" if found.unavailable else size_text(found.size),
+    }
+    answer(found, json, fields(values))
+
+
+@app.command
+async def runs(
+    agent: AgentName, id: Id, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
+) -> None:
+    """List a conversation's runs, oldest first."""
+    page = await client.agent(agent).runs(await full_id(client, "conversation", id), limit=limit, offset=offset)
+    found = (turn.transcript.run for turn in page.runs)
+    rows = ((run.turn_index, short(run.id), run.status, when(run.created_at), excerpt(run.message)) for run in found)
+    listed = table(("Turn", "Run", "Status", "Created", "Message"), rows, wrap=("Message",))
+    answer(page, json, listed, page_footer(page, "runs"))
+
+
+async def _title_revision(agent: AgentClient, conversation_id: str) -> int:
+    try:
+        return (await agent.conversation(conversation_id, limit=1)).conversation.title_revision
+    except ConversationUnavailable:  # it can still be renamed, and the list still has it
+        offset = 0
+        while page := (await agent.conversations(limit=PAGE_MAX, offset=offset)).conversations:
+            for found in page:
+                if found.id == conversation_id:
+                    return found.title_revision
+            offset += len(page)
+        raise

@@ -1,0 +1,68 @@
+"""How a failure becomes one message and an exit code."""
+
+import os
+import sys
+from asyncio import CancelledError
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+
+from ..wire.errors import Conflict, ConversationUnavailable, IntegrityFailed, NoDaemon, QueueFull, TurnlogError
+from .output import warn
+from .shell import program
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    CONFLICT = 3
+    NO_DAEMON = 4
+    INTERRUPTED = 130
+
+
+class UsageError(Exception):
+    """The command line is wrong or incomplete."""
+
+
+class Declined(Exception):
+    """The person answered no."""
+
+
+EXPECTED = (TurnlogError, UsageError, Declined, OSError)
+
+
+def complain(error: Exception) -> None:
+    text = str(error)
+    if isinstance(error, FileExistsError):
+        text = f"{error.filename} already exists, and turnlog never overwrites. Choose another path."
+    elif isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    warn(text.replace("`turnlog ", f"`{program()} "), "red")
+
+
+def code_of(error: Exception) -> ExitCode:
+    match error:
+        case UsageError():
+            return ExitCode.USAGE
+        case NoDaemon():
+            return ExitCode.NO_DAEMON
+        case ConversationUnavailable() | IntegrityFailed():  # damage, which trying again does not mend
+            return ExitCode.FAILED
+        case Conflict() | QueueFull():
+            return ExitCode.CONFLICT
+    return ExitCode.FAILED
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, CancelledError):
+        sys.exit(ExitCode.INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        sys.exit(ExitCode.FAILED)
+    except EXPECTED as error:
+        complain(error)
+        sys.exit(code_of(error))

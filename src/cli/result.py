@@ -1,0 +1,100 @@
+"""`turnlog result`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ..client.home import Client
+from ..wire.limits import size_text
+from ..wire.results import ResultReply
+from .agent import every_agent
+from .arguments import Connected, Id, Json, Limit, Offset, Yes, full_id
+from .output import answer, console, fields, page_footer, short, table, when
+from .stdin import confirm
+
+app = App(name="result")
+
+
+@app.command(name="list")
+async def list_results(
+    *,
+    team: Annotated[str | None, Parameter(help="Only this Team's.")] = None,
+    agent: Annotated[str | None, Parameter(help="Only this Agent's, by name or id.")] = None,
+    limit: Limit = None,
+    offset: Offset = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """List delivered files, newest first."""
+    page = await client.results(team_id=team, agent_id=agent, limit=limit, offset=offset)
+    name_of = await _agent_names(client)
+    rows = (
+        (short(found.id), found.name, size_text(found.byte_length), name_of(found.agent_id), when(found.created_at))
+        for found in page.results
+    )
+    listed = table(("Id", "Name", "Size", "Agent", "Created"), rows, wrap=("Name", "Agent"))
+    answer(page, json, listed, page_footer(page, "results"))
+
+
+@app.command
+async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
+    """Show a result's receipt."""
+    result = await client.result(await full_id(client, "result", id))
+    values = {
+        "Result": result.id,
+        "Name": result.name,
+        "Type": result.mime_type,
+        "Size": size_text(result.byte_length),
+        "SHA-256": result.sha256,
+        "Team": result.team_id,
+        "Agent": (await _agent_names(client))(result.agent_id),
+        "Conversation": short(result.session_id),
+        "Created": when(result.created_at),
+        "Deleted": None if result.deleted_at is None else when(result.deleted_at),
+    }
+    answer(ResultReply(result), json, fields(values))
+
+
+@app.command
+async def download(
+    id: Id,
+    /,
+    *,
+    output: Annotated[Path, Parameter(help="The file to make. It must not exist.", alias="-o")],
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Save a result's bytes, checked against its SHA-256."""
+    result_id = await full_id(client, "result", id)
+    with _progress_bar() as progress:
+        result = await client.save(result_id, output, progress)
+    answer(ResultReply(result), json, f"Saved {output} ({size_text(result.byte_length)}). Its SHA-256 matches.")
+
+
+@app.command
+async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Erase a result's bytes. Its receipt stays."""
+    result = await client.result(await full_id(client, "result", id))
+    confirm(f"Delete {result.name} ({size_text(result.byte_length)}) for good?", yes)
+    answer(await client.delete_result(result.id), json, f"Deleted {result.name}.")
+
+
+async def _agent_names(client: Client) -> Callable[[str], str]:
+    names = {agent.id: agent.name for agent in await every_agent(client)}
+    return lambda agent_id: names.get(agent_id, "(deleted)")
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import BarColumn, DownloadColumn, Progress
+
+    with Progress(BarColumn(), DownloadColumn(binary_units=True), console=console(sys.stderr), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,29 @@
+"""Commands to show to a person, spelt so that they work as typed."""
+
+import shlex
+import shutil
+import sys
+from functools import cache
+from pathlib import Path
+
+from .output import plain
+
+
+@cache
+def program() -> str:
+    """`turnlog` if that name finds this program, or else the path that started it, which works from any folder."""
+    started, found = Path(sys.argv[0]), shutil.which("turnlog")
+    if started.name == "__main__.py":
+        return f"{quote(sys.executable)} -m turnlog"
+    return "turnlog" if found and Path(found).resolve() == started.resolve() else quote(str(started.absolute()))
+
+
+def command(*words: object) -> str:
+    return " ".join([program(), *(quote(str(word)) for word in words)])
+
+
+def quote(word: str) -> str:
+    if plain(word) == word:
+        return shlex.quote(word)
+    # The shell turns `plain`'s escapes back into their characters.
+    return "$'" + plain(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"

@@ -1,0 +1,45 @@
+"""What commands read from stdin: a confirmation, or a message."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..wire.limits import MESSAGE_BYTES
+from .exits import Declined, UsageError
+from .output import plain
+
+
+def is_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not is_terminal():
+        raise UsageError(f"{question} Add --yes to confirm.")
+    with _interruptible():
+        print(f"{plain(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+            raise Declined("Nothing was changed.")
+
+
+def text_or_stdin(text: str) -> str:
+    """`-` stands for stdin. The daemon refuses what is too long, so no more than that is read."""
+    if text != "-":
+        return text
+    with _interruptible():
+        data = sys.stdin.buffer.read(MESSAGE_BYTES + 8) if sys.stdin else b""
+    # The cut may fall inside a character, which must not hide the real fault.
+    return data.decode(errors="replace" if len(data) > MESSAGE_BYTES + 1 else "surrogateescape").removesuffix("\n")
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """asyncio turns Ctrl-C into a cancellation, which a blocking read would never see."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

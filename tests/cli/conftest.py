@@ -1,0 +1,103 @@
+"""The real program, in a subprocess: through pipes, or on a pseudo-terminal."""
+
+import asyncio
+import fcntl
+import json
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+from contextlib import suppress
+
+import pytest
+
+from tests.support.daemon import TURNLOG, eventually
+
+
+class Cli:
+    """Async, because the daemon may be running on this test's loop."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    async def __call__(self, *words, code=0, input=b"", command=TURNLOG, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder, "timeout": 60, **options}
+        done = await asyncio.to_thread(subprocess.run, [*command, *words], input=input, **options)
+        done.out, done.err = (done.stdout or b"").decode(), done.stderr.decode()
+        assert "Traceback" not in done.err and "Exception" not in done.err, done.err
+        assert done.returncode == code, done.err
+        return done
+
+    async def json(self, *words, **options):
+        return json.loads((await self(*words, "--json", **options)).out)
+
+
+class Terminal:
+    def __init__(self, words, folder):
+        self._master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 200, 0, 0))
+        os.set_blocking(self._master, False)
+        self.raw, self._read_to = b"", 0
+        self.process = subprocess.Popen(
+            [*TURNLOG, *words],
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            cwd=folder,
+            env={**os.environ, "TERM": "xterm", "HOME": str(folder), "PROMPT_TOOLKIT_NO_CPR": "1"},
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),  # so that Ctrl-C is a signal
+        )
+        os.close(slave)
+
+    def type(self, keys):
+        os.write(self._master, keys.encode())
+
+    async def enter(self, line):
+        await self.sees(">")
+        self.type(f"{line}\r")
+
+    async def sees(self, text):
+        """Wait for text that comes after what was last seen."""
+        try:
+            await eventually(lambda: text in self._screen()[self._read_to :])
+        except TimeoutError:
+            pytest.fail(f"{text!r} did not appear after character {self._read_to} of:\n{self._screen()}")
+        self._read_to = self._screen().index(text, self._read_to) + len(text)
+
+    async def exit_code(self):
+        await eventually(lambda: self._screen() and self.process.poll() is not None)
+        assert "Traceback" not in self._screen(), self._screen()
+        return self.process.returncode
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._master)
+
+    def _screen(self):
+        with suppress(OSError):
+            while chunk := os.read(self._master, 65536):
+                self.raw += chunk
+        return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", self.raw.decode(errors="replace"))
+
+
+@pytest.fixture
+def cli(tmp_path):
+    (tmp_path / "cwd").mkdir()
+    return Cli(tmp_path / "cwd")
+
+
+@pytest.fixture
+def terminal(cli):
+    opened = []
+
+    def start(*words):
+        opened.append(Terminal(words, cli.folder))
+        return opened[-1]
+
+    yield start
+    for one in opened:
+        one.close()
