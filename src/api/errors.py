@@ -45,4 +45,4 @@ def _refusal(request: Request[Any, Any, Any], exception: Exception) -> TurnlogEr
         case HTTPException(status_code=400) | HTTPException(detail="client disconnected prematurely"):
             return errors.InvalidRequest(f"The request is not valid: {exception.detail}.")
     logger.error("Unexpected error", exc_info=exception)
-    return TurnlogError("turnlog met an unexpected error. The daemon's output has the details.")
+    return TurnlogError(errors.UNEXPECTED)

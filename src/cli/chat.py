@@ -27,6 +27,8 @@ async def chat(
     """Talk to an Agent in its selected conversation."""
     target, files = client.agent(agent), [read_attachment(path) for path in attach or ()]
     if message is not None:
+        if request_id and expected == AS_IT_IS:
+            raise UsageError("A repeat must be the same request, so --request-id needs both --expected-* options.")
         text, seen = text_or_stdin(message), await expected.selection(client, agent)
         stream = target.chat(
             text, expected_selection=seen, attachments=files, files_only=files_only, request_id=request_id

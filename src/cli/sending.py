@@ -60,4 +60,4 @@ class Sending:
     async def _cancel(self) -> None:
         await self._accepted.wait()  # until then, the Agent's run may be someone else's
         with suppress(TurnlogError):  # the stream tells how the run ended
-            await self._agent.cancel()
+            await self._agent.cancel(self.started.run_id if self.started else None)

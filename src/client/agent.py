@@ -151,8 +151,9 @@ class AgentClient:
         body = _body(message=message, conversationId=conversation_id, filesOnly=files_only, requestId=request_id)
         return await self._http.call(RunReference, "POST", f"{self._path}/runs", body | {"wait": False})
 
-    async def cancel(self) -> None:
-        await self._http.call(type(None), "POST", f"{self._path}/cancel")
+    async def cancel(self, run_id: str | None = None) -> None:
+        """Interrupt the Agent's run. With `run_id`, only if it is that one."""
+        await self._http.call(type(None), "POST", f"{self._path}/cancel", runId=run_id)
 
     async def runs(self, conversation_id: str, *, limit: int | None = None, offset: int | None = None) -> TurnList:
         """One page of a conversation's runs, oldest first."""

@@ -13,7 +13,6 @@ from ..wire.base import Deleted
 from ..wire.errors import IntegrityFailed
 from ..wire.events import EventPage, LoggedEvent
 from ..wire.frames import Frame
-from ..wire.new_file import new_file
 from ..wire.results import Result, ResultList, ResultReply
 from ..wire.runs import RunReply, RunTranscript
 from ..wire.system import FullId, Health, IdKind
@@ -21,6 +20,7 @@ from ..wire.teams import NewTeam, Team, TeamList, TeamReply
 from .agent import AgentClient, read_frames
 from .finding import find_daemon
 from .http import Http, connection_lost, segment
+from .new_file import new_file
 
 
 def connect(url: str | None = None, token: str | None = None) -> "Client":

@@ -82,7 +82,7 @@ def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:
     row = db.execute(f"{_SELECT} AND conversation_id = ?", (conversation_id,)).fetchone()
     if row and row[1] == agent_id:
         return Conversation(*row)
-    raise NotFound(f"This Agent has no conversation {conversation_id!r}. See `turnlog conversation list`.")
+    raise NotFound(f"This Agent has no conversation {conversation_id!r}. See `turnlog conversation list AGENT`.")
 
 
 def page(db: Db, agent_id: str, page: Page) -> list[Conversation]:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from ..events.base import SYSTEM, Event, agent_actor
 from ..events.run import RunEvent, RunSettled, RunState
-from ..projections import runs
-from ..services import inputs
+from ..projections import results, runs
+from ..services import history, inputs
 from ..services.inputs import Outcome, Request
 from ..services.runs import exit_of
 from ..services.store import Store
@@ -73,19 +73,29 @@ class Runner:
             raise _stopping()
         return self._feeds.setdefault(run_id, Feed())
 
-    async def cancel(self, agent_id: str) -> None:
-        """Interrupt the Agent's run, and return once it has ended."""
-        if (turn := self._turns.get(agent_id)) is None:
-            raise AgentIdle("The Agent is not running anything, so there is nothing to cancel.")
+    async def cancel(self, agent_id: str, run_id: str | None) -> None:
+        """Interrupt the Agent's run, if it is the one named, and return once it has ended."""
+        turn = self._turns.get(agent_id)
+        if turn is None or run_id not in (None, turn.run.id):
+            raise AgentIdle(
+                f"The Agent is not running {'that run' if run_id else 'anything'}, so nothing was cancelled."
+            )
         turn.stop("The run was cancelled.")
         await (await self.follow(turn.run.id)).exit()
 
     async def _admit(self, actor: str, agent_id: str, request: Request) -> tuple[RunState, Feed]:
+        await self._check_ahead(agent_id, request)
         run, started = await self._store.write(actor, inputs.admit, agent_id, request)
         feed = self._begin(run, request.input) if started else await self.follow(run.id)
         if run.status == "running":
             await feed.first()
         return run, feed
+
+    async def _check_ahead(self, agent_id: str, request: Request) -> None:
+        """Hash a transcript that has not been seen yet here, so that the writer need not."""
+        target = request.conversation_id or (request.expected and request.expected.conversation_id)
+        if target and self._store.home.known.of(target).verified is None:
+            await self._store.read_in_thread(history.is_available, self._store.home, agent_id, target)
 
     def _committed(self, events: list[Event]) -> None:
         for event in events:
@@ -141,7 +151,8 @@ class Runner:
                     patience = None
                     outcome = replace(outcome, kind="failed", reason=f"The run's end could not be recorded. {error}")
                     ending = (outcome.kind, outcome.reason, turn.final_text, outcome.steps, outcome.usage)
-                    feed.add(frames.Done(Exit(run.id, run.conversation_id, *ending, [])))
+                    delivered = results.ids_of_run(self._store.db, run.id)
+                    feed.add(frames.Done(Exit(run.id, run.conversation_id, *ending, delivered)))
                 await asyncio.sleep(RETRY_SECONDS)
             else:
                 if patience and exit:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sqlite3
 from contextlib import suppress
 
 from ..events.run import RunState
@@ -16,7 +17,7 @@ from ..storage.database import Db
 from ..storage.pi import Block, PiMessage
 from ..storage.workspace import Workspace, WorkspaceError
 from ..wire import frames
-from ..wire.errors import TurnlogError
+from ..wire.errors import UNEXPECTED, TurnlogError
 from ..wire.runs import ExitKind, Input
 from . import context
 from .feed import Feed, events_of
@@ -30,6 +31,8 @@ INSTRUCTIONS = (
     "The user cannot see the workspace: to give them a file, write it and then call deliver_file."
 )
 
+FINISH_TOOL_SECONDS = 1.5
+
 logger = logging.getLogger(__name__)
 
 
@@ -40,8 +43,6 @@ class Turn:
         self.run = run
         self.final_text = ""
         self._store, self._feed, self._given = store, feed, given
-        self._agent = store.read(agents.get, run.agent_id)
-        self._workspace = Workspace(store.read(teams.workspace_of, store.home, run.agent_id))
         self._tools = {tool.name: tool for tool in WORKSPACE_TOOLS if not run.scope or tool.name in run.scope.tools}
         self._appender: Appender | None = None
         self._leaf: str | None = None
@@ -58,7 +59,8 @@ class Turn:
 
     async def play(self) -> Outcome:
         kind, reason = await self._attempt()
-        self._announce_start()
+        with suppress(sqlite3.Error):
+            self._announce_start()
         if self._appender is None:
             return Outcome(kind, reason)
         try:
@@ -75,7 +77,6 @@ class Turn:
         return Outcome(kind, reason, len(self._replies), pi.usage_of(self._replies), self._appender.span)
 
     async def _attempt(self) -> tuple[ExitKind, str | None]:
-        seconds = self._agent.limits.seconds
         try:
             prompt, entry = await self._store.read_in_thread(self._open)
             self._announce_start()
@@ -83,10 +84,11 @@ class Turn:
             if self._stop_reason:
                 return "interrupted", self._stop_reason
             self._conversing = asyncio.create_task(self._converse(prompt))
-            await asyncio.wait_for(self._conversing, seconds)
+            await asyncio.wait_for(self._conversing, self._agent.limits.seconds)
         except asyncio.CancelledError:
             return "interrupted", self._stop_reason
         except TimeoutError:
+            seconds = self._agent.limits.seconds
             return (
                 "failed",
                 f"The run timed out after {seconds} s. Check the model, or raise the Agent's limits.seconds.",
@@ -97,12 +99,14 @@ class Turn:
             return "failed", _disk_failed(error)
         except Exception:
             logger.exception("Run %s failed", self.run.id)
-            return "failed", "turnlog met an unexpected error. The daemon's output has the details."
+            return "failed", UNEXPECTED
         return "completed", None
 
     def _open(self, db: Db) -> tuple[Prompt, pi.Entry]:
         """Read the context and put the input on disk. This is never cancelled, so an accepted input is not lost."""
         home, ids = self._store.home, (self.run.agent_id, self.run.conversation_id)
+        self._agent = agents.get(db, self.run.agent_id)
+        self._workspace = Workspace(teams.workspace_of(db, home, self.run.agent_id))
         given = self._given or inputs.stored_input(db, self.run)
         if given is None:
             raise ModelError("The waiting message is missing from the database. Send it again.")
@@ -110,10 +114,18 @@ class Turn:
             self._leaf = next((entry.id for entry, _ in history.backwards(db, ids[1], transcript)), None)
             earlier = context.build(history.backwards(db, ids[1], transcript), self._agent.limits)
             self._appender = Appender(transcript, home.transcript(*ids), home.torn_lines(*ids))
-        paths = [f"[Attached: {self._workspace.upload(file.name, file.data)}]" for file in given.attachments]
+        paths, unsaved = [], None
+        for file in given.attachments:
+            try:
+                paths.append(f"[Attached: {self._workspace.upload(file.name, file.data)}]")
+            except WorkspaceError as error:
+                paths.append(f"[Not saved: {file.name}]")
+                unsaved = WorkspaceError(f"The attachment {file.name} could not be saved. {error}")
         message = pi.user("\n\n".join(filter(None, (given.message, "\n".join(paths)))))
         entry = self._append(message)
         self._appender.sync()
+        if unsaved:
+            raise unsaved
         instructions = "\n\n".join(filter(None, (self._agent.instructions, INSTRUCTIONS)))
         return Prompt(instructions, earlier, given, list(self._tools.values()), [message]), entry
 
@@ -129,11 +141,21 @@ class Turn:
                 return
             await asyncio.to_thread(self._appender.sync)  # a call is on disk before it has any effect
             for asked in reply.calls:
-                call = Call(asked.id or "", self._store, self.run, self._workspace)
-                prompt.own.append(self._record(await answer(self._tools, call, asked)))
+                prompt.own.append(await self._use_tool(asked))
         raise ModelError(
             f"The run used all of its {steps} model steps. Ask for less, or raise the Agent's limits.steps."
         )
+
+    async def _use_tool(self, asked: Block) -> PiMessage:
+        call = Call(asked.id or "", self._store, self.run, self._workspace)
+        answering = asyncio.create_task(answer(self._tools, call, asked))
+        try:
+            return self._record(await asyncio.shield(answering))
+        except asyncio.CancelledError:
+            # A write or a delivery cannot be taken back, so the history should say that it happened.
+            with suppress(TimeoutError):
+                self._record(await asyncio.wait_for(answering, FINISH_TOOL_SECONDS))
+            raise
 
     def _announce_start(self) -> None:
         if self._feed.is_empty:

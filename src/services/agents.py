@@ -16,7 +16,7 @@ from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, NewAgent
 from ..wire.base import Page, Wire
-from ..wire.errors import AlreadyExists
+from ..wire.errors import AlreadyExists, NotFound
 from ..wire.teams import NewTeam
 from . import inputs
 from .teams import create as create_team
@@ -37,7 +37,9 @@ def furnish(tx: Transaction, model: str | None) -> None:
         create_team(tx, NewTeam(FIRST_TEAM, "Home"))
         create(tx, NewAgent(FIRST_AGENT, FIRST_TEAM, model))
     elif model is not None:
-        update(tx, agents.id_of(tx.db, FIRST_AGENT), AgentChanges(model=model))
+        if (agent_id := agents.find_id(tx.db, FIRST_AGENT)) is None:
+            raise NotFound(f"There is no Agent {FIRST_AGENT!r}. Start without --model, then use `turnlog agent edit`.")
+        update(tx, agent_id, AgentChanges(model=model))
 
 
 def create(tx: Transaction, new: NewAgent) -> Agent:

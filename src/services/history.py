@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import dropwhile, islice
 
 from ..projections import conversations, selections, spans
@@ -31,6 +31,12 @@ def opened(db: Db, home: Home, agent_id: str, conversation_id: str, *, write: bo
     with unchecked(db, home, agent_id, conversation_id, write=write) as transcript:
         transcript.check(spans.newest_first(db, conversation_id, transcript.committed))
         yield transcript
+
+
+def is_available(db: Db, home: Home, agent_id: str, conversation_id: str) -> bool:
+    with suppress(ConversationUnavailable), opened(db, home, agent_id, conversation_id):
+        return True
+    return False
 
 
 def backwards(db: Db, conversation_id: str, transcript: Transcript) -> Iterator[tuple[pi.Entry, Written | None]]:

@@ -54,7 +54,7 @@ def _valid_link(home: Home, link: str) -> str:
     try:
         folder = Path(link).expanduser()
         usable = folder.is_absolute() and folder.is_dir() and str(folder.resolve()).isprintable()
-    except (OSError, RuntimeError):
+    except (OSError, RuntimeError, ValueError):
         usable = False
     if not usable:
         raise InvalidRequest(f"The link {link!r} must be the absolute path of a folder on the daemon's machine.")

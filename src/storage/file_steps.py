@@ -5,6 +5,7 @@ carries it out, so files and the log always end up agreeing.
 """
 
 import logging
+import os
 import secrets
 from pathlib import Path
 from typing import Literal
@@ -45,7 +46,7 @@ def carry_out(db: Db, home: Home) -> list[int]:
         path = home.root / target
         try:
             if action == "remove":
-                disk.remove(path)
+                _discard(home, path)
             elif action == "make_folder":
                 disk.make_folder(path)
             elif (home.staging / staged).exists():
@@ -70,4 +71,17 @@ def clear_staging(db: Db, home: Home) -> None:
     wanted = {name for (name,) in db.execute("SELECT staged FROM file_steps")}
     for path in home.staging.iterdir():
         if path.name not in wanted:
-            disk.remove(path)
+            _try_to_remove(path)
+
+
+def _discard(home: Home, path: Path) -> None:
+    """Move it away first: what cannot be removed must not be tried again once its path is back in use."""
+    if os.path.lexists(path):
+        _try_to_remove(path.replace(staging_path(home)))
+
+
+def _try_to_remove(path: Path) -> None:
+    try:
+        disk.remove(path)
+    except OSError as error:
+        logger.warning("Could not remove %s: %s. Remove it by hand.", path, error.strerror)

@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+UNEXPECTED = "turnlog met an unexpected error. The daemon's output has the details."
+
 
 class TurnlogError(Exception):
     """Any refusal. `details` are the reply's other fields, such as the current `selection`."""

@@ -150,3 +150,23 @@ async def test_an_agent_cannot_be_moved_or_deleted_during_a_run(api, scripted, m
     held.release()
     await eventually(lambda: api.events(type="run.settled"))
     assert await api.ok(*request)
+
+
+async def test_a_message_is_kept_when_its_attachment_cannot_be_saved(api):
+    (api.workspace / "uploads").write_text("a file in the folder's place")
+    frames = await api.chat("keep me", attachments=[attachment("a.txt", b"x")])
+    assert frames[-1]["exit"]["kind"] == "failed" and "a.txt" in frames[-1]["exit"]["reason"]
+    assert await api.asked(frames[0]["conversationId"]) == ["keep me\n\n[Not saved: a.txt]"]
+
+
+async def test_a_delivery_that_a_cancel_overtakes_is_in_the_history(api):
+    (api.workspace / "big").write_bytes(bytes(20 * 1024 * 1024))
+    frames = []
+    async with api.stream("POST", f"{A}/chat", json=await api.message("/deliver big")) as response:
+        async for line in response.aiter_lines():
+            frames.append(json.loads(line))
+            if kinds(frames)[-1] == "tool_call":
+                assert await api.refused("POST", f"{A}/cancel", runId="another") == (409, "agent_idle")
+                await api.post(f"{A}/cancel", params={"runId": frames[0]["runId"]})
+    cited = [m["result"]["resultId"] for m in await api.messages(frames[0]["conversationId"]) if "result" in m]
+    assert cited == [result["id"] for result in (await api.read("/api/results"))["results"]]

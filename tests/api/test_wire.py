@@ -13,7 +13,10 @@ POSTS = ["/api/teams", "/api/agents", f"{A}/conversations", f"{A}/chat", f"{A}/r
 NOT_OBJECTS = [b"", b"{", b"[]", b"null", b'"x"', b"{}", b"\xff\xfe", b'{"message": "\xed\xa0\x80"}', b"[" * 100_000]
 MALFORMED = [
     *(("/api/teams", {"id": bad}) for bad in ("../x", "A b", "", "x\n", 5, "x" * 65)),
-    *(("/api/teams", {"id": "x", "link": bad}) for bad in ("relative", "/no/such/folder", "/\0", "/" + "x" * 300)),
+    *(
+        ("/api/teams", {"id": "x", "link": bad})
+        for bad in ("relative", "/no/such/folder", "/\0", "~a\0b", "/" + "x" * 300)
+    ),
     *(("/api/agents", {"name": bad, "teamId": "home"}) for bad in ("../x", "..", " ", "a\0", str(uuid4()), "\ud800")),
     ("/api/agents", {"name": "x", "teamId": "home", "model": "gpt"}),
     *(("/api/agents", {"name": "x", "teamId": "home", "limits": {"steps": bad}}) for bad in (0, "5", 1.5, True, 2**70)),

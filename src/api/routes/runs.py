@@ -1,5 +1,7 @@
+from typing import Annotated
+
 from litestar import Response, get, post
-from litestar.params import JSONBody
+from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
 from ...runtime.tools.files import FILES_ONLY
@@ -54,9 +56,11 @@ async def start_run(request: Call, agent: AgentName, data: JSONBody[NewRun]) -> 
 
 
 @post(f"{AGENT}/cancel", opt=WRITE, status_code=204)
-async def cancel_run(request: Call, agent: AgentName) -> None:
-    """Interrupt the Agent's run."""
-    await request.runner.cancel(request.agent_id(agent))
+async def cancel_run(
+    request: Call, agent: AgentName, run_id: Annotated[str | None, QueryParameter(name="runId")] = None
+) -> None:
+    """Interrupt the Agent's run. With `runId`, only if it is that one."""
+    await request.runner.cancel(request.agent_id(agent), run_id)
 
 
 @get(f"{CONVERSATION}/runs", opt=READ)
