@@ -22,6 +22,7 @@ COMMANDS = {
     "agent": ("agent:app", "Manage Agents."),
     "team": ("team:app", "Manage Teams and their workspaces."),
     "events": ("events:app", "Read the event log."),
+    "reset": ("reset:reset", "Erase the home."),
 }
 ALIASES = {"conversation": "conversations"}
 
