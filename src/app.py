@@ -14,6 +14,7 @@ import uvicorn
 from .api.server import create_app
 from .runtime.service import Service, running
 from .services.store import Clock, wall_clock
+from .storage import settings
 from .storage.disk import replace_file
 from .storage.home import Home
 from .wire.discovery import Address
@@ -40,7 +41,7 @@ async def serving(
     root: Path, host: str = "127.0.0.1", port: int = 0, model: str | None = None, clock: Clock = wall_clock
 ) -> AsyncIterator[Daemon]:
     """Serve a home for as long as the block runs. Port 0 takes a free one."""
-    home = Home(root)
+    home = Home(root, settings.from_environment())
     with home.claim(), _listen(host, port) as listener:
         async with running(home, clock, model) as service:
             config = uvicorn.Config(

@@ -1,25 +1,79 @@
 """Who may use a route. Each route states it with `opt=`; one that does not is closed to everybody."""
 
 import hmac
-from typing import Any
+from typing import Any, cast, get_args
 
 from litestar.connection import ASGIConnection
+from litestar.datastructures import Cookie
 from litestar.handlers import BaseRouteHandler
 
-from ..events import base
-from ..wire.errors import Unauthorized
+from ..services import credentials
+from ..services.credentials import SESSION_SECONDS, Credential
+from ..wire.errors import CsrfFailed, Forbidden, Unauthorized
+from ..wire.tokens import Rights
+from .call import Call
 
 PUBLIC = {"rights": "public"}
 READ = {"rights": "read"}
 WRITE = {"rights": "write"}
 OWNER = {"rights": "owner"}
 
+COOKIE = "turnlog_session"
+CSRF_HEADER = "x-turnlog-csrf"
+
+_RANK = {rights: rank for rank, rights in enumerate(get_args(Rights))}
+
 
 async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
-    if handler.opt["rights"] == "public":
+    needed = handler.opt["rights"]
+    if needed == "public":
         return
-    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
-    expected = connection.app.state.service.owner_token
-    if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode(), expected.encode()):
-        raise Unauthorized("Send `Authorization: Bearer` with the token from owner.token in turnlog's home.")
-    connection.scope["auth"] = base.OWNER
+    credential = connection.scope["auth"] = _identify(cast(Call, connection))
+    if _RANK[credential.rights] < _RANK[needed]:
+        raise Forbidden(
+            "Only the owner may do this. Use the token in owner.token."
+            if needed == "owner"
+            else "This token may only read. Ask the owner for one that may write."
+        )
+
+
+def by_token(request: Call, token: str) -> Credential:
+    if credential := credentials.by_hash(request.store.db, request.service.owner, credentials.digest(token)):
+        return credential
+    raise Unauthorized("This token is not valid, or was revoked. The owner's is in owner.token in turnlog's home.")
+
+
+def session_cookie(request: Call) -> str | None:
+    """A request that has a token is judged by that alone."""
+    return None if _bearer(request) is not None else request.cookies.get(COOKIE)
+
+
+async def begin_session(request: Call, credential: Credential) -> Cookie:
+    return cookie(request, await request.store.write(credential.actor, credentials.begin_session, credential))
+
+
+def cookie(request: Call, value: str) -> Cookie:
+    """An empty value removes it. Lax, so that a link to a result opens signed in."""
+    secure = (request.store.home.settings.public_url or "").lower().startswith("https:")
+    seconds = SESSION_SECONDS if value else 0
+    return Cookie(COOKIE, value=value, max_age=seconds, httponly=True, samesite="lax", secure=secure)
+
+
+def _bearer(request: Call) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else None
+
+
+def _identify(request: Call) -> Credential:
+    if (token := _bearer(request)) is not None:
+        return by_token(request, token)
+    store, session = request.store, session_cookie(request)
+    credential = session and credentials.by_session(store.db, request.service.owner, session, store.clock())
+    if not session or not credential:
+        raise Unauthorized("Sign in, or send `Authorization: Bearer` with the token in owner.token in turnlog's home.")
+    sent = request.headers.get(CSRF_HEADER, "").encode()
+    if request.method != "GET" and not hmac.compare_digest(sent, credentials.csrf_token(session).encode()):
+        raise CsrfFailed(
+            f"A write that a cookie signs needs the session's csrfToken in {CSRF_HEADER}. Reload the page."
+        )
+    return credential

@@ -9,6 +9,8 @@ from litestar.params import PathParameter, QueryParameter
 from ..projections import agents
 from ..runtime.runner import Runner
 from ..runtime.service import Service
+from ..services import sweep
+from ..services.credentials import Credential
 from ..services.store import Store
 from ..wire.base import MAX_INTEGER
 from ..wire.errors import InvalidRequest
@@ -25,10 +27,10 @@ AGENT = "/api/agents/{agent:str}"
 CONVERSATION = AGENT + "/conversations/{id:str}"
 
 
-class Call(Request[Any, str, Any]):
+class Call(Request[Any, Credential, Any]):
     @property
     def service(self) -> Service:
-        service: Service = self.app.state.service
+        service: Service = self.scope["state"]["service"]
         return service
 
     @property
@@ -41,7 +43,12 @@ class Call(Request[Any, str, Any]):
 
     @property
     def actor(self) -> str:
-        return self.auth
+        return self.auth.actor
+
+    async def swept(self) -> Store:
+        """The store, with overdue holds expired and abandoned bytes reclaimed."""
+        await sweep.if_due(self.store)
+        return self.store
 
     def agent_id(self, id_or_name: str) -> str:
         return agents.id_of(self.store.db, id_or_name)

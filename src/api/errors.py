@@ -2,9 +2,11 @@
 
 import logging
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from litestar import Request, Response
 from litestar.exceptions import HTTPException
+from litestar.response import Redirect
 
 from ..storage.database import as_refusal
 from ..wire import errors
@@ -16,6 +18,9 @@ logger = logging.getLogger(__name__)
 
 def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Response[Any]:
     error = _refusal(request, exception)
+    if error.status == 401 and not request.scope["path"].startswith("/api/"):
+        asked = quote(request.scope["path"]) + (f"?{request.url.query}" if request.url.query else "")
+        return Redirect(f"/login?{urlencode({'next': asked})}", status_code=303)
     headers = dict(getattr(exception, "headers", None) or {})
     if error.status == 401:
         headers["WWW-Authenticate"] = "Bearer"

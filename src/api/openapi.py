@@ -48,5 +48,5 @@ def _error_reply(status: int) -> dict[str, Any]:
 
 _ERROR_REPLIES = {
     str(status): _error_reply(status)
-    for status in sorted({kind.status for kind in TurnlogError.by_code.values()} - {500})
+    for status in sorted({kind.status for kind in TurnlogError.by_code.values()} - {202, 500})
 }

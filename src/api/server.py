@@ -2,10 +2,10 @@
 
 import functools
 from importlib.metadata import version
+from types import ModuleType
 from typing import Any
 
 from litestar import Litestar, get
-from litestar.datastructures import State
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -15,7 +15,8 @@ from . import openapi
 from .access import READ, guard
 from .call import Call
 from .errors import error_reply
-from .routes import agents, conversations, events, results, runs, system, teams
+from .routes import agents, approvals, conversations, events, results, runs, system, teams, tokens
+from .web import pages
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
@@ -26,15 +27,11 @@ async def openapi_document() -> dict[str, Any]:
     return describe()
 
 
-ROUTES = [
-    openapi_document,
-    *(
-        route
-        for module in (system, teams, agents, conversations, runs, results, events)
-        for route in vars(module).values()
-        if isinstance(route, HTTPRouteHandler)
-    ),
-]
+def _routes_of(*modules: ModuleType) -> list[HTTPRouteHandler]:
+    return [route for module in modules for route in vars(module).values() if isinstance(route, HTTPRouteHandler)]
+
+
+ROUTES = [openapi_document, *_routes_of(system, tokens, teams, agents, conversations, runs, results, approvals, events)]
 
 
 @functools.cache
@@ -42,18 +39,23 @@ def describe() -> dict[str, Any]:
     return openapi.document(ROUTES, version("turnlog"))
 
 
-def create_app(service: Service) -> ASGIApp:
-    app = Litestar(
-        ROUTES,
+@functools.cache
+def _litestar() -> Litestar:
+    """It holds no state, so every home that this process serves can share it."""
+    return Litestar(
+        [*ROUTES, *_routes_of(pages)],
         guards=[guard],
         request_class=Call,
         request_max_body_size=BODY_BYTES,
         exception_handlers={Exception: error_reply},
-        state=State({"service": service}),
         openapi_config=None,
         logging_config=None,
         debug=False,
     )
+
+
+def create_app(service: Service) -> ASGIApp:
+    app = _litestar()
 
     # Outside Litestar, so that its own 404 and 405 replies get the headers too.
     async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,6 +64,7 @@ def create_app(service: Service) -> ASGIApp:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
+        scope["state"] = {"service": service}
         await app(scope, receive, send_with_headers)
 
     return with_headers

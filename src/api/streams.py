@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 from urllib.parse import quote
 
 from litestar.response import Stream
@@ -15,54 +15,65 @@ from ..wire.errors import TurnlogError
 from ..wire.limits import HEARTBEAT_SECONDS
 from ..wire.lines import json_line
 from ..wire.results import Result
+from .call import Call
 
 NDJSON = "application/x-ndjson"
 SSE = "text/event-stream"
 
 
-def live(pieces: AsyncIterator[bytes], media_type: str) -> Stream:
+def live(request: Call, pieces: AsyncIterator[bytes], media_type: str) -> Stream:
     heartbeat = b":\n\n" if media_type == SSE else b"\n"
     # The header tells nginx not to buffer.
     return Stream(
-        _beating(pieces, heartbeat), media_type=media_type, status_code=200, headers={"X-Accel-Buffering": "no"}
+        _beating(pieces, heartbeat, request.service.revoked[request.actor]),
+        media_type=media_type,
+        status_code=200,
+        headers={"X-Accel-Buffering": "no"},
     )
 
 
-def frames(feed: Feed) -> Stream:
+def frames(request: Call, feed: Feed) -> Stream:
     async def lines() -> AsyncIterator[bytes]:
         # The status has been sent, so all that can be done about an error is to end without a `done` frame.
         with suppress(TurnlogError):
             async for fresh in feed.follow():
                 yield b"".join(map(json_line, fresh))
 
-    return live(lines(), NDJSON)
+    return live(request, lines(), NDJSON)
 
 
-def attachment(result: Result, file: IO[bytes]) -> Stream:
+def stored_file(request: Call, result: Result, file: IO[bytes], preview_type: str | None = None) -> Stream:
+    """A download, or else a preview of the given type."""
+    revoked, disposition = request.service.revoked[request.actor], "inline" if preview_type else "attachment"
+
     async def chunks() -> AsyncIterator[bytes]:
         with file:
-            while chunk := file.read(CHUNK_BYTES):
+            while not revoked.is_set() and (chunk := file.read(CHUNK_BYTES)):
                 yield chunk
                 await asyncio.sleep(0)  # a fast client must not keep the loop to itself
 
     plain = re.sub(r"[^\w. -]", "_", result.name, flags=re.ASCII)
     headers = {
-        "Content-Type": result.mime_type,
+        "Content-Type": preview_type or result.mime_type,
         "Content-Length": str(result.byte_length),
-        "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(result.name, safe='')}",
+        "Content-Disposition": f"{disposition}; filename=\"{plain}\"; filename*=UTF-8''{quote(result.name, safe='')}",
         "Content-Security-Policy": "default-src 'none'; sandbox",
     }
     return Stream(chunks(), media_type=result.mime_type, headers=headers)
 
 
-async def _beating(pieces: AsyncIterator[bytes], heartbeat: bytes) -> AsyncIterator[bytes]:
-    while True:
-        coming = asyncio.ensure_future(anext(pieces, None))
-        try:
-            while not (await asyncio.wait([coming], timeout=HEARTBEAT_SECONDS))[0]:
-                yield heartbeat
-        finally:
-            coming.cancel()
-        if (piece := coming.result()) is None:
-            return
-        yield piece
+async def _beating(pieces: AsyncIterator[bytes], heartbeat: bytes, revoked: asyncio.Event) -> AsyncIterator[bytes]:
+    ended: asyncio.Future[Any] = asyncio.ensure_future(revoked.wait())
+    coming = asyncio.ensure_future(anext(pieces, None))
+    try:
+        while True:
+            await asyncio.wait([coming, ended], timeout=HEARTBEAT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            piece = coming.result() if coming.done() else heartbeat
+            if piece is None or revoked.is_set():
+                return
+            if coming.done():
+                coming = asyncio.ensure_future(anext(pieces, None))
+            yield piece
+    finally:
+        coming.cancel()
+        ended.cancel()

@@ -1,26 +1,22 @@
 """The client for a whole home."""
 
-import hashlib
-import os
-from collections.abc import AsyncIterator, Callable
-from pathlib import Path
-from typing import Self
+from collections.abc import AsyncIterator
+from typing import Any, Self
 
 import msgspec
 
 from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, NewAgent
 from ..wire.base import Deleted
-from ..wire.errors import IntegrityFailed
 from ..wire.events import EventPage, LoggedEvent
 from ..wire.frames import Frame
-from ..wire.results import Result, ResultList, ResultReply
 from ..wire.runs import RunReply, RunTranscript
-from ..wire.system import FullId, Health, IdKind
+from ..wire.system import FullId, Health, IdKind, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
+from .access import AccessMethods
 from .agent import AgentClient, read_frames
 from .finding import find_daemon
 from .http import Http, connection_lost, segment
-from .new_file import new_file
+from .results import ResultMethods
 
 
 def connect(url: str | None = None, token: str | None = None) -> "Client":
@@ -28,7 +24,7 @@ def connect(url: str | None = None, token: str | None = None) -> "Client":
     return Client(Http(*find_daemon(url, token)))
 
 
-class Client:
+class Client(ResultMethods, AccessMethods):
     """Use it with `async with`. A refusal raises one of `turnlog.errors`."""
 
     def __init__(self, http: Http) -> None:
@@ -46,6 +42,12 @@ class Client:
 
     async def health(self) -> Health:
         return await self._http.call(Health, "GET", "/api/health")
+
+    async def status(self) -> Status:
+        return await self._http.call(Status, "GET", "/api/status")
+
+    async def openapi(self) -> dict[str, Any]:
+        return await self._http.call(dict[str, Any], "GET", "/api/openapi.json")
 
     async def complete_id(self, kind: IdKind, prefix: str) -> str:
         """The one id that starts with these characters."""
@@ -96,50 +98,6 @@ class Client:
     def follow_run(self, run_id: str) -> AsyncIterator[Frame]:
         """A run's frames from its start, then live."""
         return read_frames(self._http, "GET", f"/api/runs/{segment(run_id)}/stream")
-
-    # Results
-
-    async def results(
-        self,
-        *,
-        team_id: str | None = None,
-        agent_id: str | None = None,
-        limit: int | None = None,
-        offset: int | None = None,
-    ) -> ResultList:
-        filters = {"teamId": team_id, "agentId": agent_id}
-        return await self._http.call(ResultList, "GET", "/api/results", limit=limit, offset=offset, **filters)
-
-    async def result(self, result_id: str) -> Result:
-        return (await self._http.call(ResultReply, "GET", f"/api/results/{segment(result_id)}")).result
-
-    async def download(self, result_id: str) -> bytes:
-        """A result's bytes, checked against its receipt."""
-        return b"".join([chunk async for chunk in self._checked_chunks(await self.result(result_id))])
-
-    async def save(
-        self, result_id: str, path: str | os.PathLike[str], progress: Callable[[int, int], None] | None = None
-    ) -> Result:
-        """Download to a new file, which appears whole or not at all. `progress` gets the bytes done and the total."""
-        result, target = await self.result(result_id), Path(path)
-        with new_file(target) as file:
-            async for chunk in self._checked_chunks(result):
-                file.write(chunk)
-                if progress:
-                    progress(file.tell(), result.byte_length)
-        return result
-
-    async def delete_result(self, result_id: str) -> Deleted:
-        return await self._http.call(Deleted, "DELETE", f"/api/results/{segment(result_id)}")
-
-    async def _checked_chunks(self, result: Result) -> AsyncIterator[bytes]:
-        digest = hashlib.sha256()
-        async with self._http.stream("GET", f"/api/results/{segment(result.id)}/download") as response:
-            async for chunk in response.aiter_bytes():
-                digest.update(chunk)
-                yield chunk
-        if digest.hexdigest() != result.sha256:
-            raise IntegrityFailed(f"The download of {result.name} does not match its receipt. Try again.")
 
     # The log
 

@@ -40,12 +40,15 @@ class Http:
         await self._client.aclose()
 
     async def call(self, reply: type[T], method: str, path: str, body: object = None, **query: Any) -> T:
-        async with self.stream(method, path, body, **query) as response:
-            content = await response.aread()
+        content = await self.content(method, path, body, **query)
         try:
             return msgspec.json.decode(content or b"null", type=reply)
         except msgspec.DecodeError as error:
             raise TurnlogError(f"The reply from {self.url} is not turnlog's: {error}.") from None
+
+    async def content(self, method: str, path: str, body: object = None, **query: Any) -> bytes:
+        async with self.stream(method, path, body, **query) as response:
+            return await response.aread()
 
     @asynccontextmanager
     async def stream(self, method: str, path: str, body: object = None, **query: Any) -> AsyncIterator[httpx.Response]:

@@ -103,8 +103,6 @@ def update(agent: AgentState, profile: Profile) -> list[Event]:
 
 
 def move(agent: AgentState, team_id: str, workload: Workload) -> list[Event]:
-    if team_id == agent.team_id:
-        return []
     require_lease(workload)
     return [AgentMoved(agent.id, agent.team_id, team_id)]
 

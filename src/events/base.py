@@ -43,3 +43,7 @@ class Span(Value, frozen=True):
 
 def agent_actor(agent_id: str) -> str:
     return f"agent:{agent_id}"
+
+
+def device_actor(token_id: str) -> str:
+    return f"device:{token_id}"

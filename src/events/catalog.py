@@ -1,9 +1,9 @@
 """Every event type, by the topic that it is stored under."""
 
-from . import agent, conversation, result, run, selection, team
+from . import agent, approval, conversation, policy, result, run, selection, team, token
 from .base import Event
 
-_STREAMS = (team, agent, selection, conversation, run, result)
+_STREAMS = (team, agent, policy, token, selection, conversation, run, result, approval)
 
 
 def topic_of(kind: type[Event]) -> str:

@@ -1,6 +1,8 @@
 """A result: a delivered file. It is private until released, and its bytes never change."""
 
-from ..wire.results import Result
+from ..wire.errors import PublicationConflict, QuotaExceeded
+from ..wire.limits import size_text
+from ..wire.results import Quota, Result
 from .base import Event, Id, Name, Sha256
 
 
@@ -21,6 +23,7 @@ class ResultPublished(ResultEvent, frozen=True):
     conversation_id: Id
     run_id: Id
     tool_call_id: Id
+    policy_revision: int
     name: Name
     mime_type: Name
     byte_length: int
@@ -37,6 +40,28 @@ class ResultErased(ResultEvent, frozen=True):
     """A released result's bytes were deleted. Its receipt stays."""
 
     type = "result.deleted"
+
+
+class ResultReclaimed(ResultEvent, frozen=True):
+    """The bytes of a result that was never released were freed. A tombstone stays."""
+
+    type = "result.reclaimed"
+
+
+def require_repeatable(earlier: Result, sha256: str, *, awaited: bool) -> None:
+    if earlier.deleted_at is not None or (earlier.released_at is None and not awaited):
+        raise PublicationConflict("This call's file was deleted or not approved. Deliver it with a new call.")
+    if sha256 != earlier.sha256:
+        raise PublicationConflict("This call has already delivered other bytes. Deliver these with a new call.")
+
+
+def require_room(quota: Quota, byte_length: int) -> None:
+    if quota.used_bytes + byte_length > quota.limit_bytes:
+        raise QuotaExceeded(
+            f"There is no room for {size_text(byte_length)}: results use {size_text(quota.used_bytes)} of the "
+            f"{size_text(quota.limit_bytes)} quota. The owner can free space with `turnlog result rm`, or by denying "
+            "held files, or raise TURNLOG_QUOTA_BYTES."
+        )
 
 
 def delete(result: Result) -> list[Event]:

@@ -18,7 +18,7 @@ class RunEvent(Event, frozen=True):
 
 
 class RunAccepted(RunEvent, frozen=True):
-    """An input was bound to its conversation. `input` cites it while it has to wait for the Agent."""
+    """An input was bound to its conversation. `input` cites it while it waits for the Agent, or is `held`."""
 
     type = "run.accepted"
     origin: Origin
@@ -26,6 +26,13 @@ class RunAccepted(RunEvent, frozen=True):
     request_id: Id | None
     fingerprint: TextId | None
     input: TextId | None
+    held: bool
+
+
+class RunQueued(RunEvent, frozen=True):
+    """A held input was approved, and took its place in line."""
+
+    type = "run.queued"
 
 
 class RunStarted(RunEvent, frozen=True):

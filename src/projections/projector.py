@@ -9,10 +9,13 @@ from ..events.catalog import EVENTS
 from ..storage import log
 from ..storage.database import Db, table_names
 from ..storage.log import Record, Stamp
-from . import agents, conversations, results, runs, selections, spans, teams
+from . import agents, approvals, conversations, policies, quota, results, runs, selections, spans, teams, tokens
 from .view import Handler, scalar
 
-VIEWS = (teams.view, agents.view, selections.view, conversations.view, spans.view, runs.view, results.view)
+VIEWS = [
+    module.view
+    for module in (teams, agents, policies, tokens, selections, conversations, spans, runs, results, quota, approvals)
+]
 
 # Raise it when a handler changes what it writes. A change to a table or an index is noticed without that.
 HANDLERS_VERSION = 1
@@ -29,7 +32,7 @@ _SCHEMA = [
 ]
 _VERSION = hashlib.sha256(repr((HANDLERS_VERSION, [statement.split() for statement in _SCHEMA])).encode()).hexdigest()
 _HANDLERS: dict[type[Event], list[Handler[Any]]] = {
-    kind: [handler for view in VIEWS for handled, handler in view.handlers if handled is kind]
+    kind: [handler for view in VIEWS for handled, handler in view.handlers if issubclass(kind, handled)]
     for kind in EVENTS.values()
 }
 

@@ -1,8 +1,8 @@
-"""The receipts. Every query here that a route can reach gives released results only."""
+"""The receipts. A query gives released results only, unless its name or its docstring says otherwise."""
 
 from itertools import starmap
 
-from ..events.result import ResultErased, ResultPublished, ResultReleased
+from ..events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
 from ..events.team import TeamDeleted
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -12,6 +12,7 @@ from ..wire.results import Result, ResultList
 from .view import View, matching, scalar
 
 _LISTED = "released_at IS NOT NULL AND deleted_at IS NULL"
+_PRIVATE = "released_at IS NULL AND deleted_at IS NULL"
 
 view = View(
     {
@@ -24,6 +25,8 @@ view = View(
     },
     indexes=(
         "INDEX results_by_run ON results (run_id)",
+        "UNIQUE INDEX results_by_call ON results (conversation_id, tool_call_id)",
+        f"INDEX results_private ON results (position) WHERE {_PRIVATE}",
         f"INDEX results_listed ON results (position) WHERE {_LISTED}",
         f"INDEX results_by_team ON results (team_id, position) WHERE {_LISTED}",
         f"INDEX results_by_agent ON results (agent_id, position) WHERE {_LISTED}",
@@ -54,6 +57,11 @@ def _released(db: Db, event: ResultReleased, stamp: Stamp) -> None:
 def _erased(db: Db, event: ResultErased, stamp: Stamp) -> None:
     db.execute("UPDATE results SET deleted_at = ? WHERE result_id = ?", (stamp.at, event.result_id))
     _count(db, event.result_id, -1)
+
+
+@view.on(ResultReclaimed)
+def _reclaimed(db: Db, event: ResultReclaimed, stamp: Stamp) -> None:
+    db.execute("UPDATE results SET deleted_at = ? WHERE result_id = ?", (stamp.at, event.result_id))
 
 
 view.delete_on(TeamDeleted, "team_id", "results", "result_counts")
@@ -96,6 +104,27 @@ def stored_ids_of_team(db: Db, team_id: str) -> list[str]:
     """Those that still have bytes, private ones too."""
     query = "SELECT result_id FROM results WHERE team_id = ? AND deleted_at IS NULL"
     return [result_id for (result_id,) in db.execute(query, (team_id,))]
+
+
+def get_even_if_private(db: Db, result_id: str) -> Result:
+    return Result(*db.execute(f"{_SELECT} WHERE result_id = ?", (result_id,)).fetchone())
+
+
+def of_call(db: Db, conversation_id: str, tool_call_id: str) -> Result | None:
+    """What a tool call has published, private or deleted as it may be."""
+    row = db.execute(
+        f"{_SELECT} WHERE conversation_id = ? AND tool_call_id = ?", (conversation_id, tool_call_id)
+    ).fetchone()
+    return Result(*row) if row else None
+
+
+def abandoned_ids(db: Db) -> list[str]:
+    """The private results that have neither a live run nor an approval that could still release them."""
+    query = f"""SELECT result_id FROM results WHERE {_PRIVATE}
+        AND NOT EXISTS (SELECT 1 FROM runs WHERE run_id = results.run_id AND status = 'running')
+        AND NOT EXISTS (SELECT 1 FROM approvals
+            WHERE result_id = results.result_id AND status IN ('pending', 'delivering'))"""
+    return [result_id for (result_id,) in db.execute(query)]
 
 
 def _released_where(db: Db, condition: str, *values: object) -> list[Result]:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from ..events.agent import AgentDeleted, Workload
-from ..events.run import RunAccepted, RunSettled, RunStarted, RunState
+from ..events.run import RunAccepted, RunQueued, RunSettled, RunStarted, RunState
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
@@ -19,10 +19,10 @@ view = View(
             conversation_id TEXT NOT NULL, origin TEXT NOT NULL, scope TEXT, status TEXT NOT NULL,
             created_at BIGINT NOT NULL, request_id TEXT, fingerprint TEXT, input TEXT, turn_index BIGINT, reason TEXT,
             steps INTEGER NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,
-            output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, ended INTEGER NOT NULL DEFAULT 0"""
+            output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT"""
     },
     indexes=(
-        "INDEX runs_open ON runs (agent_id, position) WHERE ended = 0",
+        "INDEX runs_open ON runs (agent_id, place_in_line) WHERE place_in_line IS NOT NULL",
         "INDEX runs_in_turn ON runs (conversation_id, turn_index) WHERE turn_index IS NOT NULL",
         "UNIQUE INDEX runs_by_request ON runs (agent_id, request_id) WHERE request_id IS NOT NULL",
     ),
@@ -36,12 +36,18 @@ _SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_a
 def _accepted(db: Db, event: RunAccepted, stamp: Stamp) -> None:
     db.execute(
         """INSERT INTO runs (position, run_id, agent_id, conversation_id, origin, scope, status, created_at,
-            request_id, fingerprint, input) VALUES (?, ?, ?, ?, ?, ?, 'waiting', ?, ?, ?, ?)""",
+            request_id, fingerprint, input, place_in_line) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(stamp.position, event.run_id, event.agent_id, event.conversation_id, event.origin),
-            *(to_json(event.scope), stamp.at, event.request_id, event.fingerprint, event.input),
+            *(to_json(event.scope), "held" if event.held else "waiting", stamp.at, event.request_id),
+            *(event.fingerprint, event.input, None if event.held else stamp.position),
         ),
     )
+
+
+@view.on(RunQueued)
+def _queued(db: Db, event: RunQueued, stamp: Stamp) -> None:
+    db.execute("UPDATE runs SET status = 'waiting', place_in_line = ? WHERE run_id = ?", (stamp.position, event.run_id))
 
 
 @view.on(RunStarted)
@@ -54,7 +60,7 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
     # Once the transcript has the input, that is its only copy.
     start, usage = event.span.start if event.span else None, event.usage
     db.execute(
-        """UPDATE runs SET status = ?, ended = 1, reason = ?, steps = ?, input_tokens = ?, output_tokens = ?,
+        """UPDATE runs SET status = ?, place_in_line = NULL, reason = ?, steps = ?, input_tokens = ?, output_tokens = ?,
             span_start = ?, input = CASE WHEN ? IS NULL THEN input END WHERE run_id = ?""",
         (event.kind, event.reason, event.steps, usage.input_tokens, usage.output_tokens, start, start, event.run_id),
     )
@@ -74,12 +80,12 @@ def by_request(db: Db, agent_id: str, request_id: str) -> RunState | None:
 
 
 def open_of(db: Db, agent_id: str) -> list[RunState]:
-    """The Agent's runs that have not ended, in arrival order."""
-    return _where(db, "ended = 0 AND agent_id = ? ORDER BY position", agent_id)
+    """The Agent's runs that are running or waiting, in arrival order."""
+    return _where(db, "place_in_line IS NOT NULL AND agent_id = ? ORDER BY place_in_line", agent_id)
 
 
 def all_open(db: Db) -> list[RunState]:
-    return _where(db, "ended = 0 ORDER BY agent_id, position")
+    return _where(db, "place_in_line IS NOT NULL ORDER BY agent_id, place_in_line")
 
 
 def workload(db: Db, agent_id: str) -> Workload:

@@ -1,12 +1,15 @@
 """The Teams."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from ..events.team import TeamCreated, TeamDeleted
 from ..storage.database import Db
+from ..storage.home import Home
 from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
+from . import agents
 from .view import View, scalar
 
 view = View(
@@ -20,6 +23,9 @@ class TeamRow(NamedTuple):
     name: str
     link: str | None
     created_at: int
+
+    def workspace(self, home: Home) -> Path:
+        return home.workspace(self.id, self.link)
 
 
 @view.on(TeamCreated)
@@ -41,6 +47,10 @@ def get(db: Db, team_id: str) -> TeamRow:
     if team := find(db, team_id):
         return team
     raise NotFound(f"There is no Team {team_id!r}. See `turnlog team list`.")
+
+
+def of_agent(db: Db, agent_id: str) -> TeamRow:
+    return get(db, agents.get(db, agent_id).team_id)
 
 
 def page(db: Db, page: Page) -> tuple[list[TeamRow], int]:

@@ -26,7 +26,7 @@ class View:
         self.handlers: list[tuple[type[Event], Handler[Any]]] = []
 
     def on(self, kind: type[E]) -> Callable[[Handler[E]], Handler[E]]:
-        """Register a handler, which is called with each event of this kind."""
+        """Register a handler, which is called with each event of this class or a subclass."""
 
         def register(handler: Handler[E]) -> Handler[E]:
             self.handlers.append((kind, handler))

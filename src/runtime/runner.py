@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from ..events.base import SYSTEM, Event, agent_actor
 from ..events.run import RunEvent, RunSettled, RunState
-from ..projections import results, runs
+from ..projections import approvals, results, runs
 from ..services import history, inputs
 from ..services.inputs import Outcome, Request
 from ..services.runs import exit_of
 from ..services.store import Store
 from ..storage.transaction import Transaction
 from ..wire import frames
-from ..wire.errors import AgentIdle, NotFound, Stopping, StorageUnavailable
+from ..wire.errors import AgentIdle, CommunicationPending, NotFound, Stopping, StorageUnavailable
 from ..wire.runs import Exit, Input
 from .feed import Feed, replay
 from .turn import Turn
@@ -86,6 +86,13 @@ class Runner:
     async def _admit(self, actor: str, agent_id: str, request: Request) -> tuple[RunState, Feed]:
         await self._check_ahead(agent_id, request)
         run, started = await self._store.write(actor, inputs.admit, agent_id, request)
+        if run.status == "held" and (hold := approvals.of_input(self._store.db, run.id)):
+            raise CommunicationPending(
+                f"The message waits for approval: `turnlog approval approve {hold.id}`.",
+                approvalId=hold.id,
+                runId=run.id,
+                conversationId=run.conversation_id,
+            )
         feed = self._begin(run, request.input) if started else await self.follow(run.id)
         if run.status == "running":
             await feed.first()

@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import suppress
 
 from ..events.run import RunState
-from ..projections import selections
-from ..services import agents, history, inputs, teams
+from ..projections import selections, teams
+from ..services import agents, history, inputs
 from ..services.inputs import Outcome
 from ..services.runs import final_text
 from ..services.store import Store
@@ -106,7 +106,7 @@ class Turn:
         """Read the context and put the input on disk. This is never cancelled, so an accepted input is not lost."""
         home, ids = self._store.home, (self.run.agent_id, self.run.conversation_id)
         self._agent = agents.get(db, self.run.agent_id)
-        self._workspace = Workspace(teams.workspace_of(db, home, self.run.agent_id))
+        self._workspace = Workspace(teams.of_agent(db, self.run.agent_id).workspace(home))
         given = self._given or inputs.stored_input(db, self.run)
         if given is None:
             raise ModelError("The waiting message is missing from the database. Send it again.")

@@ -8,9 +8,10 @@ from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from ..events import agent as rules
+from ..events import policy
 from ..events.agent import AgentCreated, AgentState, Profile
 from ..events.base import Value
-from ..projections import agents, projector, runs, teams
+from ..projections import agents, policies, projector, runs, teams
 from ..storage import log, texts
 from ..storage.database import Db
 from ..storage.transaction import Transaction
@@ -18,7 +19,7 @@ from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, 
 from ..wire.base import Page, Wire
 from ..wire.errors import AlreadyExists, NotFound
 from ..wire.teams import NewTeam
-from . import inputs
+from . import approvals, inputs
 from .teams import create as create_team
 
 FIRST_TEAM = "home"
@@ -48,6 +49,7 @@ def create(tx: Transaction, new: NewAgent) -> Agent:
     teams.get(tx.db, new.team_id)
     setup = _store_setup(tx.db, None, _changed_setup(Setup(), new))
     tx.emit([AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(Limits(), new.limits), setup))])
+    tx.emit(policy.join(policies.get(tx.db, new.team_id), agent_id))
     return get(tx.db, agent_id)
 
 
@@ -60,17 +62,22 @@ def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
         old.limits if changes.limits is UNSET else _changed_limits(old.limits, changes.limits),
         _store_setup(tx.db, old.setup, _changed_setup(_setup(tx.db, old.setup), changes)),
     )
-    if changes.team_id is not UNSET:
+    if changes.team_id is not UNSET and changes.team_id != agent.team_id:
         tx.emit(rules.move(agent, teams.get(tx.db, changes.team_id).id, runs.workload(tx.db, agent_id)))
+        tx.emit(policy.leave(policies.get(tx.db, agent.team_id), agent_id))
+        tx.emit(policy.join(policies.get(tx.db, changes.team_id), agent_id))
     tx.emit(rules.update(agent, profile))
     return get(tx.db, agent_id)
 
 
 def delete(tx: Transaction, agent_id: str) -> None:
-    deleted = rules.delete(agents.get(tx.db, agent_id), runs.workload(tx.db, agent_id))
+    agent = agents.get(tx.db, agent_id)
+    deleted = rules.delete(agent, runs.workload(tx.db, agent_id))
+    approvals.cancel_where(tx, lambda hold: agent_id in hold.parties, "The Agent was deleted.")
     for run in runs.open_of(tx.db, agent_id):
         inputs.drop(tx, run.id, "The Agent was deleted.")
     tx.emit(deleted)
+    tx.emit(policy.leave(policies.get(tx.db, agent.team_id), agent_id))
     texts.erase_all_but(tx.db, projector.CITED_TEXTS)
     tx.remove(tx.home.agents / agent_id)
 

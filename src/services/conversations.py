@@ -3,14 +3,13 @@
 from ..events import agent, selection
 from ..events import conversation as rules
 from ..events.conversation import ConversationCreated, Creation
-from ..projections import conversations, runs, selections
+from ..projections import conversations, runs, selections, teams
 from ..storage import pi
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..storage.transcript import span_of
 from ..wire.base import Page
 from ..wire.conversations import Conversation, ConversationAndSelection, ConversationList, NewConversation, Rename
-from .teams import workspace_of
 
 
 def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAndSelection:
@@ -30,7 +29,7 @@ def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAnd
 
 def begin(tx: Transaction, agent_id: str, conversation_id: str, request: Creation | None = None) -> None:
     """Make a conversation and its transcript, without selecting it."""
-    header = pi.header_line(conversation_id, str(workspace_of(tx.db, tx.home, agent_id)), tx.now)
+    header = pi.header_line(conversation_id, str(teams.of_agent(tx.db, agent_id).workspace(tx.home)), tx.now)
     title = (request and request.title) or rules.default_title(conversations.made(tx.db, agent_id))
     tx.create_file(tx.home.transcript(agent_id, conversation_id), header)
     tx.emit([ConversationCreated(conversation_id, agent_id, title, (span_of(0, header),), request)])

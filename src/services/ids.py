@@ -1,11 +1,17 @@
 """Short ids: the first characters of a full one."""
 
-from ..projections import conversations, results, runs
+from ..projections import approvals, conversations, results, runs, tokens
 from ..storage.database import Db
 from ..wire.errors import InvalidRequest, NotFound
 from ..wire.system import IdKind
 
-_LOOKUPS = {"conversation": conversations.ids_between, "run": runs.ids_between, "result": results.ids_between}
+_LOOKUPS = {
+    "conversation": conversations.ids_between,
+    "run": runs.ids_between,
+    "result": results.ids_between,
+    "approval": approvals.ids_between,
+    "token": tokens.ids_between,
+}
 
 
 def complete(db: Db, kind: IdKind, prefix: str) -> str:

@@ -5,10 +5,11 @@ from uuid import uuid4
 
 import msgspec
 
-from ..events import agent, selection
+from ..events import agent, policy, selection
 from ..events import run as rules
 from ..events.base import Span, Value
-from ..events.run import RunAccepted, RunSettled, RunStarted, RunState
+from ..events.policy import USER
+from ..events.run import RunAccepted, RunQueued, RunSettled, RunStarted, RunState
 from ..projections import agents, conversations, runs, selections
 from ..storage import texts
 from ..storage.database import Db
@@ -16,8 +17,9 @@ from ..storage.transaction import Transaction
 from ..wire.conversations import Selection
 from ..wire.errors import RunRequestConflict
 from ..wire.runs import ExitKind, Input, Origin, Scope, Usage
-from . import history
+from . import history, policies
 from .conversations import begin
+from .publishing import reclaim
 
 
 class Request(Value, frozen=True, omit_defaults=True):
@@ -53,36 +55,37 @@ def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, b
     if request.origin == "chat":
         agent.require_idle(workload)
     conversation_id = _target(tx, agent_id, request)
-    rules.require_room_to_wait(workload)
     with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
         rules.require_room_to_write(transcript.size)
 
+    today = policies.of_agent(tx.db, agent_id)
+    held = policy.needs_approval(today, USER, agent_id)
+    if not held:
+        rules.require_room_to_wait(workload)
+
     # An input that starts at once goes straight to its transcript, and never touches the database.
-    waits = workload.leased or workload.waiting > 0
+    waits = held or workload.leased or workload.waiting > 0
     stored = texts.put(tx.db, msgspec.json.encode(request.input)) if waits else None
     fingerprint = texts.put(tx.db, request.fingerprint()) if request.request_id else None
-    run_id = str(uuid4())
-    tx.emit(
-        [
-            RunAccepted(
-                run_id,
-                agent_id,
-                conversation_id,
-                request.origin,
-                request.scope,
-                request.request_id,
-                fingerprint,
-                stored,
-            )
-        ]
-    )
-    return (runs.get(tx.db, run_id), False) if waits else (_start(tx, run_id), True)
+    ids = (str(uuid4()), agent_id, conversation_id)
+    tx.emit([RunAccepted(*ids, request.origin, request.scope, request.request_id, fingerprint, stored, held)])
+    run = runs.get(tx.db, ids[0])
+    if held:
+        policies.hold(tx, today, run)
+    return (run, False) if waits else (_start(tx, run), True)
+
+
+def let_in(tx: Transaction, run_id: str) -> None:
+    """Put a held input in line, for the conversation that it was bound to."""
+    run = runs.get(tx.db, run_id)
+    rules.require_room_to_wait(runs.workload(tx.db, run.agent_id))
+    tx.emit([RunQueued(run.id, run.agent_id, run.conversation_id)])
 
 
 def start_next(tx: Transaction, agent_id: str) -> RunState | None:
     """Hand the lease, if it is free, to the input that has waited longest."""
     run = runs.next_to_start(tx.db, agent_id)
-    return _start(tx, run.id) if run else None
+    return _start(tx, run) if run else None
 
 
 def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
@@ -93,6 +96,7 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
     tx.emit([RunSettled(*ids, outcome.kind, reason, outcome.steps, outcome.usage, outcome.span)])
     if outcome.span:
         texts.erase(tx.db, run.input)
+    reclaim(tx)
     return runs.get(tx.db, run_id)
 
 
@@ -104,6 +108,11 @@ def drop(tx: Transaction, run_id: str, reason: str) -> None:
 def stored_input(db: Db, run: RunState) -> Input | None:
     body = texts.get(db, run.input)
     return msgspec.json.decode(body, type=Input) if body else None
+
+
+def stored_message(db: Db, run: RunState) -> str:
+    waiting = stored_input(db, run)
+    return waiting.message if waiting else ""
 
 
 def _repeated(db: Db, agent_id: str, request: Request) -> RunState | None:
@@ -127,8 +136,7 @@ def _target(tx: Transaction, agent_id: str, request: Request) -> str:
     return conversation_id
 
 
-def _start(tx: Transaction, run_id: str) -> RunState:
-    run = runs.get(tx.db, run_id)
+def _start(tx: Transaction, run: RunState) -> RunState:
     turn_index, model = conversations.turns(tx.db, run.conversation_id), agents.get(tx.db, run.agent_id).profile.model
     tx.emit([RunStarted(run.id, run.agent_id, run.conversation_id, turn_index, model)])
-    return runs.get(tx.db, run_id)
+    return runs.get(tx.db, run.id)

@@ -2,16 +2,19 @@
 
 import logging
 
+from ..events.approval import ApprovalDeliveryFailed
 from ..events.run import RunState
-from ..projections import runs
-from ..storage import pi
+from ..projections import approvals, runs
+from ..storage import pi, texts
 from ..storage.appender import salvage
 from ..storage.transaction import Transaction
 from ..wire.errors import ConversationUnavailable
 from . import history, inputs
 from .inputs import Outcome
+from .sweep import sweep
 
 INTERRUPTED = "The daemon stopped during this run. Nothing was repeated; send the message again if you still need it."
+UNSURE = "The daemon stopped during the send, so it may or may not have arrived. It is not sent again."
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +23,9 @@ def recover(tx: Transaction) -> None:
     for run in runs.all_open(tx.db):
         if run.status == "running":
             inputs.settle(tx, run.id, _salvaged(tx, run))
+    for hold in approvals.in_status(tx.db, "delivering"):
+        tx.emit([ApprovalDeliveryFailed(hold.id, texts.put_str(tx.db, UNSURE))])
+    sweep(tx)
 
 
 def _salvaged(tx: Transaction, run: RunState) -> Outcome:

@@ -1,42 +1,21 @@
-"""Publishing, handing out and deleting results."""
+"""Handing out and deleting results."""
 
 import hashlib
 import tempfile
 from typing import IO
-from uuid import uuid4
 
 from ..events import result as rules
-from ..events.base import Value
-from ..events.result import ResultPublished, ResultReleased
-from ..projections import agents, results, runs
+from ..projections import conversations, results
 from ..storage import blobs
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.transaction import Transaction
-from ..wire.errors import AgentIdle, IntegrityFailed, ResultDeleted
+from ..wire.errors import ConversationUnavailable, IntegrityFailed, NotFound, ResultDeleted
 from ..wire.limits import MIB
-from ..wire.media import mime_type
-from ..wire.results import Result
+from ..wire.results import Result, ResultSource
+from . import history
 
 IN_MEMORY_BYTES = MIB
-
-
-class Captured(Value, frozen=True):
-    name: str
-    data: bytes
-    sha256: str
-
-
-def publish(tx: Transaction, run_id: str, tool_call_id: str, file: Captured) -> Result:
-    run = runs.get(tx.db, run_id)
-    if run.status != "running":
-        raise AgentIdle("Only a running turn can deliver a file, and this one has ended.")
-    result_id, team_id = str(uuid4()), agents.get(tx.db, run.agent_id).team_id
-    source = (team_id, run.agent_id, run.conversation_id, run.id, tool_call_id)
-    blobs.put(tx.db, result_id, file.data)
-    tx.emit([ResultPublished(result_id, *source, file.name, mime_type(file.name), len(file.data), file.sha256)])
-    tx.emit([ResultReleased(result_id)])
-    return results.get(tx.db, result_id)
 
 
 def delete(tx: Transaction, result_id: str) -> None:
@@ -44,10 +23,26 @@ def delete(tx: Transaction, result_id: str) -> None:
     blobs.erase(tx.db, result_id)
 
 
-def download(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes]]:
+def source(db: Db, home: Home, result_id: str) -> ResultSource:
+    result = results.get(db, result_id)
+    try:
+        conversations.get(db, result.agent_id, result.session_id)
+        messages = history.messages(db, home, result.agent_id, result.session_id)
+    except (NotFound, ConversationUnavailable):
+        return ResultSource(available=False)
+    return ResultSource(True, result.agent_id, result.session_id, messages)
+
+
+def kept(db: Db, result_id: str) -> Result:
+    """A released result that still has its bytes."""
     result = results.get(db, result_id)
     if result.deleted_at is not None:
         raise ResultDeleted(f"{result.name} was deleted. Its receipt remains; ask the Agent to deliver it again.")
+    return result
+
+
+def download(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes]]:
+    result = kept(db, result_id)
     return result, checked_copy(db, home, result)
 
 

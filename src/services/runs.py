@@ -13,7 +13,7 @@ from ..wire.conversations import Message
 from ..wire.errors import ConversationUnavailable
 from ..wire.runs import Exit, Run, RunReply, RunTranscript, Turn, TurnList
 from . import history
-from .inputs import stored_input
+from .inputs import stored_message
 
 
 def show(db: Db, home: Home, run_id: str) -> RunReply:
@@ -63,7 +63,7 @@ def _own_part(db: Db, file: Transcript, run: RunState) -> RunTranscript:
 
 
 def _shown(db: Db, run: RunState, messages: list[Message]) -> Run:
-    message = messages[0].content if messages else waiting.message if (waiting := stored_input(db, run)) else ""
+    message = messages[0].content if messages else stored_message(db, run)
     return Run(
         run.id,
         run.agent_id,

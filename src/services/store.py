@@ -3,15 +3,15 @@
 import asyncio
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, contextmanager
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from ..events.base import Event
 from ..projections import projector
-from ..storage import blobs, file_steps, log, texts
+from ..storage import blobs, file_steps, log, sessions, texts
 from ..storage.database import Db, connect, mark_format, refusing, transaction
 from ..storage.home import Home
 from ..storage.log import EventLog
@@ -67,6 +67,21 @@ class Store:
         """Run a command. The answer comes once it is on disk."""
         return self._writer.submit(actor, lambda tx: command(tx, *args, **kwargs))
 
+    @contextmanager
+    def watching(self, kinds: tuple[type[Event], ...]) -> Iterator[asyncio.Event]:
+        """A flag that is set whenever an event of these kinds commits."""
+        flag = asyncio.Event()
+
+        def listener(events: list[Event]) -> None:
+            if any(isinstance(event, kinds) for event in events):
+                flag.set()
+
+        self.listeners.append(listener)
+        try:
+            yield flag
+        finally:
+            self.listeners.remove(listener)
+
     def next_commit(self) -> asyncio.Event:
         """Take it before reading and wait for it afterwards, and no commit is missed."""
         return self._next_commit
@@ -107,7 +122,7 @@ def create_tables(db: Db) -> None:
     """Everything but the views."""
     mark_format(db)
     EventLog(db).recorder.create_table()
-    for table in (blobs.TABLE, texts.TABLE, file_steps.TABLE):
+    for table in (blobs.TABLE, texts.TABLE, file_steps.TABLE, sessions.TABLE):
         db.execute(table)
 
 

@@ -3,15 +3,16 @@
 from pathlib import Path
 
 from ..events import team as rules
-from ..projections import agents, results, teams
+from ..projections import agents, projector, results, teams
 from ..projections.teams import TeamRow
-from ..storage import blobs
+from ..storage import blobs, texts
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.transaction import Transaction
 from ..wire.base import Page
 from ..wire.errors import InvalidRequest
 from ..wire.teams import NewTeam, Team, TeamList
+from . import approvals
 
 
 def create(tx: Transaction, new: NewTeam) -> Team:
@@ -24,10 +25,12 @@ def create(tx: Transaction, new: NewTeam) -> Team:
 
 def delete(tx: Transaction, team_id: str) -> None:
     team = teams.get(tx.db, team_id)
-    stored = results.stored_ids_of_team(tx.db, team_id)
-    tx.emit(rules.delete(team_id, members=agents.count(tx.db, team_id)))
-    for result_id in stored:
+    deleted = rules.delete(team_id, members=agents.count(tx.db, team_id))
+    approvals.cancel_where(tx, lambda hold: hold.team_id == team_id, "The Team was deleted.")
+    for result_id in results.stored_ids_of_team(tx.db, team_id):
         blobs.erase(tx.db, result_id)
+    tx.emit(deleted)
+    texts.erase_all_but(tx.db, projector.CITED_TEXTS)
     if team.link is None:
         tx.remove(tx.home.workspace(team_id, None))
 
@@ -41,13 +44,8 @@ def page(db: Db, home: Home, page: Page) -> TeamList:
     return TeamList(total, page.limit, page.offset, [_shown(home, row) for row in rows])
 
 
-def workspace_of(db: Db, home: Home, agent_id: str) -> Path:
-    team = teams.get(db, agents.get(db, agent_id).team_id)
-    return home.workspace(team.id, team.link)
-
-
 def _shown(home: Home, team: TeamRow) -> Team:
-    return Team(team.id, team.name, str(home.workspace(team.id, team.link)), team.created_at, team.link is not None)
+    return Team(team.id, team.name, str(team.workspace(home)), team.created_at, team.link is not None)
 
 
 def _valid_link(home: Home, link: str) -> str:

@@ -11,11 +11,13 @@ import filelock
 from ..wire.discovery import ADDRESS_FILE, TOKEN_FILE
 from ..wire.errors import HomeUnusable
 from .disk import FILE_MODE, FOLDER_MODE, make_folder, replace_file
+from .settings import DEFAULTS, Settings
 from .transcript import KnownTranscripts
 
 
 class Home:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, settings: Settings = DEFAULTS) -> None:
+        self.settings = settings
         self.root = root.resolve()
         self.database = self.root / "turnlog.db"
         self.token_file = self.root / TOKEN_FILE

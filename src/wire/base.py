@@ -27,6 +27,9 @@ class Page(Wire, frozen=True):
     offset: int = 0
 
 
+EVERYTHING = Page(limit=MAX_INTEGER)
+
+
 class Listing(Wire, frozen=True):
     total: int
     limit: int

@@ -22,12 +22,28 @@ class TurnlogError(Exception):
         TurnlogError.by_code[code] = cls
 
 
+class CommunicationPending(TurnlogError, code="communication_pending", status=202):
+    """Policy holds the message. The reply has its `approvalId`, `runId` and `conversationId`."""
+
+
 class InvalidRequest(TurnlogError, code="invalid_request", status=400):
     """The request is malformed."""
 
 
 class Unauthorized(TurnlogError, code="unauthorized", status=401):
     """No credential, or one that is not valid."""
+
+
+class Forbidden(TurnlogError, code="forbidden", status=403):
+    """The credential or the policy does not allow this."""
+
+
+class CsrfFailed(Forbidden, code="csrf_failed"):
+    """A write with a cookie lacks the session's CSRF token."""
+
+
+class CommunicationDenied(Forbidden, code="communication_denied"):
+    """The Team's policy has no edge for this."""
 
 
 class NotFound(TurnlogError, code="not_found", status=404):
@@ -82,6 +98,22 @@ class PublicationConflict(Conflict, code="publication_conflict"):
     """The tool call has already delivered other bytes, or its result is gone."""
 
 
+class QuotaExceeded(Conflict, code="quota_exceeded"):
+    """The home has no room for the file."""
+
+
+class PolicyConflict(Conflict, code="policy_conflict"):
+    """The policy revision is stale."""
+
+
+class ApprovalStateConflict(Conflict, code="approval_state_conflict"):
+    """The approval has already been decided, or has expired."""
+
+
+class ApprovalRevalidationFailed(Conflict, code="approval_revalidation_failed"):
+    """Today's policy no longer permits what was held, so it was denied."""
+
+
 class IntegrityFailed(Conflict, code="integrity_failed"):
     """The stored bytes do not match their receipt."""
 
@@ -92,6 +124,10 @@ class ResultDeleted(TurnlogError, code="result_deleted", status=410):
 
 class TooLarge(TurnlogError, code="too_large", status=413):
     """A size limit was passed."""
+
+
+class PreviewUnsupported(TurnlogError, code="preview_unsupported", status=415):
+    """The file can only be downloaded."""
 
 
 class QueueFull(TurnlogError, code="queue_full", status=429):

@@ -1,4 +1,5 @@
 from .base import Listing, Wire
+from .conversations import Message
 
 
 class Result(Wire, frozen=True):
@@ -24,3 +25,19 @@ class ResultReply(Wire, frozen=True):
 
 class ResultList(Listing, frozen=True):
     results: list[Result]
+
+
+class ResultSource(Wire, frozen=True, omit_defaults=True):
+    """The conversation that made a result, if it is still there and whole."""
+
+    available: bool
+    agent_id: str | None = None
+    session_id: str | None = None
+    messages: list[Message] | None = None
+
+
+class Quota(Wire, frozen=True):
+    limit_bytes: int
+    used_bytes: int
+    released_bytes: int
+    private_bytes: int

@@ -11,7 +11,7 @@ from .limits import size_text
 
 Origin = Literal["chat", "run"]
 ExitKind = Literal["completed", "failed", "interrupted"]
-RunStatus = Literal["waiting", "running", "completed", "failed", "interrupted"]
+RunStatus = Literal["held", "waiting", "running", "completed", "failed", "interrupted"]
 RequestId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$(?!\n)")]
 
 

@@ -1,8 +1,9 @@
 from typing import Literal
 
 from .base import Wire
+from .results import Quota
 
-IdKind = Literal["conversation", "run", "result"]
+IdKind = Literal["conversation", "run", "result", "approval", "token"]
 
 
 class Health(Wire, frozen=True):
@@ -11,3 +12,19 @@ class Health(Wire, frozen=True):
 
 class FullId(Wire, frozen=True):
     id: str
+
+
+class AgentStatus(Wire, frozen=True):
+    id: str
+    name: str
+    team_id: str
+    model: str
+    busy: bool
+    waiting: int
+
+
+class Status(Wire, frozen=True):
+    version: str
+    agents: list[AgentStatus]
+    quota: Quota
+    pending_approvals: int

@@ -99,6 +99,22 @@ class Api(httpx.AsyncClient):
         (result_id,) = (await self.run(f"/deliver {name}", agent))["resultIds"]
         return result_id
 
+    async def set_posture(self, source, target, posture, team="home", **fields):
+        """Set one edge between Agents, by name, or `user`. A posture of None removes it."""
+        ends = {}
+        for end, name in (("source", source), ("target", target)):
+            agent = None if name == "user" else (await self.read(f"/api/agents/{name}"))["agent"]["id"]
+            ends |= {f"{end}Kind": "agent" if agent else "user", f"{end}Id": agent}
+        policy = await self.read(f"/api/teams/{team}/policy")
+        edges = [edge for edge in policy["edges"] if edge | ends != edge] + [ends | {"posture": posture}] * bool(
+            posture
+        )
+        body = {"expectedRevision": policy["revision"], "edges": edges, **fields}
+        return await self.ok("PUT", f"/api/teams/{team}/policy", body)
+
+    async def pending(self):
+        return (await self.read("/api/approvals", status="pending"))["approvals"]
+
     async def events(self, **filters):
         found, after = [], 0
         while (page := await self.read("/api/events", after=after, limit=1000, **filters))["events"]:

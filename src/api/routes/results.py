@@ -1,11 +1,12 @@
 from litestar import delete, get
 from litestar.response import Stream
 
+from ...projections import quota
 from ...projections import results as receipts
-from ...services import results
+from ...services import previews, results
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
-from ...wire.results import ResultList, ResultReply
+from ...wire.results import Quota, ResultList, ResultReply, ResultSource
 from .. import streams
 from ..access import READ, WRITE
 from ..call import AgentFilter, Call, Id, Limit, Offset, TeamFilter
@@ -20,23 +21,47 @@ async def list_results(
     offset: Offset = 0,
 ) -> ResultList:
     """The results that are released and not deleted, newest first."""
-    return request.store.read(receipts.page, team_id or None, request.agent_filter(agent_id), Page(limit, offset))
+    return (await request.swept()).read(
+        receipts.page, team_id or None, request.agent_filter(agent_id), Page(limit, offset)
+    )
 
 
 @get("/api/results/{id:str}", opt=READ)
 async def get_result(request: Call, id: Id) -> ResultReply:
     """A result's receipt, also once it is deleted."""
-    return ResultReply(receipts.get(request.store.db, id.lower()))
+    return ResultReply(receipts.get((await request.swept()).db, id.lower()))
 
 
 @get("/api/results/{id:str}/download", opt=READ, media_type="*/*")
 async def download_result(request: Call, id: Id) -> Stream:
     """A result's bytes, checked against its receipt before the first is sent."""
-    return streams.attachment(*await request.store.read_in_thread(results.download, request.store.home, id.lower()))
+    store = await request.swept()
+    return streams.stored_file(request, *await store.read_in_thread(results.download, store.home, id.lower()))
+
+
+@get("/api/results/{id:str}/preview", opt=READ, media_type="*/*")
+async def preview_result(request: Call, id: Id) -> Stream:
+    """A result as plain text or as an image, if it is one."""
+    store = await request.swept()
+    return streams.stored_file(request, *await store.read_in_thread(previews.of_result, store.home, id.lower()))
+
+
+@get("/api/results/{id:str}/source", opt=READ)
+async def get_result_source(request: Call, id: Id) -> ResultSource:
+    """The very conversation that made a result."""
+    store = await request.swept()
+    return await store.read_in_thread(results.source, store.home, id.lower())
+
+
+@get("/api/quota", opt=READ)
+async def get_quota(request: Call) -> Quota:
+    """How many bytes of files the home keeps, and may keep."""
+    store = await request.swept()
+    return quota.get(store.db, store.home.settings.quota_bytes)
 
 
 @delete("/api/results/{id:str}", opt=WRITE, status_code=200)
 async def delete_result(request: Call, id: Id) -> Deleted:
     """Erase a result's bytes and keep its receipt."""
-    await request.store.write(request.actor, results.delete, id.lower())
+    await (await request.swept()).write(request.actor, results.delete, id.lower())
     return Deleted()

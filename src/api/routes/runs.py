@@ -19,7 +19,13 @@ from ..openapi import replies
 _FRAMES = replies(200, Frame, streams.NDJSON)
 
 
-@post(f"{AGENT}/chat", opt=WRITE, status_code=200, request_max_body_size=ATTACHMENT_BODY_BYTES, responses=_FRAMES)
+@post(
+    f"{AGENT}/chat",
+    opt=WRITE,
+    status_code=200,
+    request_max_body_size=ATTACHMENT_BODY_BYTES,
+    responses=_FRAMES | replies(202, RunReference),
+)
 async def chat(request: Call, agent: AgentName, data: JSONBody[Chat]) -> Stream:
     """Send a message to the selection that you saw, and stream the run."""
     asked = Request(
@@ -30,7 +36,7 @@ async def chat(request: Call, agent: AgentName, data: JSONBody[Chat]) -> Stream:
         request_id=data.request_id,
     )
     _, feed = await request.runner.submit(request.actor, request.agent_id(agent), asked)
-    return streams.frames(feed)
+    return streams.frames(request, feed)
 
 
 @post(
@@ -87,4 +93,4 @@ async def get_transcript(request: Call, id: Id) -> RunTranscript:
 @get("/api/runs/{id:str}/stream", opt=READ, responses=_FRAMES)
 async def stream_run(request: Call, id: Id) -> Stream:
     """A run's frames from its start, then live."""
-    return streams.frames(await request.runner.follow(id.lower()))
+    return streams.frames(request, await request.runner.follow(id.lower()))

@@ -1,10 +1,11 @@
+from importlib.metadata import version
 from typing import Annotated
 
 from litestar import get
 from litestar.params import PathParameter
 
-from ...services import ids
-from ...wire.system import FullId, Health, IdKind
+from ...services import ids, status
+from ...wire.system import FullId, Health, IdKind, Status
 from ..access import PUBLIC, READ
 from ..call import Call, Id
 
@@ -19,3 +20,10 @@ async def health() -> Health:
 async def complete_id(request: Call, kind: Annotated[IdKind, PathParameter()], prefix: Id) -> FullId:
     """The one id that starts with these characters."""
     return FullId(ids.complete(request.store.db, kind, prefix))
+
+
+@get("/api/status", opt=READ)
+async def get_status(request: Call) -> Status:
+    """The Agents, the quota, and what waits for the owner."""
+    store = await request.swept()
+    return await store.read_in_thread(status.of, store.home, version("turnlog"))

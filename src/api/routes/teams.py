@@ -1,9 +1,10 @@
-from litestar import delete, get, post
+from litestar import delete, get, post, put
 from litestar.params import JSONBody
 
-from ...services import teams
+from ...services import policies, teams
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
+from ...wire.policy import NewPolicy, Policy
 from ...wire.teams import NewTeam, TeamList, TeamReply
 from ..access import OWNER, READ
 from ..call import Call, Id, Limit, Offset
@@ -32,3 +33,15 @@ async def delete_team(request: Call, id: Id) -> Deleted:
     """Delete a Team that has no Agents, with its results and its workspace, unless that is linked."""
     await request.store.write(request.actor, teams.delete, id)
     return Deleted()
+
+
+@get("/api/teams/{id:str}/policy", opt=READ)
+async def get_policy(request: Call, id: Id) -> Policy:
+    """Who may send to whom in a Team."""
+    return request.store.read(policies.get, id)
+
+
+@put("/api/teams/{id:str}/policy", opt=OWNER)
+async def set_policy(request: Call, id: Id, data: JSONBody[NewPolicy]) -> Policy:
+    """Replace a Team's policy."""
+    return await request.store.write(request.actor, policies.replace, id, data)

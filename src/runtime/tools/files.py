@@ -9,8 +9,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...events.base import agent_actor
-from ...services import results
-from ...services.results import Captured
+from ...services import publishing, sweep
+from ...services.publishing import Captured
 from ...storage.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
 from ...wire.runs import Scope
@@ -66,7 +66,12 @@ async def write_file(call: Call, file: NewFile) -> Output:
 async def deliver_file(call: Call, file: File) -> Output:
     """Hand a finished file from the workspace to the user. A copy is saved, which later edits do not change."""
     captured = await asyncio.to_thread(_capture, call.workspace, file.path)
-    result = await call.store.write(agent_actor(call.run.agent_id), results.publish, call.run.id, call.id, captured)
+    await sweep.if_due(call.store)
+    result = await call.store.write(agent_actor(call.run.agent_id), publishing.publish, call.run.id, call.id, captured)
+    if result.released_at is None:
+        return Output(
+            f"{file.path} is captured, and waits for the owner's approval. Do not deliver it again.", result.id
+        )
     return Output(f"Delivered {result.name} ({size_text(result.byte_length)}).", result.id)
 
 

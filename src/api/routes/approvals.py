@@ -1,0 +1,69 @@
+from typing import Annotated, Literal
+
+from litestar import get, post
+from litestar.params import JSONBody, QueryParameter
+from litestar.response import Stream
+
+from ...services import approvals
+from ...wire.approvals import ApprovalList, ApprovalReply, ApprovalStatus, Decision
+from ...wire.base import Page
+from ...wire.errors import ApprovalRevalidationFailed
+from ...wire.limits import PAGE_DEFAULT
+from .. import streams
+from ..access import READ, WRITE
+from ..call import Call, Id, Limit, Offset, TeamFilter
+
+APPROVAL = "/api/approvals/{id:str}"
+NO_REASON = Decision()
+
+
+@get("/api/approvals", opt=READ)
+async def list_approvals(
+    request: Call,
+    status: Annotated[Literal[ApprovalStatus, ""] | None, QueryParameter()] = None,
+    team_id: TeamFilter = None,
+    result_id: Annotated[str | None, QueryParameter(name="resultId")] = None,
+    limit: Limit = PAGE_DEFAULT,
+    offset: Offset = 0,
+) -> ApprovalList:
+    """The approvals, newest first."""
+    store = await request.swept()
+    return await store.read_in_thread(
+        approvals.page, status or None, team_id or None, result_id or None, Page(limit, offset)
+    )
+
+
+@get(APPROVAL, opt=READ)
+async def get_approval(request: Call, id: Id) -> ApprovalReply:
+    """One approval."""
+    return ApprovalReply(await (await request.swept()).read_in_thread(approvals.get, id.lower()))
+
+
+@get(f"{APPROVAL}/preview", opt=WRITE, media_type="*/*")
+async def preview_held_file(request: Call, id: Id) -> Stream:
+    """Look at a pending file, if the Team's policy has `inspectHeld`. The look is recorded."""
+    store = await request.swept()
+    result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id.lower(), store.clock())
+    await store.write(request.actor, approvals.inspect, id.lower())
+    return streams.stored_file(request, result, file, media_type)
+
+
+@post(f"{APPROVAL}/approve", opt=WRITE, status_code=200)
+async def approve(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+    """Release what is held, once, to where it was going, if today's policy still permits that."""
+    approval = await (await request.swept()).write(request.actor, approvals.approve, id.lower(), data.reason)
+    if approval.status == "denied":  # raised out here, so that the denial is kept
+        raise ApprovalRevalidationFailed(f"{approvals.NO_LONGER_PERMITTED} The hold was denied.", approval=approval)
+    return ApprovalReply(approval)
+
+
+@post(f"{APPROVAL}/deny", opt=WRITE, status_code=200)
+async def deny(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+    """Refuse what is held. Nothing is released."""
+    return ApprovalReply(await (await request.swept()).write(request.actor, approvals.deny, id.lower(), data.reason))
+
+
+@post(f"{APPROVAL}/cancel", opt=WRITE, status_code=200)
+async def cancel_approval(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+    """Withdraw what is held. Nothing is released."""
+    return ApprovalReply(await (await request.swept()).write(request.actor, approvals.cancel, id.lower(), data.reason))

@@ -1,0 +1,69 @@
+"""The client's methods for policy, approvals and credentials."""
+
+from collections.abc import Iterable
+
+from ..wire.approvals import Approval, ApprovalList, ApprovalReply, ApprovalStatus, Decision
+from ..wire.base import Deleted
+from ..wire.policy import Edge, NewPolicy, Policy
+from ..wire.tokens import IssuedToken, NewSignInLink, NewToken, Session, SignInLink, TokenList
+from .http import Http, segment
+
+
+class AccessMethods:
+    _http: Http
+
+    async def policy(self, team_id: str) -> Policy:
+        return await self._http.call(Policy, "GET", f"/api/teams/{segment(team_id)}/policy")
+
+    async def set_policy(
+        self, team_id: str, edges: Iterable[Edge], expected_revision: int, *, inspect_held: bool | None = None
+    ) -> Policy:
+        new = NewPolicy(expected_revision, tuple(edges), inspect_held)
+        return await self._http.call(Policy, "PUT", f"/api/teams/{segment(team_id)}/policy", new)
+
+    async def approvals(
+        self,
+        *,
+        status: ApprovalStatus | None = None,
+        team_id: str | None = None,
+        result_id: str | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+    ) -> ApprovalList:
+        filters = {"status": status, "teamId": team_id, "resultId": result_id}
+        return await self._http.call(ApprovalList, "GET", "/api/approvals", limit=limit, offset=offset, **filters)
+
+    async def approval(self, approval_id: str) -> Approval:
+        return (await self._http.call(ApprovalReply, "GET", f"/api/approvals/{segment(approval_id)}")).approval
+
+    async def approve(self, approval_id: str, *, reason: str | None = None) -> Approval:
+        return await self._decide(approval_id, "approve", reason)
+
+    async def deny(self, approval_id: str, *, reason: str | None = None) -> Approval:
+        return await self._decide(approval_id, "deny", reason)
+
+    async def cancel_approval(self, approval_id: str, *, reason: str | None = None) -> Approval:
+        return await self._decide(approval_id, "cancel", reason)
+
+    async def preview_held(self, approval_id: str) -> bytes:
+        return await self._http.content("GET", f"/api/approvals/{segment(approval_id)}/preview")
+
+    async def create_token(self, label: str, *, read_only: bool = False) -> IssuedToken:
+        return await self._http.call(IssuedToken, "POST", "/api/tokens", NewToken(label, read_only))
+
+    async def tokens(self, *, limit: int | None = None, offset: int | None = None) -> TokenList:
+        return await self._http.call(TokenList, "GET", "/api/tokens", limit=limit, offset=offset)
+
+    async def revoke_token(self, token_id: str) -> Deleted:
+        return await self._http.call(Deleted, "DELETE", f"/api/tokens/{segment(token_id)}")
+
+    async def session(self) -> Session:
+        """What this client's token may do."""
+        return await self._http.call(Session, "GET", "/api/session")
+
+    async def sign_in_link(self, *, next: str | None = None) -> SignInLink:
+        return await self._http.call(SignInLink, "POST", "/api/sign-in-links", NewSignInLink(next))
+
+    async def _decide(self, approval_id: str, verb: str, reason: str | None) -> Approval:
+        path = f"/api/approvals/{segment(approval_id)}/{verb}"
+        return (await self._http.call(ApprovalReply, "POST", path, Decision(reason))).approval

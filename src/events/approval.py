@@ -1,0 +1,127 @@
+"""An approval: a file or an input that policy holds until somebody decides.
+
+pending -> denied | cancelled | expired | delivering
+delivering -> delivered | delivery_failed
+"""
+
+from typing import ClassVar
+
+from ..wire.approvals import ApprovalStatus, AttemptKind, PayloadKind
+from ..wire.errors import ApprovalStateConflict
+from .base import Event, Id, TextId, Value
+from .policy import USER
+
+
+class ApprovalEvent(Event, frozen=True):
+    approval_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"approval:{self.approval_id}"
+
+
+class ApprovalRequested(ApprovalEvent, frozen=True):
+    """Policy held a run's file, or the input of a run that has not started. `senderId` is the Agent that sent it."""
+
+    type = "approval.requested"
+    team_id: Id
+    agent_id: Id
+    conversation_id: Id
+    run_id: Id
+    attempt_kind: AttemptKind
+    payload_kind: PayloadKind
+    result_id: Id | None
+    sender_id: Id | None
+    policy_revision: int
+    expires_at: int
+
+
+class Transition(ApprovalEvent, frozen=True):
+    before: ClassVar[ApprovalStatus] = "pending"
+    reason: TextId | None = None
+
+
+class ApprovalDenied(Transition, frozen=True):
+    """A hold was refused, by a person or because policy no longer permitted it."""
+
+    type = "approval.denied"
+
+
+class ApprovalCancelled(Transition, frozen=True):
+    """A hold was withdrawn."""
+
+    type = "approval.cancelled"
+
+
+class ApprovalExpired(Transition, frozen=True):
+    """Nobody decided in time."""
+
+    type = "approval.expired"
+
+
+class ApprovalDelivering(Transition, frozen=True):
+    """A hold was approved, and the policy at `policyRevision` still permitted it."""
+
+    type = "approval.delivering"
+    policy_revision: int = 0
+
+
+class ApprovalDelivered(Transition, frozen=True):
+    """What was approved reached its destination."""
+
+    type = "approval.delivered"
+    before = "delivering"
+
+
+class ApprovalDeliveryFailed(Transition, frozen=True):
+    """What was approved could not be sent, or may not have been. It is not sent again."""
+
+    type = "approval.delivery_failed"
+    before = "delivering"
+
+
+class ApprovalInspected(ApprovalEvent, frozen=True):
+    """Somebody previewed a held file."""
+
+    type = "approval.inspected"
+
+
+class Hold(Value, frozen=True):
+    id: str
+    team_id: str
+    agent_id: str
+    conversation_id: str
+    run_id: str
+    attempt_kind: AttemptKind
+    payload_kind: PayloadKind
+    status: ApprovalStatus
+    expires_at: int
+    created_at: int
+    decided_at: int | None
+    decided_by: str | None
+    reason: str | None
+    error: str | None
+    result_id: str | None
+    sender_id: str | None
+
+    @property
+    def parties(self) -> tuple[str | None, str | None]:
+        """Who sends, and to whom."""
+        return (self.agent_id, USER) if self.payload_kind == "result" else (self.sender_id, self.agent_id)
+
+
+def status_after(transition: Transition) -> str:
+    return transition.type.removeprefix("approval.")
+
+
+def require(hold: Hold, status: ApprovalStatus, now: int) -> None:
+    """A hold whose time is up is expired, whether or not the log says so yet."""
+    actual = "expired" if hold.status == "pending" and now >= hold.expires_at else hold.status
+    if actual != status:
+        raise ApprovalStateConflict(f"This approval is already {actual}, so nothing was done.")
+
+
+def advance(hold: Hold, transition: Transition, now: int) -> list[Event]:
+    overdue = isinstance(transition, ApprovalExpired) and hold.status == "pending"
+    require(hold, "expired" if overdue else transition.before, now)
+    return [transition]

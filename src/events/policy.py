@@ -1,0 +1,83 @@
+"""A Team's policy, and the one authorizer that every channel asks."""
+
+from collections.abc import Iterable
+
+from ..wire.errors import CommunicationDenied, InvalidRequest, PolicyConflict
+from ..wire.policy import Posture
+from .base import Event, Id, Value
+
+USER = None
+
+
+class Permit(Value, frozen=True):
+    """Lets `source` send to `target`. Each is an Agent's id, or null for the user."""
+
+    source: Id | None
+    target: Id | None
+    posture: Posture
+
+
+class PolicyChanged(Event, frozen=True):
+    """A Team's policy was replaced."""
+
+    type = "policy.changed"
+    team_id: Id
+    revision: int
+    permits: tuple[Permit, ...]
+    inspect_held: bool
+
+    @property
+    def stream(self) -> str:
+        return f"policy:{self.team_id}"
+
+
+class PolicyState(Value, frozen=True):
+    team_id: str
+    revision: int = 0
+    permits: tuple[Permit, ...] = ()
+    inspect_held: bool = False
+
+
+def posture(policy: PolicyState, source: str | None, target: str | None) -> Posture | None:
+    """None is a denial. A policy names members only, so this checks membership too."""
+    return next(
+        (permit.posture for permit in policy.permits if (permit.source, permit.target) == (source, target)), None
+    )
+
+
+def needs_approval(policy: PolicyState, source: str | None, target: str | None) -> bool:
+    found = posture(policy, source, target)
+    if found is None:
+        what = "deliver files to the user" if target is USER else "send messages to that Agent"
+        raise CommunicationDenied(
+            f"The policy of Team {policy.team_id!r} does not let {'the user' if source is USER else 'this Agent'} "
+            f"{what}. The owner can change that with `turnlog policy`."
+        )
+    return found == "approval_required"
+
+
+def replace(
+    policy: PolicyState, expected_revision: int, permits: tuple[Permit, ...], inspect_held: bool
+) -> list[Event]:
+    pairs = {(permit.source, permit.target) for permit in permits}
+    if len(pairs) < len(permits) or any(source == target for source, target in pairs):
+        raise InvalidRequest("Each edge must join two different parties, and may appear only once.")
+    if expected_revision != policy.revision:
+        raise PolicyConflict(
+            f"The policy is now at revision {policy.revision}. Read it again, then repeat your change."
+        )
+    return _next(policy, permits, inspect_held)
+
+
+def join(policy: PolicyState, agent_id: str) -> list[Event]:
+    both_ways = (Permit(USER, agent_id, "allow"), Permit(agent_id, USER, "allow"))
+    return _next(policy, (*policy.permits, *both_ways), policy.inspect_held)
+
+
+def leave(policy: PolicyState, agent_id: str) -> list[Event]:
+    others = (permit for permit in policy.permits if agent_id not in (permit.source, permit.target))
+    return _next(policy, others, policy.inspect_held)
+
+
+def _next(policy: PolicyState, permits: Iterable[Permit], inspect_held: bool) -> list[Event]:
+    return [PolicyChanged(policy.team_id, policy.revision + 1, tuple(permits), inspect_held)]

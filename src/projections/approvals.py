@@ -1,0 +1,114 @@
+"""The one queue of approvals."""
+
+from itertools import starmap
+
+from ..events.approval import ApprovalRequested, Hold, Transition, status_after
+from ..events.team import TeamDeleted
+from ..storage.database import Db
+from ..storage.log import Stamp
+from ..wire.approvals import ApprovalStatus
+from ..wire.base import Page
+from ..wire.errors import NotFound
+from .view import View, matching, scalar
+
+view = View(
+    {
+        "approvals": """position INTEGER PRIMARY KEY, approval_id TEXT NOT NULL UNIQUE, team_id TEXT NOT NULL,
+            agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, attempt_kind TEXT NOT NULL,
+            payload_kind TEXT NOT NULL, result_id TEXT, sender_id TEXT, expires_at BIGINT NOT NULL,
+            created_at BIGINT NOT NULL, status TEXT NOT NULL, decided_at BIGINT, decided_by TEXT, reason TEXT,
+            error TEXT""",
+        "approval_counts": "team_id TEXT NOT NULL, status TEXT NOT NULL, total BIGINT, PRIMARY KEY (team_id, status)",
+    },
+    indexes=(
+        "INDEX approvals_by_status ON approvals (status, position)",
+        "INDEX approvals_by_result ON approvals (result_id) WHERE result_id IS NOT NULL",
+        "INDEX approvals_of_inputs ON approvals (run_id) WHERE result_id IS NULL",
+    ),
+    texts=("approvals.reason", "approvals.error"),
+)
+_SELECT = """SELECT approval_id, team_id, agent_id, conversation_id, run_id, attempt_kind, payload_kind, status,
+    expires_at, created_at, decided_at, decided_by, reason, error, result_id, sender_id FROM approvals"""
+
+
+@view.on(ApprovalRequested)
+def _requested(db: Db, event: ApprovalRequested, stamp: Stamp) -> None:
+    db.execute(
+        "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, NULL, NULL)",
+        (
+            *(stamp.position, event.approval_id, event.team_id, event.agent_id, event.conversation_id, event.run_id),
+            *(event.attempt_kind, event.payload_kind, event.result_id, event.sender_id, event.expires_at, stamp.at),
+        ),
+    )
+    _count(db, event.approval_id, 1)
+
+
+@view.on(Transition)
+def _advanced(db: Db, event: Transition, stamp: Stamp) -> None:
+    _count(db, event.approval_id, -1)
+    if event.before == "pending":
+        db.execute(
+            "UPDATE approvals SET status = ?, reason = ?, decided_at = ?, decided_by = ? WHERE approval_id = ?",
+            (status_after(event), event.reason, stamp.at, stamp.actor, event.approval_id),
+        )
+    else:
+        db.execute(
+            "UPDATE approvals SET status = ?, error = ? WHERE approval_id = ?",
+            (status_after(event), event.reason, event.approval_id),
+        )
+    _count(db, event.approval_id, 1)
+
+
+view.delete_on(TeamDeleted, "team_id", "approvals", "approval_counts")
+
+
+def _count(db: Db, approval_id: str, change: int) -> None:
+    db.execute(
+        """INSERT INTO approval_counts SELECT team_id, status, ? FROM approvals WHERE approval_id = ?
+            ON CONFLICT (team_id, status) DO UPDATE SET total = approval_counts.total + excluded.total""",
+        (change, approval_id),
+    )
+
+
+def get(db: Db, approval_id: str) -> Hold:
+    for hold in _where(db, "approval_id = ?", approval_id):
+        return hold
+    raise NotFound(f"There is no approval {approval_id!r}. See `turnlog approval list`.")
+
+
+def of_result(db: Db, result_id: str) -> Hold | None:
+    return next(iter(_where(db, "result_id = ?", result_id)), None)
+
+
+def of_input(db: Db, run_id: str) -> Hold | None:
+    return next(iter(_where(db, "result_id IS NULL AND run_id = ?", run_id)), None)
+
+
+def in_status(db: Db, status: ApprovalStatus) -> list[Hold]:
+    return _where(db, "status = ? ORDER BY position", status)
+
+
+def next_expiry(db: Db) -> int | None:
+    found: int | None = scalar(db, "SELECT MIN(expires_at) FROM approvals WHERE status = 'pending'")
+    return found
+
+
+def count(db: Db, status: ApprovalStatus | None, team_id: str | None) -> int:
+    where, values = matching(status=status, team_id=team_id)
+    return scalar(db, f"SELECT SUM(total) FROM approval_counts WHERE {where}", *values) or 0
+
+
+def page(
+    db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page
+) -> tuple[list[Hold], int]:
+    where, values = matching(status=status, team_id=team_id, result_id=result_id)
+    total = len(_where(db, where, *values)) if result_id else count(db, status, team_id)
+    return _where(db, f"{where} ORDER BY position DESC LIMIT ? OFFSET ?", *values, page.limit, page.offset), total
+
+
+def ids_between(db: Db, low: str, high: str) -> list[str]:
+    return [hold.id for hold in _where(db, "approval_id BETWEEN ? AND ? LIMIT 2", low, high)]
+
+
+def _where(db: Db, condition: str, *values: object) -> list[Hold]:
+    return list(starmap(Hold, db.execute(f"{_SELECT} WHERE {condition}", values)))

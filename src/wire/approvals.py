@@ -1,0 +1,50 @@
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from .base import Body, Listing, Wire
+
+ApprovalStatus = Literal["pending", "denied", "cancelled", "expired", "delivering", "delivered", "delivery_failed"]
+AttemptKind = Literal["http", "telegram", "library"]
+PayloadKind = Literal["result", "input", "message"]
+
+
+class HeldFile(Wire, frozen=True):
+    name: str
+    mime_type: str
+    byte_length: int
+    sha256: str
+
+
+class Approval(Wire, frozen=True, omit_defaults=True):
+    """A held file has `result_id` and `file`. A pending input has the start of its text in `excerpt`."""
+
+    id: str
+    team_id: str
+    agent_id: str
+    conversation_id: str
+    run_id: str
+    attempt_kind: AttemptKind
+    payload_kind: PayloadKind
+    status: ApprovalStatus
+    expires_at: int
+    created_at: int
+    decided_at: int | None
+    decided_by: str | None
+    decision_reason: str | None
+    delivery_error: str | None
+    result_id: str | None = None
+    file: HeldFile | None = None
+    excerpt: str | None = None
+
+
+class Decision(Body, frozen=True):
+    reason: Annotated[str, Meta(max_length=2000)] | None = None
+
+
+class ApprovalReply(Wire, frozen=True):
+    approval: Approval
+
+
+class ApprovalList(Listing, frozen=True):
+    approvals: list[Approval]

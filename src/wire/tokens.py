@@ -1,0 +1,52 @@
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from .base import Body, Listing, Wire
+
+Rights = Literal["read", "write", "owner"]
+
+
+class Token(Wire, frozen=True):
+    """A device's credential, without its secret."""
+
+    id: str
+    label: str
+    read_only: bool
+    created_at: int
+
+
+class NewToken(Body, frozen=True):
+    label: str
+    read_only: bool = False
+
+
+class IssuedToken(Wire, frozen=True):
+    """`token` is shown this once."""
+
+    token: str
+    id: str
+
+
+class TokenList(Listing, frozen=True):
+    tokens: list[Token]
+
+
+class Login(Body, frozen=True):
+    token: str
+
+
+class Session(Wire, frozen=True):
+    """`csrf_token` goes in the header `x-turnlog-csrf` of every write that a cookie signs."""
+
+    csrf_token: str | None
+    rights: Rights
+
+
+class NewSignInLink(Body, frozen=True):
+    next: Annotated[str, Meta(max_length=2000)] | None = None
+
+
+class SignInLink(Wire, frozen=True):
+    url: str
+    expires_at: int
