@@ -1,10 +1,10 @@
 """`turnlog agent`."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
-from rich.table import Table
 
 from ..client.home import Client
 from ..wire.agents import Agent, AgentReply, LimitChanges
@@ -48,7 +48,8 @@ async def list_agents(
 ) -> None:
     """List Agents, newest first."""
     page = await client.agents(team_id=team, limit=limit, offset=offset)
-    answer(page, json, agent_table(page.agents), page_footer(page, "Agents"))
+    headers, rows = ("Agent", "Team", "Model"), ((agent.name, agent.team_id, agent.model) for agent in page.agents)
+    answer(page, json, table(headers, rows, wrap=headers), page_footer(page, "Agents"))
 
 
 @app.command
@@ -103,18 +104,18 @@ async def rm(agent: AgentName, /, *, yes: Yes = False, json: Json = False, clien
     answer(await client.agent(found.id).delete(), json, f"Deleted Agent {found.name}.")
 
 
-async def every_agent(client: Client) -> list[Agent]:
+async def every_agent(client: Client, team: str | None = None) -> list[Agent]:
     agents: list[Agent] = []
     while True:
-        page = await client.agents(limit=PAGE_MAX, offset=len(agents))
+        page = await client.agents(team_id=team, limit=PAGE_MAX, offset=len(agents))
         agents += page.agents
         if not page.agents or len(agents) >= page.total:
             return agents
 
 
-def agent_table(agents: list[Agent]) -> Table | None:
-    headers = ("Agent", "Team", "Model")
-    return table(headers, ((agent.name, agent.team_id, agent.model) for agent in agents), wrap=headers)
+async def agent_names(client: Client) -> Callable[[str], str]:
+    names = {agent.id: agent.name for agent in await every_agent(client)}
+    return lambda agent_id: names.get(agent_id, "(deleted)")
 
 
 def _show(agent: Agent, json: bool) -> None:

@@ -30,6 +30,7 @@ Yes = Annotated[bool, Parameter(help="Do not ask first.", alias="-y", show_defau
 Limit = Annotated[int | None, Parameter(help="How many to list (20).", validator=Number(gte=1, lte=PAGE_MAX))]
 Offset = Annotated[int | None, Parameter(help="How many to skip.", validator=Number(gte=0))]
 AgentName = Annotated[str, Parameter(help="The Agent's name or id.")]
+TeamId = Annotated[str, Parameter(help="The Team's id: lower-case letters, digits, - and _.")]
 Id = Annotated[str, Parameter(help="The id, or its first characters.")]
 RequestId = Annotated[str | None, Parameter(help="With the same id, repeating the command does nothing twice.")]
 FilesOnly = Annotated[bool, Parameter(help="Offer only the workspace tools.", show_default=False)]

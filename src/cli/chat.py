@@ -33,12 +33,12 @@ async def chat(
         stream = target.chat(
             text, expected_selection=seen, attachments=files, files_only=files_only, request_id=request_id
         )
-        return await Sending(target, stream).show(json)
+        return await Sending(client, target, stream).show(json)
     if json or request_id or expected != AS_IT_IS:
         raise UsageError("--json, --request-id and --expected-* need a MESSAGE.")
     if not (is_terminal() and sys.stdout.isatty()):
         raise UsageError("Interactive chat needs a terminal. Give a MESSAGE, or - to read one from stdin.")
     from .interactive import InteractiveChat  # prompt_toolkit is slow to import
 
-    await InteractiveChat(target, files, files_only).run()
+    await InteractiveChat(client, target, files, files_only).run()
     return None

@@ -13,14 +13,19 @@ from .shell import command
 
 COMMANDS = {
     "serve": ("serve:serve", "Run the daemon."),
-    "status": ("status:status", "Show the daemon, its Agents and their models."),
+    "status": ("status:status", "Show the daemon, its Agents, the quota and what waits for you."),
     "chat": ("chat:chat", "Talk to an Agent."),
     "cancel": ("run:cancel", "Interrupt an Agent's run."),
     "conversation": ("conversation:app", "List, read, start and rename conversations."),
-    "result": ("result:app", "List, download and delete delivered files."),
+    "result": ("result:app", "List, preview, download and delete delivered files."),
+    "quota": ("quota:quota", "Show how much of the room for results is used."),
+    "approval": ("approval:app", "Decide on held files and messages."),
+    "policy": ("policy:app", "Set what is allowed, held for approval or denied."),
     "run": ("run:app", "Start and inspect runs."),
     "agent": ("agent:app", "Manage Agents."),
     "team": ("team:app", "Manage Teams and their workspaces."),
+    "token": ("token:app", "Manage the devices' credentials."),
+    "open": ("open:open_link", "Print a link that signs a browser in."),
     "events": ("events:app", "Read the event log."),
     "reset": ("reset:reset", "Erase the home."),
 }

@@ -8,6 +8,7 @@ from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
 
 from ..client.agent import AgentClient
+from ..client.home import Client
 from ..wire.agents import NO_MODEL
 from ..wire.conversations import Selection
 from ..wire.errors import ConversationConflict, ConversationUnavailable
@@ -29,8 +30,8 @@ Ctrl-C cancels a reply. Alt-Enter starts a new line. All else goes to the Agent.
 
 
 class InteractiveChat:
-    def __init__(self, agent: AgentClient, files: list[Attachment], files_only: bool) -> None:
-        self._agent, self._files, self._files_only = agent, files, files_only
+    def __init__(self, client: Client, agent: AgentClient, files: list[Attachment], files_only: bool) -> None:
+        self._client, self._agent, self._files, self._files_only = client, agent, files, files_only
         self._shown = Selection(None, 0)  # messages go to the conversation on the screen, or nowhere
         self._draft = ""
 
@@ -88,12 +89,17 @@ class InteractiveChat:
         stream = self._agent.chat(
             message, expected_selection=self._shown, attachments=self._files, files_only=self._files_only
         )
-        sending = Sending(self._agent, stream)
+        sending = Sending(self._client, self._agent, stream)
         try:
             await sending.show()
         finally:
             if sending.started:
                 self._shown, self._files, self._draft = sending.started.selection, [], ""
+        if sending.held_in:
+            self._files, self._draft = [], ""
+            selection = await self._agent.selection()  # a first message has just made one
+            if selection.conversation_id == sending.held_in:
+                self._shown = selection
 
     async def _new(self, title: str | None) -> None:
         made = await self._agent.new_conversation(title=title, expected_selection=self._shown)

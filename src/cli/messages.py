@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator, Iterable
 
+from ..client.home import Client
 from ..wire import frames
 from ..wire.conversations import Message
 from ..wire.frames import Frame, RunEvent
 from ..wire.limits import size_text
 from ..wire.runs import Exit
 from .exits import ExitCode
+from .held import print_held_files
 from .output import excerpt, note, print_json, say, short, warn, when, write
 from .shell import command
 
@@ -36,8 +38,8 @@ def exit_code(ended: Exit) -> ExitCode:
     return ExitCode.FAILED
 
 
-async def print_run(stream: AsyncIterator[Frame], json: bool) -> ExitCode:
-    """Replies and saved files go to stdout, and the tools' doings to stderr."""
+async def print_run(client: Client, stream: AsyncIterator[Frame], json: bool) -> ExitCode:
+    """Replies and saved or held files go to stdout, and the tools' doings to stderr."""
     printer = _Printer()
     try:
         async for frame in stream:
@@ -48,11 +50,14 @@ async def print_run(stream: AsyncIterator[Frame], json: bool) -> ExitCode:
     finally:
         printer.end_line()
     assert isinstance(frame, frames.Done)  # the client raises if a stream ends without it
+    if printer.deliveries > len(frame.exit.result_ids):  # a held file has no frame
+        await print_held_files(client, frame.exit.run_id)
     return exit_code(frame.exit)
 
 
 class _Printer:
     def __init__(self) -> None:
+        self.deliveries = 0
         self._last_delta = ""
 
     def show(self, event: RunEvent) -> None:
@@ -66,6 +71,8 @@ class _Printer:
         match event:
             case frames.ToolCalled():
                 note(_call(event.name, event.arguments))
+            case frames.ToolReturned(name="deliver_file"):
+                self.deliveries += 1
             case frames.ToolFailed():
                 warn(f"  {event.name} failed: {excerpt(event.content, 200)}")
             case frames.FileSaved(result):

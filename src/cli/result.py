@@ -8,12 +8,13 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from ..client.home import Client
 from ..wire.limits import size_text
 from ..wire.results import ResultReply
-from .agent import every_agent
+from .agent import agent_names
 from .arguments import Connected, Id, Json, Limit, Offset, Yes, full_id
-from .output import answer, console, fields, page_footer, short, table, when
+from .messages import print_messages
+from .output import answer, console, fields, page_footer, print_json, say, short, table, when
+from .preview import print_preview
 from .stdin import confirm
 
 app = App(name="result")
@@ -31,7 +32,7 @@ async def list_results(
 ) -> None:
     """List delivered files, newest first."""
     page = await client.results(team_id=team, agent_id=agent, limit=limit, offset=offset)
-    name_of = await _agent_names(client)
+    name_of = await agent_names(client)
     rows = (
         (short(found.id), found.name, size_text(found.byte_length), name_of(found.agent_id), when(found.created_at))
         for found in page.results
@@ -51,12 +52,32 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
         "Size": size_text(result.byte_length),
         "SHA-256": result.sha256,
         "Team": result.team_id,
-        "Agent": (await _agent_names(client))(result.agent_id),
+        "Agent": (await agent_names(client))(result.agent_id),
         "Conversation": short(result.session_id),
         "Created": when(result.created_at),
         "Deleted": None if result.deleted_at is None else when(result.deleted_at),
     }
     answer(ResultReply(result), json, fields(values))
+
+
+@app.command
+async def preview(id: Id, /, *, client: Connected) -> None:
+    """Print a text result, or send an image to a pipe or file."""
+    result = await client.result(await full_id(client, "result", id))
+    print_preview(await client.preview(result.id), result.mime_type)
+
+
+@app.command
+async def source(id: Id, /, *, json: Json = False, client: Connected) -> None:
+    """Read the conversation that made a result."""
+    found = await client.result_source(await full_id(client, "result", id))
+    if json:
+        print_json(found)
+    elif found.agent_id and found.session_id:
+        say(f"Conversation {short(found.session_id)} with {(await agent_names(client))(found.agent_id)}", "bold")
+        print_messages(found.messages or ())
+    else:
+        say("The conversation that made this result is gone or unreadable.")
 
 
 @app.command
@@ -81,11 +102,6 @@ async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connect
     result = await client.result(await full_id(client, "result", id))
     confirm(f"Delete {result.name} ({size_text(result.byte_length)}) for good?", yes)
     answer(await client.delete_result(result.id), json, f"Deleted {result.name}.")
-
-
-async def _agent_names(client: Client) -> Callable[[str], str]:
-    names = {agent.id: agent.name for agent in await every_agent(client)}
-    return lambda agent_id: names.get(agent_id, "(deleted)")
 
 
 @contextmanager

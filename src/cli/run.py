@@ -4,8 +4,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from ..wire.errors import CommunicationPending
 from .arguments import FREE_TEXT, AgentName, Connected, FilesOnly, Id, Json, RequestId, full_id
 from .exits import ExitCode
+from .held import print_held_input
 from .messages import exit_code, print_messages, print_run
 from .output import answer, excerpt, fields, note, print_json, say, short, when
 from .stdin import text_or_stdin
@@ -29,17 +31,21 @@ async def start(
     """Run a message, once the Agent is free. The selection stays."""
     target, text = client.agent(agent), text_or_stdin(message)
     where = None if conversation is None else await full_id(client, "conversation", conversation)
-    if wait and json:
-        ended = await target.run(text, conversation_id=where, files_only=files_only, request_id=request_id)
-        print_json(ended)
-        return exit_code(ended)
-    run = await target.start_run(text, conversation_id=where, files_only=files_only, request_id=request_id)
+    try:
+        if wait and json:
+            ended = await target.run(text, conversation_id=where, files_only=files_only, request_id=request_id)
+            print_json(ended)
+            return exit_code(ended)
+        run = await target.start_run(text, conversation_id=where, files_only=files_only, request_id=request_id)
+    except CommunicationPending as pending:
+        print_held_input(pending, json)
+        return None
     line = f"Run {short(run.run_id)} in conversation {short(run.conversation_id)}."
     if not wait:
         answer(run, json, line)
         return None
     note(line)
-    return await print_run(client.follow_run(run.run_id), json)
+    return await print_run(client, client.follow_run(run.run_id), json)
 
 
 @app.command
@@ -79,7 +85,7 @@ async def transcript(id: Id, /, *, json: Json = False, client: Connected) -> Non
 @app.command
 async def follow(id: Id, /, *, json: Json = False, client: Connected) -> ExitCode:
     """Print a run from its start, then live. Ctrl-C leaves it running."""
-    return await print_run(client.follow_run(await full_id(client, "run", id)), json)
+    return await print_run(client, client.follow_run(await full_id(client, "run", id)), json)
 
 
 async def cancel(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:

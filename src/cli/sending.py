@@ -7,12 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..client.agent import AgentClient
-from ..wire.errors import TooLarge, TurnlogError
+from ..client.home import Client
+from ..wire.errors import CommunicationPending, TooLarge, TurnlogError
 from ..wire.frames import Frame, Started
 from ..wire.limits import ATTACHMENT_BYTES, size_text
 from ..wire.media import mime_type
 from ..wire.runs import Attachment
 from .exits import ExitCode
+from .held import print_held_input
 from .messages import print_run
 
 
@@ -28,9 +30,10 @@ def read_attachment(path: Path) -> Attachment:
 class Sending:
     """Prints a chat's run. Ctrl-C cancels the run, and a second one stops waiting for it to end."""
 
-    def __init__(self, agent: AgentClient, stream: AsyncIterator[Frame]) -> None:
+    def __init__(self, client: Client, agent: AgentClient, stream: AsyncIterator[Frame]) -> None:
         self.started: Started | None = None
-        self._agent, self._stream = agent, stream
+        self.held_in: str | None = None  # the conversation in which the message waits for approval
+        self._client, self._agent, self._stream = client, agent, stream
         self._accepted = asyncio.Event()
         self._cancelling: asyncio.Task[None] | None = None
 
@@ -38,7 +41,11 @@ class Sending:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         loop.add_signal_handler(signal.SIGINT, self._interrupt, task)
         try:
-            return await print_run(self._frames(), json)
+            return await print_run(self._client, self._frames(), json)
+        except CommunicationPending as pending:
+            self.held_in = pending.details["conversationId"]
+            print_held_input(pending, json)
+            return ExitCode.DONE
         finally:
             loop.remove_signal_handler(signal.SIGINT)
             if self._cancelling:

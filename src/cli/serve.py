@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -40,11 +41,13 @@ async def _serve(host: str, port: int, model: str | None) -> None:
     home = default_home()
     async with serving(home, host, port, model) as daemon:
         listed = daemon.service.store.read(agents.page, None, Page(limit=100)).agents
-        _greet(daemon.url, home, listed[-1] if listed else None)
+        # Only on a terminal: output that goes to a file or a journal must hold no way in.
+        link = daemon.service.sign_in.link(daemon.url).url if sys.stdout.isatty() else None
+        _greet(daemon.url, home, listed[-1] if listed else None, link)
         await stop.wait()
 
 
-def _greet(url: str, home: Path, agent: Agent | None) -> None:
+def _greet(url: str, home: Path, agent: Agent | None, link: str | None) -> None:
     if agent is None:
         steps = [command("agent", "create", "assistant")]
     elif agent.model == NO_MODEL:
@@ -55,7 +58,10 @@ def _greet(url: str, home: Path, agent: Agent | None) -> None:
     if os.environ.get("TURNLOG_HOME"):
         steps.insert(0, f"export TURNLOG_HOME={quote(str(home))}")
     say(f"turnlog is serving {url}", "bold")
-    say(f"Home: {home}\n\nNext, in another terminal:")
+    say(f"Home: {home}")
+    if link:
+        say(f"\nSign in, once and within a few minutes:\n  {link}")
+    say("\nNext, in another terminal:")
     say("\n".join(f"  {step}" for step in steps), "cyan")
     if agent and agent.model == NO_MODEL:
         say(f"\n{agent.name} has no model yet. Start the daemon with your provider's key, then:")

@@ -1,12 +1,35 @@
 """`turnlog status`."""
 
-from .agent import agent_table, every_agent
+from ..wire.system import AgentStatus
+from .approval import approval_table
 from .arguments import Connected, Json
-from .output import answer
+from .output import answer, print_json, say, short, table
+from .quota import quota_bar
+from .shell import command
+
+SHOWN_APPROVALS = 5
 
 
 async def status(*, json: Json = False, client: Connected) -> None:
-    """Show the daemon, its Agents and their models."""
-    health, agents = await client.health(), await every_agent(client)
-    reply = {"daemon": {"url": client.url, "ok": health.ok}, "agents": agents}
-    answer(reply, json, f"The daemon is running at {client.url}\n", agent_table(agents) or "No Agents.")
+    """Show the daemon, its Agents, the quota and what waits for you."""
+    found = await client.status()
+    if json:
+        return print_json(found)
+    rows = ((agent.name, agent.team_id, agent.model, _state(agent)) for agent in found.agents)
+    agents = table(("Agent", "Team", "Model", "State"), rows, wrap=("Agent", "Team", "Model"))
+    daemon = f"turnlog {found.version} is running at {client.url}\n"
+    answer(found, json, daemon, agents or "No Agents.", f"\nQuota {quota_bar(found.quota)}\n")
+
+    pending = await client.approvals(status="pending", limit=SHOWN_APPROVALS)
+    if not pending.approvals:
+        return say("Nothing waits for you.")
+    say(f"Waiting for your decision: {pending.total}", "yellow")
+    answer(pending, json, await approval_table(client, pending.approvals), "")
+    steps = [command("approval", verb, short(pending.approvals[0].id)) for verb in ("approve", "deny")]
+    if pending.total > SHOWN_APPROVALS:
+        steps.append(command("approval", "list"))
+    return say("\n".join(f"  {step}" for step in steps), "cyan")
+
+
+def _state(agent: AgentStatus) -> str:
+    return ("busy" if agent.busy else "idle") + (f", {agent.waiting} waiting" if agent.waiting else "")

@@ -6,13 +6,11 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ..wire.teams import Team, TeamReply
-from .arguments import Connected, Json, Limit, Offset, Yes
+from .arguments import Connected, Json, Limit, Offset, TeamId, Yes
 from .output import answer, fields, page_footer, table, when
 from .stdin import confirm
 
 app = App(name="team")
-
-TeamId = Annotated[str, Parameter(help="The Team's id: lower-case letters, digits, - and _.")]
 
 
 @app.command(name="list")

@@ -40,6 +40,7 @@ async def test_the_next_steps_that_serve_prints_work_as_typed(cli, process, home
     await eventually(lambda: "Ctrl-C" in process.log.read_text())
     greeting = process.log.read_text()
     assert process.url in greeting and f"Home: {home}" in greeting
+    assert "/login" not in greeting
     steps = greeting.split("terminal:\n")[1].split("\n\n")[0]
     fresh = {name: value for name, value in os.environ.items() if name != "TURNLOG_HOME"}
     listed = await cli("-ec", steps, command=["sh"], env=fresh | {"XDG_DATA_HOME": str(cli.folder)})
