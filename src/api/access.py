@@ -28,8 +28,13 @@ async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRou
     needed = handler.opt["rights"]
     if needed == "public":
         return
-    credential = connection.scope["auth"] = _identify(cast(Call, connection))
-    if _RANK[credential.rights] < _RANK[needed]:
+    request = cast(Call, connection)
+    request.scope["auth"] = _identify(request)
+    require(request, needed)
+
+
+def require(request: Call, needed: Rights) -> None:
+    if _RANK[request.auth.rights] < _RANK[needed]:
         raise Forbidden(
             "Only the owner may do this. Use the token in owner.token."
             if needed == "owner"
@@ -49,6 +54,8 @@ def session_cookie(request: Call) -> str | None:
 
 
 async def begin_session(request: Call, credential: Credential) -> Cookie:
+    if request.method == "POST" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise CsrfFailed("Another site cannot sign you in. Use turnlog's own sign-in page.")
     return cookie(request, await request.store.write(credential.actor, credentials.begin_session, credential))
 
 

@@ -81,7 +81,7 @@ async def edit(
     /,
     *,
     name: Annotated[str | None, Parameter(help="A new name.")] = None,
-    team: Annotated[str | None, Parameter(help="Move it to this Team.")] = None,
+    team: Annotated[str | None, Parameter(help="Move it to this Team, where its policy starts as allow.")] = None,
     model: Model = None,
     instructions: Instructions = None,
     limits: LimitFlags = NO_LIMITS_GIVEN,

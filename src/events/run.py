@@ -1,7 +1,7 @@
 """A run: one input, from being accepted to its exit."""
 
 from ..wire.errors import QueueFull, TooLarge
-from ..wire.limits import TRANSCRIPT_BYTES, TRANSCRIPT_FULL_BYTES, WAITING_INPUTS, size_text
+from ..wire.limits import HELD_INPUTS, TRANSCRIPT_BYTES, TRANSCRIPT_FULL_BYTES, WAITING_INPUTS, size_text
 from ..wire.runs import ExitKind, Origin, RunStatus, Scope, Usage
 from .agent import Workload
 from .base import Event, Id, Name, Span, TextId, Value
@@ -18,14 +18,15 @@ class RunEvent(Event, frozen=True):
 
 
 class RunAccepted(RunEvent, frozen=True):
-    """An input was bound to its conversation. `input` cites it while it waits for the Agent, or is `held`."""
+    """An input was bound to its conversation. If it has to wait or is `held`, it is stored as text."""
 
     type = "run.accepted"
     origin: Origin
     scope: Scope | None
     request_id: Id | None
     fingerprint: TextId | None
-    input: TextId | None
+    message: TextId | None
+    attachments: TextId | None
     held: bool
 
 
@@ -62,7 +63,8 @@ class RunState(Value, frozen=True):
     status: RunStatus
     created_at: int
     fingerprint: str | None
-    input: str | None
+    message: str | None
+    attachments: str | None
     turn_index: int | None
     reason: str | None
     steps: int
@@ -81,6 +83,11 @@ class RunState(Value, frozen=True):
 def require_room_to_wait(workload: Workload) -> None:
     if workload.waiting >= WAITING_INPUTS:
         raise QueueFull(f"{WAITING_INPUTS} messages already wait for this Agent. Try again when it has caught up.")
+
+
+def require_room_to_be_held(held: int) -> None:
+    if held >= HELD_INPUTS:
+        raise QueueFull(f"{HELD_INPUTS} messages for this Agent already wait for approval. Decide some of them first.")
 
 
 def require_room_to_write(transcript_bytes: int) -> None:

@@ -88,6 +88,10 @@ def in_status(db: Db, status: ApprovalStatus) -> list[Hold]:
     return _where(db, "status = ? ORDER BY position", status)
 
 
+def inputs_pending(db: Db, agent_id: str) -> int:
+    return len(_where(db, "status = 'pending' AND result_id IS NULL AND agent_id = ?", agent_id))
+
+
 def next_expiry(db: Db) -> int | None:
     found: int | None = scalar(db, "SELECT MIN(expires_at) FROM approvals WHERE status = 'pending'")
     return found

@@ -17,7 +17,8 @@ view = View(
     {
         "runs": """position INTEGER PRIMARY KEY, run_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             conversation_id TEXT NOT NULL, origin TEXT NOT NULL, scope TEXT, status TEXT NOT NULL,
-            created_at BIGINT NOT NULL, request_id TEXT, fingerprint TEXT, input TEXT, turn_index BIGINT, reason TEXT,
+            created_at BIGINT NOT NULL, request_id TEXT, fingerprint TEXT, message TEXT, attachments TEXT,
+            turn_index BIGINT, reason TEXT,
             steps INTEGER NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,
             output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT"""
     },
@@ -26,21 +27,21 @@ view = View(
         "INDEX runs_in_turn ON runs (conversation_id, turn_index) WHERE turn_index IS NOT NULL",
         "UNIQUE INDEX runs_by_request ON runs (agent_id, request_id) WHERE request_id IS NOT NULL",
     ),
-    texts=("runs.fingerprint", "runs.input", "runs.reason"),
+    texts=("runs.fingerprint", "runs.message", "runs.attachments", "runs.reason"),
 )
-_SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_at, fingerprint, input, turn_index,
-    reason, steps, span_start, scope, input_tokens, output_tokens FROM runs"""
+_SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_at, fingerprint, message, attachments,
+    turn_index, reason, steps, span_start, scope, input_tokens, output_tokens FROM runs"""
 
 
 @view.on(RunAccepted)
 def _accepted(db: Db, event: RunAccepted, stamp: Stamp) -> None:
     db.execute(
         """INSERT INTO runs (position, run_id, agent_id, conversation_id, origin, scope, status, created_at,
-            request_id, fingerprint, input, place_in_line) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            request_id, fingerprint, message, attachments, place_in_line) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(stamp.position, event.run_id, event.agent_id, event.conversation_id, event.origin),
             *(to_json(event.scope), "held" if event.held else "waiting", stamp.at, event.request_id),
-            *(event.fingerprint, event.input, None if event.held else stamp.position),
+            *(event.fingerprint, event.message, event.attachments, None if event.held else stamp.position),
         ),
     )
 
@@ -57,11 +58,11 @@ def _started(db: Db, event: RunStarted, stamp: Stamp) -> None:
 
 @view.on(RunSettled)
 def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
-    # Once the transcript has the input, that is its only copy.
+    # Once the transcript has the message, that is its only copy.
     start, usage = event.span.start if event.span else None, event.usage
     db.execute(
         """UPDATE runs SET status = ?, place_in_line = NULL, reason = ?, steps = ?, input_tokens = ?, output_tokens = ?,
-            span_start = ?, input = CASE WHEN ? IS NULL THEN input END WHERE run_id = ?""",
+            span_start = ?, attachments = NULL, message = CASE WHEN ? IS NULL THEN message END WHERE run_id = ?""",
         (event.kind, event.reason, event.steps, usage.input_tokens, usage.output_tokens, start, start, event.run_id),
     )
 

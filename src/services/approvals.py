@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import IO
 
+from msgspec.structs import asdict
+
 from ..events import approval as rules
 from ..events import policy
 from ..events.approval import (
@@ -23,17 +25,25 @@ from ..storage.home import Home
 from ..storage.transaction import Transaction
 from ..wire.approvals import Approval, ApprovalList, ApprovalStatus, HeldFile
 from ..wire.base import Page
-from ..wire.errors import Forbidden, PreviewUnsupported
+from ..wire.errors import ApprovalRevalidationFailed, Forbidden, PreviewUnsupported
 from ..wire.results import Result
 from . import inputs, previews
 from .publishing import reclaim
+from .store import Store
 
 EXCERPT_CHARACTERS = 500
 NO_LONGER_PERMITTED = "Policy or the Team's members have changed, and no longer permit this."
 
 
-def approve(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
-    """Release a hold to where it was going. If today's policy does not permit that, it comes back denied."""
+async def approve(store: Store, actor: str, approval_id: str, reason: str | None) -> Approval:
+    """Release a hold to where it was going, or deny it if today's policy does not permit that."""
+    approval = await store.write(actor, _release, approval_id, reason)
+    if approval.status == "denied":  # raised after the commit, so that the denial is kept
+        raise ApprovalRevalidationFailed(f"{NO_LONGER_PERMITTED} The hold was denied.", approval=approval)
+    return approval
+
+
+def _release(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
     hold = approvals.get(tx.db, approval_id)
     today = policies.get(tx.db, hold.team_id)
     if policy.posture(today, *hold.parties) is None:
@@ -113,8 +123,7 @@ def _shown(db: Db, hold: Hold) -> Approval:
         file = HeldFile(result.name, result.mime_type, result.byte_length, result.sha256)
     elif hold.status == "pending":
         excerpt = inputs.stored_message(db, runs.get(db, hold.run_id))[:EXCERPT_CHARACTERS]
-    return Approval(
-        *(hold.id, hold.team_id, hold.agent_id, hold.conversation_id, hold.run_id, hold.attempt_kind),
-        *(hold.payload_kind, hold.status, hold.expires_at, hold.created_at, hold.decided_at, hold.decided_by),
-        *(texts.get_str(db, hold.reason), texts.get_str(db, hold.error), hold.result_id, file, excerpt),
-    )
+    fields = asdict(hold)
+    del fields["sender_id"]
+    reason, error = texts.get_str(db, fields.pop("reason")), texts.get_str(db, fields.pop("error"))
+    return Approval(**fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt)

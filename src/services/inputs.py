@@ -10,13 +10,13 @@ from ..events import run as rules
 from ..events.base import Span, Value
 from ..events.policy import USER
 from ..events.run import RunAccepted, RunQueued, RunSettled, RunStarted, RunState
-from ..projections import agents, conversations, runs, selections
+from ..projections import agents, approvals, conversations, runs, selections
 from ..storage import texts
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.conversations import Selection
 from ..wire.errors import RunRequestConflict
-from ..wire.runs import ExitKind, Input, Origin, Scope, Usage
+from ..wire.runs import Attachment, ExitKind, Input, Origin, Scope, Usage
 from . import history, policies
 from .conversations import begin
 from .publishing import reclaim
@@ -60,15 +60,17 @@ def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, b
 
     today = policies.of_agent(tx.db, agent_id)
     held = policy.needs_approval(today, USER, agent_id)
-    if not held:
+    if held:
+        rules.require_room_to_be_held(approvals.inputs_pending(tx.db, agent_id))
+    else:
         rules.require_room_to_wait(workload)
 
     # An input that starts at once goes straight to its transcript, and never touches the database.
     waits = held or workload.leased or workload.waiting > 0
-    stored = texts.put(tx.db, msgspec.json.encode(request.input)) if waits else None
+    stored = _store(tx.db, request.input) if waits else (None, None)
     fingerprint = texts.put(tx.db, request.fingerprint()) if request.request_id else None
     ids = (str(uuid4()), agent_id, conversation_id)
-    tx.emit([RunAccepted(*ids, request.origin, request.scope, request.request_id, fingerprint, stored, held)])
+    tx.emit([RunAccepted(*ids, request.origin, request.scope, request.request_id, fingerprint, *stored, held)])
     run = runs.get(tx.db, ids[0])
     if held:
         policies.hold(tx, today, run)
@@ -95,7 +97,8 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
     reason, ids = texts.put_str(tx.db, outcome.reason), (run.id, run.agent_id, run.conversation_id)
     tx.emit([RunSettled(*ids, outcome.kind, reason, outcome.steps, outcome.usage, outcome.span)])
     if outcome.span:
-        texts.erase(tx.db, run.input)
+        texts.erase(tx.db, run.message)
+    texts.erase(tx.db, run.attachments)
     reclaim(tx)
     return runs.get(tx.db, run_id)
 
@@ -106,13 +109,19 @@ def drop(tx: Transaction, run_id: str, reason: str) -> None:
 
 
 def stored_input(db: Db, run: RunState) -> Input | None:
-    body = texts.get(db, run.input)
-    return msgspec.json.decode(body, type=Input) if body else None
+    message, files = texts.get_str(db, run.message), texts.get(db, run.attachments)
+    if message is None or (run.attachments and files is None):
+        return None
+    return Input(message, msgspec.msgpack.decode(files, type=tuple[Attachment, ...]) if files else ())
 
 
 def stored_message(db: Db, run: RunState) -> str:
-    waiting = stored_input(db, run)
-    return waiting.message if waiting else ""
+    return texts.get_str(db, run.message) or ""
+
+
+def _store(db: Db, given: Input) -> tuple[str | None, str | None]:
+    files = texts.put(db, msgspec.msgpack.encode(given.attachments)) if given.attachments else None
+    return texts.put_str(db, given.message), files
 
 
 def _repeated(db: Db, agent_id: str, request: Request) -> RunState | None:

@@ -21,6 +21,7 @@ MESSAGE_BODY_BYTES = 6 * MESSAGE_BYTES + 64 * KIB
 ATTACHMENT_BODY_BYTES = MESSAGE_BODY_BYTES + ATTACHMENT_BYTES * 4 // 3
 
 WAITING_INPUTS = 20
+HELD_INPUTS = 100
 TOOL_RESULT_BYTES = 256 * KIB
 RESULT_BYTES = 25 * MIB
 TEXT_PREVIEW_BYTES = 256 * KIB
@@ -35,6 +36,6 @@ HEARTBEAT_SECONDS = 15
 def size_text(size: int) -> str:
     """A size for people: `512 bytes`, `1.5 KiB`, `25 MiB`."""
     for unit, name in ((1024 * MIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
-        if size >= unit:
+        if size >= unit or (unit > KIB and round(size / (unit // 1024), 1) >= 1024):
             return f"{size / unit:.1f}".removesuffix(".0") + f" {name}"
     return "1 byte" if size == 1 else f"{size} bytes"

@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from typing import Annotated, Literal
 
 from litestar import get, post
@@ -7,7 +8,6 @@ from litestar.response import Stream
 from ...services import approvals
 from ...wire.approvals import ApprovalList, ApprovalReply, ApprovalStatus, Decision
 from ...wire.base import Page
-from ...wire.errors import ApprovalRevalidationFailed
 from ...wire.limits import PAGE_DEFAULT
 from .. import streams
 from ..access import READ, WRITE
@@ -44,17 +44,17 @@ async def preview_held_file(request: Call, id: Id) -> Stream:
     """Look at a pending file, if the Team's policy has `inspectHeld`. The look is recorded."""
     store = await request.swept()
     result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id.lower(), store.clock())
-    await store.write(request.actor, approvals.inspect, id.lower())
+    with ExitStack() as on_failure:
+        on_failure.enter_context(file)
+        await store.write(request.actor, approvals.inspect, id.lower())
+        on_failure.pop_all()
     return streams.stored_file(request, result, file, media_type)
 
 
 @post(f"{APPROVAL}/approve", opt=WRITE, status_code=200)
 async def approve(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Release what is held, once, to where it was going, if today's policy still permits that."""
-    approval = await (await request.swept()).write(request.actor, approvals.approve, id.lower(), data.reason)
-    if approval.status == "denied":  # raised out here, so that the denial is kept
-        raise ApprovalRevalidationFailed(f"{approvals.NO_LONGER_PERMITTED} The hold was denied.", approval=approval)
-    return ApprovalReply(approval)
+    return ApprovalReply(await approvals.approve(await request.swept(), request.actor, id.lower(), data.reason))
 
 
 @post(f"{APPROVAL}/deny", opt=WRITE, status_code=200)

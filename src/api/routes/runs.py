@@ -8,6 +8,7 @@ from ...runtime.tools.files import FILES_ONLY
 from ...services import runs
 from ...services.inputs import Request
 from ...wire.base import Page
+from ...wire.errors import Unauthorized
 from ...wire.frames import Frame
 from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
 from ...wire.runs import Chat, Exit, Input, NewRun, RunReference, RunReply, RunTranscript, TurnList
@@ -57,7 +58,10 @@ async def start_run(request: Call, agent: AgentName, data: JSONBody[NewRun]) -> 
     )
     run, feed = await request.runner.submit(request.actor, request.agent_id(agent), asked)
     if data.wait:
-        return Response(await feed.exit())
+        exit = await feed.exit()
+        if request.service.revoked[request.actor].is_set():
+            raise Unauthorized("This token was revoked during the run.")
+        return Response(exit)
     return Response(RunReference(run.id, run.conversation_id), status_code=202)
 
 

@@ -6,7 +6,7 @@ from litestar.params import PathParameter
 
 from ...services import ids, status
 from ...wire.system import FullId, Health, IdKind, Status
-from ..access import PUBLIC, READ
+from ..access import PUBLIC, READ, require
 from ..call import Call, Id
 
 
@@ -19,6 +19,8 @@ async def health() -> Health:
 @get("/api/ids/{kind:str}/{prefix:str}", opt=READ)
 async def complete_id(request: Call, kind: Annotated[IdKind, PathParameter()], prefix: Id) -> FullId:
     """The one id that starts with these characters."""
+    if kind == "token":
+        require(request, "owner")
     return FullId(ids.complete(request.store.db, kind, prefix))
 
 

@@ -69,9 +69,7 @@ async def deliver_file(call: Call, file: File) -> Output:
     await sweep.if_due(call.store)
     result = await call.store.write(agent_actor(call.run.agent_id), publishing.publish, call.run.id, call.id, captured)
     if result.released_at is None:
-        return Output(
-            f"{file.path} is captured, and waits for the owner's approval. Do not deliver it again.", result.id
-        )
+        return Output(f"{file.path} is captured, and waits for the owner's approval.", result.id)
     return Output(f"Delivered {result.name} ({size_text(result.byte_length)}).", result.id)
 
 
