@@ -1,6 +1,7 @@
 """All views together: applying an event to them, and building them again from the log."""
 
 import hashlib
+import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from ..events.catalog import EVENTS
 from ..storage import log
 from ..storage.database import Db, table_names
 from ..storage.log import Record, Stamp
+from ..wire.errors import Damaged
 from . import agents, approvals, conversations, policies, quota, results, runs, selections, spans, teams, tokens
 from .view import Handler, scalar
 
@@ -20,6 +22,9 @@ VIEWS = [
 # Raise it when a handler changes what it writes. A change to a table or an index is noticed without that.
 HANDLERS_VERSION = 1
 
+CACHE_KIB = 2000  # SQLite's default
+REPLAY_CACHE_KIB = 64_000
+
 TABLES = {name: columns for view in VIEWS for name, columns in view.tables.items()}
 CITED_TEXTS = " UNION ALL ".join(
     f"SELECT {column} FROM {column.partition('.')[0]} WHERE {column} IS NOT NULL"
@@ -27,7 +32,7 @@ CITED_TEXTS = " UNION ALL ".join(
     for column in view.texts
 )
 _SCHEMA = [
-    *(f"CREATE TABLE {name} ({columns})" for name, columns in TABLES.items()),
+    *(f"CREATE TABLE {{schema}}.{name} ({columns})" for name, columns in TABLES.items()),
     *(f"CREATE {index}" for view in VIEWS for index in view.indexes),
 ]
 _VERSION = hashlib.sha256(repr((HANDLERS_VERSION, [statement.split() for statement in _SCHEMA])).encode()).hexdigest()
@@ -42,20 +47,26 @@ def project(db: Db, event: Event, stamp: Stamp) -> None:
         handler(db, event, stamp)
 
 
-def replay(db: Db, records: Iterable[Record]) -> None:
-    """Replace every view in `db` with what these events give."""
-    db.execute("CREATE TABLE IF NOT EXISTS views (name TEXT PRIMARY KEY, version TEXT NOT NULL)")
+def replay(db: Db, records: Iterable[Record], *, scratch: bool = False) -> None:
+    """Replace every view with what these events give: the stored ones, or else temporary ones that hide them."""
+    schema = "temp" if scratch else "main"
+    db.execute(f"CREATE TABLE IF NOT EXISTS {schema}.views (name TEXT PRIMARY KEY, version TEXT NOT NULL)")
     for name in {*TABLES, *(name for (name,) in db.execute("SELECT name FROM views").fetchall())}:
-        db.execute(f'DROP TABLE IF EXISTS "{name}"')
+        db.execute(f'DROP TABLE IF EXISTS {schema}."{name}"')
     db.execute("DELETE FROM views")
     db.executemany("INSERT INTO views VALUES (?, ?)", [(name, _VERSION) for name in TABLES])
+    db.execute(f"PRAGMA {schema}.cache_size = -{REPLAY_CACHE_KIB}")
     for statement in _SCHEMA:
-        db.execute(statement)
-    for record in records:
-        payload = log.DECODERS[record.topic](record.state)
-        project(db, payload.data, Stamp(record.position, payload.at, payload.actor))
+        db.execute(statement.format(schema=schema))
+    for position, _, _, topic, state, _ in records:
+        try:
+            payload = log.DECODERS[topic](state)
+            project(db, payload.data, Stamp(position, payload.at, payload.actor))
+        except (KeyError, ValueError, sqlite3.IntegrityError) as error:
+            raise Damaged(f"Event {position} ({topic}) cannot be replayed: {error}. Run `turnlog verify`.") from None
+    db.execute(f"PRAGMA {schema}.cache_size = -{CACHE_KIB}")
 
 
 def are_current(db: Db) -> bool:
     present = table_names(db)
-    return present >= {"views", *TABLES} and scalar(db, "SELECT version FROM views") == _VERSION
+    return present >= {"views", *TABLES} and scalar(db, "SELECT version FROM main.views") == _VERSION

@@ -37,7 +37,8 @@ _SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_a
 def _accepted(db: Db, event: RunAccepted, stamp: Stamp) -> None:
     db.execute(
         """INSERT INTO runs (position, run_id, agent_id, conversation_id, origin, scope, status, created_at,
-            request_id, fingerprint, message, attachments, place_in_line) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            request_id, fingerprint, message, attachments, place_in_line)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(stamp.position, event.run_id, event.agent_id, event.conversation_id, event.origin),
             *(to_json(event.scope), "held" if event.held else "waiting", stamp.at, event.request_id),

@@ -11,7 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from ..events.base import Event
 from ..projections import projector
-from ..storage import blobs, file_steps, log, sessions, texts
+from ..storage import blobs, erasure_lock, file_steps, log, sessions, texts
 from ..storage.database import Db, connect, mark_format, refusing, transaction
 from ..storage.home import Home
 from ..storage.log import EventLog
@@ -66,6 +66,13 @@ class Store:
     ) -> asyncio.Future[T]:
         """Run a command. The answer comes once it is on disk."""
         return self._writer.submit(actor, lambda tx: command(tx, *args, **kwargs))
+
+    async def erase(
+        self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `write`, for a command that removes files. It waits for any backup or check that is reading them."""
+        async with erasure_lock.exclusive(self.home.root):
+            return await self.write(actor, command, *args, **kwargs)
 
     @contextmanager
     def watching(self, kinds: tuple[type[Event], ...]) -> Iterator[asyncio.Event]:

@@ -87,7 +87,8 @@ def records(
         where += f" AND topic IN ({', '.join('?' * len(topics))})"
         values += topics
     # A generator, so that no cursor is open until the first row is wanted: SQLite drops no table while one is.
-    query = f"SELECT * FROM events WHERE {where} ORDER BY position LIMIT ?"
+    query = f"""SELECT position, originator_id, originator_version, topic, CAST(state AS BLOB), hash
+        FROM events WHERE {where} ORDER BY position LIMIT ?"""
     yield from map(Record._make, db.execute(query, [*values, limit]))
 
 

@@ -146,5 +146,9 @@ class HomeUnusable(TurnlogError, code="home_unusable"):
     """The home or a setting does not let turnlog start. Never sent over HTTP."""
 
 
+class Damaged(TurnlogError, code="damaged"):
+    """A home, an archive or an export is not what its hashes say. Never sent over HTTP."""
+
+
 class NoDaemon(TurnlogError, code="no_daemon"):
     """The client reached no daemon. Never sent over HTTP."""

@@ -38,5 +38,5 @@ async def update_agent(request: Call, agent: AgentName, data: JSONBody[AgentChan
 @delete(AGENT, opt=OWNER, status_code=200)
 async def delete_agent(request: Call, agent: AgentName) -> Deleted:
     """Delete an Agent and erase its conversations. Its released results stay."""
-    await request.store.write(request.actor, agents.delete, request.agent_id(agent))
+    await request.store.erase(request.actor, agents.delete, request.agent_id(agent))
     return Deleted()

@@ -31,7 +31,7 @@ async def get_team(request: Call, id: Id) -> TeamReply:
 @delete("/api/teams/{id:str}", opt=OWNER, status_code=200)
 async def delete_team(request: Call, id: Id) -> Deleted:
     """Delete a Team that has no Agents, with its results and its workspace, unless that is linked."""
-    await request.store.write(request.actor, teams.delete, id)
+    await request.store.erase(request.actor, teams.delete, id)
     return Deleted()
 
 
