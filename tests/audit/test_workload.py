@@ -1,0 +1,115 @@
+"""Replay, rebuild and backup, on homes made by a random workload."""
+
+import asyncio
+import json
+from operator import itemgetter
+
+import pytest
+
+from tests.crash.answers import answers, at_rest, listed, logged, views
+from tests.crash.ledger import Ledger
+from tests.support.daemon import eventually, in_process
+from tests.support.workload import Workload, create_agent, delete_agent
+from turnlog.cli.commands import dispatch
+from turnlog.services.backup.create import create
+from turnlog.services.backup.restore import restore
+from turnlog.services.verify import rebuild, verify
+from turnlog.storage.home import Home
+
+
+async def with_runs(api):
+    """The answers, with every conversation's runs too."""
+    seen = await answers(api)
+    paths = [f"/api/agents/{one['agentId']}/conversations/{one['id']}/runs" for one in seen["conversations"]]
+    return seen | {"runs": [await listed(api, path) for path in paths]}
+
+
+async def busy_home(home, seed):
+    """Fill a home, stop its daemon, and return its last answers."""
+    async with in_process(home) as api:
+        ledger = Ledger()
+        await asyncio.gather(*(Workload(api, f"{seed}/{client}", ledger).steps(50) for client in range(3)))
+        await api.ok("POST", "/api/tokens", {"label": "phone"})
+        await at_rest(api)
+        seen = await with_runs(api)
+    ledger.check(seen)
+    return seen
+
+
+async def restored(archive, folder):
+    await asyncio.to_thread(restore, archive, Home(folder))
+    assert (await asyncio.to_thread(verify, Home(folder))).damage == []
+    return folder
+
+
+def in_any_agents_order(state):
+    return state | {"conversations": sorted(state["conversations"], key=itemgetter("agentId"))}
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, capsys):
+    workload, recorded, position = Workload(api, seed), {}, 0
+    for _ in range(50):
+        await workload.steps(3)
+        position = await at_rest(api, position)
+        recorded[position] = {"position": position, **await views(api)}
+    assert all(any(state[name] for state in recorded.values()) for name in ("results", "approvals"))
+
+    for position, state in recorded.items():
+        capsys.readouterr()
+        await asyncio.to_thread(dispatch, ["audit", "replay", "--until", str(position), "--json"])
+        assert in_any_agents_order(json.loads(capsys.readouterr().out)) == in_any_agents_order(state)
+
+
+async def test_a_rebuild_leaves_every_answer_the_same(home):
+    before = await busy_home(home, seed=3)
+    await asyncio.to_thread(rebuild, Home(home))
+    async with in_process(home) as api:
+        assert await with_runs(api) == before
+
+
+async def test_a_home_restored_elsewhere_gives_the_same_answers_but_has_no_devices(home, tmp_path):
+    before, archive = await busy_home(home, seed=4), tmp_path / "backup.tar.gz"
+    await asyncio.to_thread(create, Home(home), archive)
+    async with in_process(await restored(archive, tmp_path / "elsewhere")) as api:
+        after = await with_runs(api)
+
+    for team in before["teams"]:
+        team["path"] = str(api.home.resolve() / "teams" / team["id"])
+    events, earlier = after.pop("events"), before.pop("events")
+    assert after == before | {"tokens": []}
+    assert all(events[kind][: len(earlier[kind])] == earlier[kind] for kind in earlier)
+    assert {kind for kind in events if events[kind] != earlier[kind]} - {"token.revoked"} == {"home.restored"}
+
+
+async def test_a_backup_taken_during_writes_turns_and_deletions_restores_whole(api, tmp_path):
+    ledger, promised, working = Ledger(), {}, True
+
+    async def client(workload):
+        while working:
+            await workload.step()
+
+    async def churn(workload):
+        while working:
+            await workload.attempt(create_agent)
+            await workload.steps(2)
+            await workload.attempt(delete_agent)
+
+    async with asyncio.TaskGroup() as clients:
+        for number, work in enumerate([client, client, client, churn]):
+            clients.create_task(work(Workload(api, f"5/{number}", ledger)))
+        for number in range(1, 4):
+            enough = len(ledger.entries) + 40
+            await eventually(lambda enough=enough: len(ledger.entries) >= enough)
+            archive = tmp_path / f"{number}.tar.gz"
+            promised[archive] = ledger.acknowledged()
+            await asyncio.to_thread(create, Home(api.home), archive)
+        working = False
+
+    for archive, entries in promised.items():
+        async with in_process(await restored(archive, tmp_path / f"from-{archive.name}")) as copy:
+            seen = await answers(copy)
+        ledger.check(seen, entries)
+        (restoring,) = seen["events"]["home.restored"]
+        assert all(started["position"] < restoring["position"] for started in seen["events"]["run.started"])
+    assert logged(seen, "agent.deleted") and logged(seen, "result.published")

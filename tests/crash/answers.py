@@ -1,0 +1,66 @@
+"""What a daemon says about its home, gathered so that it can be checked and compared."""
+
+from collections import defaultdict
+
+from tests.support.daemon import eventually
+
+
+async def listed(api, path):
+    """Every page of a list."""
+    name, found = path.rpartition("/")[2], []
+    while True:
+        page = await api.read(path, limit=100, offset=len(found))
+        found += page[name]
+        if len(found) >= page["total"] or not page[name]:
+            return found
+
+
+async def views(api):
+    """The lists that `turnlog audit replay` shows."""
+    found = {name: await listed(api, f"/api/{name}") for name in ("agents", "results", "approvals")}
+    found["conversations"] = [
+        one for agent in found["agents"] for one in await listed(api, f"/api/agents/{agent['id']}/conversations")
+    ]
+    return found | {"quota": await api.read("/api/quota")}
+
+
+async def answers(api):
+    """The views and all else, with the log's events by type. Nothing may be writing."""
+    found = await views(api) | {"events": defaultdict(list), "messages": {}}
+    for event in await api.events():
+        found["events"][event["type"]].append(event)
+    for name in ("teams", "tokens"):
+        found[name] = await listed(api, f"/api/{name}")
+    found["policies"] = {team["id"]: await api.read(f"/api/teams/{team['id']}/policy") for team in found["teams"]}
+    found["heads"] = {one["id"]: await api.read(f"/api/agents/{one['id']}/sessions/head") for one in found["agents"]}
+    for one in found["conversations"]:
+        found["messages"][one["id"]] = await api.messages(one["id"], f"/api/agents/{one['agentId']}")
+    found["downloads"] = {
+        one["id"]: (await api.get(f"/api/results/{one['id']}/download")).content for one in found["results"]
+    }
+    return found
+
+
+async def at_rest(api, position=0):
+    """Wait until no run accepted after `position` is waiting or running, and return the log's head."""
+    open_runs = set()
+
+    async def caught_up():
+        nonlocal position
+        while events := (await api.read("/api/events", after=position, limit=1000))["events"]:
+            for event in events:
+                position, data = event["position"], event["data"]
+                if event["type"] == "run.queued" or (event["type"] == "run.accepted" and not data["held"]):
+                    open_runs.add(data["runId"])
+                elif event["type"] == "run.settled":
+                    open_runs.discard(data["runId"])
+        return not open_runs
+
+    await eventually(caught_up)
+    return position
+
+
+def logged(seen, event_type, **fields):
+    """The data of the events of one type that have these fields."""
+    wanted = fields.items()
+    return [event["data"] for event in seen["events"].get(event_type, ()) if wanted <= event["data"].items()]
