@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench crash docs
 
 run: $(READY)
 	@$(BIN)/turnlog serve $(ARGS)
@@ -17,6 +17,12 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m bench $(ARGS)
+
+crash: $(READY)
+	$(BIN)/python -m tests.crash $(ARGS)
+
+docs: $(READY)
+	$(BIN)/python docs/generate.py
 
 $(READY): pyproject.toml constraints.txt
 	python3 -m venv .venv

@@ -26,7 +26,11 @@ COMMANDS = {
     "team": ("team:app", "Manage Teams and their workspaces."),
     "token": ("token:app", "Manage the devices' credentials."),
     "open": ("open:open_link", "Print a link that signs a browser in."),
-    "events": ("events:app", "Read the event log."),
+    "events": ("events:app", "List, export and check the event log."),
+    "audit": ("audit:app", "See what happened, how things stood, and where a file came from."),
+    "verify": ("verify:verify", "Check the whole home against its log."),
+    "rebuild": ("verify:rebuild", "Make the views again from the log."),
+    "backup": ("backup:app", "Make, check and restore backups."),
     "reset": ("reset:reset", "Erase the home."),
 }
 ALIASES = {"conversation": "conversations"}

@@ -1,15 +1,26 @@
 """`turnlog events`."""
 
 import re
+import sys
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
+from ..services import export
+from ..services.snapshot import counted, quietly, snapshot
+from ..storage import log
+from ..wire.base import MAX_INTEGER
+from ..wire.checks import LogHead
+from ..wire.errors import Damaged
 from ..wire.events import LoggedEvent
 from ..wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from .arguments import Connected, Json
+from .offline import this_home
 from .output import answer, when
+from .progress import progress_bars
+from .verify import Expect, valid_hash
 
 app = App(name="events")
 
@@ -45,3 +56,38 @@ async def list_events(
 def _line(event: LoggedEvent) -> str:
     """Fixed columns, so that lines printed one by one still align."""
     return f"{event.position:>6}  {when(event.at)}  {event.type:<22}  {_UUID_TAIL.sub('', event.stream)}"
+
+
+@app.command(name="export")
+def export_events(
+    *,
+    after: Annotated[int, Parameter(help="Start after this position.", validator=Number(gte=0, lte=MAX_INTEGER))] = 0,
+    json: Annotated[bool, Parameter(show=False)] = True,
+) -> None:
+    """Write the log to stdout as JSON Lines. Needs no daemon."""
+    with snapshot(this_home()) as db, progress_bars() as progress:
+        total = max(log.head(db)[0] - after, 0)
+        shown = quietly if sys.stdout.isatty() else progress
+        sys.stdout.buffer.writelines(counted(export.lines(db, after), shown, "Writing events", total, 2000))
+
+
+@app.command(name="verify")
+def verify_export(
+    file: Annotated[Path, Parameter(help="A file from `events export`.")],
+    /,
+    *,
+    expect: Expect = None,
+    json: Json = False,
+) -> None:
+    """Check the hash chain of an export."""
+    first, last, awaited = None, None, valid_hash(expect)
+    with file.open("rb") as opened:
+        for last in export.read(opened, str(file), whole=False):
+            first = first or last
+            awaited = None if awaited and last.hash.startswith(awaited) else awaited
+    if first is None or last is None:
+        raise Damaged(f"{file} holds no events.")
+    if awaited:
+        raise Damaged(f"{file} has no event with the hash {awaited}. It is cut short, or of another log.")
+    reply = {"ok": True, "first": first.position, "head": LogHead(last.position, last.hash)}
+    answer(reply, json, f"Events {first.position:,} to {last.position:,} are whole, ending in\n  {last.hash}")

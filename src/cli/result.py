@@ -1,8 +1,6 @@
 """`turnlog result`."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +11,9 @@ from ..wire.results import ResultReply
 from .agent import agent_names
 from .arguments import Connected, Id, Json, Limit, Offset, Yes, full_id
 from .messages import print_messages
-from .output import answer, console, fields, page_footer, print_json, say, short, table, when
+from .output import answer, fields, page_footer, print_json, say, short, table, when
 from .preview import print_preview
+from .progress import progress_bars
 from .stdin import confirm
 
 app = App(name="result")
@@ -91,8 +90,8 @@ async def download(
 ) -> None:
     """Save a result's bytes, checked against its SHA-256."""
     result_id = await full_id(client, "result", id)
-    with _progress_bar() as progress:
-        result = await client.save(result_id, output, progress)
+    with progress_bars() as progress:
+        result = await client.save(result_id, output, partial(progress, "Downloading"))
     answer(ResultReply(result), json, f"Saved {output} ({size_text(result.byte_length)}). Its SHA-256 matches.")
 
 
@@ -102,15 +101,3 @@ async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connect
     result = await client.result(await full_id(client, "result", id))
     confirm(f"Delete {result.name} ({size_text(result.byte_length)}) for good?", yes)
     answer(await client.delete_result(result.id), json, f"Deleted {result.name}.")
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.progress import BarColumn, DownloadColumn, Progress
-
-    with Progress(BarColumn(), DownloadColumn(binary_units=True), console=console(sys.stderr), transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

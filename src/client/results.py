@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..wire.base import Deleted
 from ..wire.errors import IntegrityFailed
+from ..wire.new_file import new_file
 from ..wire.results import Quota, Result, ResultList, ResultReply, ResultSource
 from .http import Http, segment
-from .new_file import new_file
 
 
 class ResultMethods:

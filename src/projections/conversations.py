@@ -1,5 +1,6 @@
 """The list of conversations. An erased one keeps its row, so that its id cannot be used again."""
 
+from collections.abc import Iterator
 from itertools import starmap
 
 import msgspec
@@ -88,6 +89,14 @@ def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:
 def page(db: Db, agent_id: str, page: Page) -> list[Conversation]:
     query = f"{_SELECT} AND agent_id = ? ORDER BY position DESC LIMIT ? OFFSET ?"
     return list(starmap(Conversation, db.execute(query, (agent_id, page.limit, page.offset))))
+
+
+def every(db: Db) -> Iterator[Conversation]:
+    return starmap(Conversation, db.execute(f"{_SELECT} ORDER BY position"))
+
+
+def count_all(db: Db) -> int:
+    return scalar(db, "SELECT SUM(listed) FROM conversation_counts") or 0
 
 
 def listed(db: Db, agent_id: str) -> int:

@@ -70,3 +70,20 @@ def replay(db: Db, records: Iterable[Record], *, scratch: bool = False) -> None:
 def are_current(db: Db) -> bool:
     present = table_names(db)
     return present >= {"views", *TABLES} and scalar(db, "SELECT version FROM main.views") == _VERSION
+
+
+def are_of_another_release(db: Db) -> bool:
+    return "views" in table_names(db) and scalar(db, "SELECT version FROM main.views") not in (None, _VERSION)
+
+
+def differences(db: Db, table: str, most: int) -> list[str]:
+    """The ids of the rows in which a stored view and its scratch replay differ."""
+    columns = [name for _, name, *_ in db.execute(f"PRAGMA temp.table_info({table})")]
+    key = next(name for name in columns if name != "position")
+    only_in = "SELECT {key} FROM (SELECT * FROM {0}.{table} EXCEPT SELECT * FROM {1}.{table})"
+    both = (only_in.format(*order, key=key, table=table) for order in (("main", "temp"), ("temp", "main")))
+    return [str(found) for (found,) in db.execute(f"{' UNION '.join(both)} LIMIT {most}")]
+
+
+def cited_texts(db: Db) -> list[str]:
+    return [text_id for (text_id,) in db.execute(f"SELECT DISTINCT * FROM ({CITED_TEXTS})")]

@@ -1,5 +1,6 @@
 """The receipts. A query gives released results only, unless its name or its docstring says otherwise."""
 
+from collections.abc import Iterator
 from itertools import starmap
 
 from ..events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
@@ -104,6 +105,15 @@ def stored_ids_of_team(db: Db, team_id: str) -> list[str]:
     """Those that still have bytes, private ones too."""
     query = "SELECT result_id FROM results WHERE team_id = ? AND deleted_at IS NULL"
     return [result_id for (result_id,) in db.execute(query, (team_id,))]
+
+
+def stored(db: Db) -> Iterator[Result]:
+    """All that have bytes, private ones too."""
+    return starmap(Result, db.execute(f"{_SELECT} WHERE deleted_at IS NULL ORDER BY position"))
+
+
+def count_stored(db: Db) -> int:
+    return int(scalar(db, "SELECT COUNT(*) FROM results WHERE deleted_at IS NULL"))
 
 
 def get_even_if_private(db: Db, result_id: str) -> Result:

@@ -60,5 +60,9 @@ def newest_first(db: Db, conversation_id: str, before: int) -> Iterator[Written]
         before = rows[-1][0]
 
 
+def oldest_first(db: Db, conversation_id: str) -> list[Written]:
+    return list(newest_first(db, conversation_id, committed(db, conversation_id)))[::-1]
+
+
 def starting_at(db: Db, conversation_id: str, start: int) -> Span:
     return next(newest_first(db, conversation_id, start + 1))

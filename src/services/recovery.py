@@ -23,9 +23,13 @@ def recover(tx: Transaction) -> None:
     for run in runs.all_open(tx.db):
         if run.status == "running":
             inputs.settle(tx, run.id, _salvaged(tx, run))
+    fail_deliveries(tx)
+    sweep(tx)
+
+
+def fail_deliveries(tx: Transaction) -> None:
     for hold in approvals.in_status(tx.db, "delivering"):
         tx.emit([ApprovalDeliveryFailed(hold.id, texts.put_str(tx.db, UNSURE))])
-    sweep(tx)
 
 
 def _salvaged(tx: Transaction, run: RunState) -> Outcome:

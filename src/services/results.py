@@ -1,6 +1,5 @@
 """Handing out and deleting results."""
 
-import hashlib
 import tempfile
 from typing import IO
 
@@ -10,7 +9,7 @@ from ..storage import blobs
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.transaction import Transaction
-from ..wire.errors import ConversationUnavailable, IntegrityFailed, NotFound, ResultDeleted
+from ..wire.errors import ConversationUnavailable, NotFound, ResultDeleted
 from ..wire.limits import MIB
 from ..wire.results import Result, ResultSource
 from . import history
@@ -49,15 +48,11 @@ def download(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes]]:
 def checked_copy(db: Db, home: Home, result: Result) -> IO[bytes]:
     """The bytes, verified, in a file of their own, so that a slow reader holds neither memory nor a snapshot."""
     copy = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(home.staging))  # noqa: SIM115
-    digest = hashlib.sha256()
-    for chunk in blobs.chunks(db, result.id):
-        digest.update(chunk)
-        copy.write(chunk)
-    if (copy.tell(), digest.hexdigest()) != (result.byte_length, result.sha256):
+    try:
+        for chunk in blobs.checked_chunks(db, result):
+            copy.write(chunk)
+    except BaseException:
         copy.close()
-        raise IntegrityFailed(
-            f"The stored bytes of {result.name} do not match its receipt, so none were sent. "
-            "Restore a backup, or delete the result and have it delivered again."
-        )
+        raise
     copy.seek(0)
     return copy

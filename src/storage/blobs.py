@@ -1,8 +1,11 @@
 """The bytes of results, stored as they are, in the same transaction as their event."""
 
+import hashlib
 from collections.abc import Iterator
 
+from ..wire.errors import IntegrityFailed
 from ..wire.limits import KIB
+from ..wire.results import Result
 from .database import Db
 
 TABLE = "CREATE TABLE IF NOT EXISTS blobs (id TEXT PRIMARY KEY, bytes BLOB NOT NULL)"
@@ -27,6 +30,20 @@ def chunks(db: Db, result_id: str) -> Iterator[bytes]:
         with db.blobopen("blobs", "bytes", row[0], readonly=True) as blob:
             while chunk := blob.read(CHUNK_BYTES):
                 yield chunk
+
+
+def checked_chunks(db: Db, result: Result) -> Iterator[bytes]:
+    """Raises after the last chunk if they are not the receipt's, so nothing may be passed on before then."""
+    digest, size = hashlib.sha256(), 0
+    for chunk in chunks(db, result.id):
+        digest.update(chunk)
+        size += len(chunk)
+        yield chunk
+    if (size, digest.hexdigest()) != (result.byte_length, result.sha256):
+        raise IntegrityFailed(
+            f"The stored bytes of {result.name} do not match its receipt, so none were sent. "
+            "Restore a backup, or delete the result and have it delivered again."
+        )
 
 
 def erase(db: Db, result_id: str) -> None:

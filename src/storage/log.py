@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -15,11 +15,13 @@ from eventsourcing.utils import Environment, EnvType
 
 from ..events.base import Event
 from ..events.catalog import EVENTS, topic_of
+from ..wire.errors import Damaged
 from .database import Db, transaction
 
 E = TypeVar("E", covariant=True)
 
 GENESIS_HASH = "0" * 64
+_INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)"
 
 
 class Payload(msgspec.Struct, Generic[E], frozen=True):
@@ -62,8 +64,9 @@ DECODERS = {topic: msgspec.json.Decoder(Payload[kind]).decode for topic, kind in
 
 def chain_hash(previous: str, position: int, stream: str, version: int, topic: str, state: bytes) -> str:
     """SHA-256 over the six values, each written as a netstring: `length:bytes,`."""
-    fields = (previous.encode(), b"%d" % position, stream.encode(), b"%d" % version, topic.encode(), state)
-    return hashlib.sha256(b"".join([b"%d:%b," % (len(field), field) for field in fields])).hexdigest()
+    a, b, c, d, e = previous.encode(), b"%d" % position, stream.encode(), b"%d" % version, topic.encode()
+    fields = (len(a), a, len(b), b, len(c), c, len(d), d, len(e), e, len(state), state)
+    return hashlib.sha256(b"%d:%b," * 6 % fields).hexdigest()
 
 
 def head(db: Db) -> tuple[int, str]:
@@ -72,6 +75,24 @@ def head(db: Db) -> tuple[int, str]:
         0,
         GENESIS_HASH,
     )
+
+
+def hash_at(db: Db, position: int) -> str:
+    row = db.execute("SELECT hash FROM events WHERE position = ?", (position,)).fetchone()
+    return row[0] if row else GENESIS_HASH
+
+
+def holds_hash(db: Db, prefix: str) -> bool:
+    query = "SELECT 1 FROM events WHERE substr(hash, 1, ?) = ? ORDER BY position DESC LIMIT 1"
+    return db.execute(query, (len(prefix), prefix)).fetchone() is not None
+
+
+def load(db: Db, checked: Iterable[Record]) -> None:
+    """Fill an empty log with rows of another, byte for byte."""
+    try:
+        db.executemany(_INSERT, checked)
+    except sqlite3.IntegrityError:
+        raise Damaged("Two events have the same stream and version. The log was forged.") from None
 
 
 def records(
@@ -140,7 +161,7 @@ class _ChainedRecorder(SQLiteApplicationRecorder):
         for position, stored in enumerate(stored_events, last + 1):
             row = (position, str(stored.originator_id), stored.originator_version, stored.topic, stored.state)
             digest = chain_hash(digest, *row)
-            c.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*row, digest))
+            c.execute(_INSERT, (*row, digest))
         return list(range(last + 1, last + 1 + len(stored_events)))
 
 

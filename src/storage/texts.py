@@ -10,17 +10,23 @@ import secrets
 from .database import Db
 
 TABLE = "CREATE TABLE IF NOT EXISTS texts (id TEXT PRIMARY KEY, salt BLOB NOT NULL, body BLOB NOT NULL)"
-
-
-def text_id(salt: bytes, body: bytes) -> str:
-    return hashlib.sha256(salt + body).hexdigest()
+SALT_BYTES = 16
 
 
 def put(db: Db, body: bytes) -> str:
-    salt = secrets.token_bytes(16)
-    identity = text_id(salt, body)
-    db.execute("INSERT INTO texts VALUES (?, ?, ?)", (identity, salt, body))
+    salted = secrets.token_bytes(SALT_BYTES) + body
+    identity = hashlib.sha256(salted).hexdigest()
+    put_salted(db, identity, salted)
     return identity
+
+
+def put_salted(db: Db, identity: str, salted: bytes) -> None:
+    db.execute("INSERT INTO texts VALUES (?, ?, ?)", (identity, salted[:SALT_BYTES], salted[SALT_BYTES:]))
+
+
+def get_salted(db: Db, identity: str) -> bytes | None:
+    row = db.execute("SELECT CAST(salt AS BLOB), CAST(body AS BLOB) FROM texts WHERE id = ?", (identity,)).fetchone()
+    return b"".join(row) if row else None
 
 
 def get(db: Db, identity: str | None) -> bytes | None:

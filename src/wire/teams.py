@@ -5,7 +5,8 @@ from msgspec import Meta
 from .base import Body, Listing, Wire
 
 # `$` alone would let a final newline through.
-Slug = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$(?!\n)")]
+SLUG = r"^[a-z0-9][a-z0-9_-]{0,63}$(?!\n)"
+Slug = Annotated[str, Meta(pattern=SLUG)]
 
 
 class Team(Wire, frozen=True):

@@ -1,0 +1,16 @@
+"""The home as a whole."""
+
+from .base import Event, Sha256
+
+
+class HomeRestored(Event, frozen=True):
+    """This home was made from a backup whose log ended at `position`."""
+
+    type = "home.restored"
+    position: int
+    hash: Sha256
+    backed_up_at: int
+
+    @property
+    def stream(self) -> str:
+        return "home"

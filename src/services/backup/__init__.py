@@ -1,0 +1,1 @@
+"""A home in one tar.gz, and back."""

@@ -1,0 +1,134 @@
+"""The archive: regular files and folders in a tar.gz, with a manifest at its end."""
+
+import gzip
+import hashlib
+import json
+import shutil
+import stat
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Literal
+
+import msgspec
+
+from ...storage import disk
+from ...storage.database import FORMAT_VERSION
+from ...wire.checks import Backup
+from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable
+from ...wire.limits import MIB, size_text
+from ..snapshot import Progress
+
+MANIFEST = "manifest.json"
+EVENTS = "events.jsonl"
+MANIFEST_BYTES = 64 * MIB
+
+# Results are mostly compressed already, and on text the fastest level gets most of the gain.
+_COMPRESSION = 1
+_IN_MEMORY_BYTES = 4 * MIB
+
+
+class Manifest(Backup, frozen=True):
+    """The head vouches for the events, and they for blobs, texts and transcripts. `files` vouches for the rest."""
+
+    format: Literal["turnlog-backup"]
+    format_version: int
+    release: str
+    missing: list[str]  # the members that `skipped` would have been
+    files: dict[str, str]  # SHA-256 by path
+
+
+class Packer:
+    def __init__(self, tar: tarfile.TarFile, scratch: Path, at: int) -> None:
+        self._tar, self._scratch, self._seconds = tar, scratch, at // 1000
+
+    def add(self, member: str, chunks: Iterable[bytes], *, executable: bool = False) -> str:
+        """Add a file, unless `chunks` raises, and return its SHA-256."""
+        digest = hashlib.sha256()
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(self._scratch)) as spool:
+            for chunk in chunks:
+                digest.update(chunk)
+                spool.write(chunk)
+            size = spool.tell()
+            spool.seek(0)
+            self._put(member, spool, size=size, mode=disk.FOLDER_MODE if executable else disk.FILE_MODE)
+        return digest.hexdigest()
+
+    def add_folder(self, member: str) -> None:
+        self._put(member, None, type=tarfile.DIRTYPE, mode=disk.FOLDER_MODE)
+
+    def add_manifest(self, manifest: Manifest) -> None:
+        # The standard encoder, because a file's name need not be valid Unicode.
+        self.add(MANIFEST, [json.dumps(msgspec.to_builtins(manifest), indent=1).encode()])
+
+    def _put(self, member: str, data: IO[bytes] | None, **fields: Any) -> None:
+        info = tarfile.TarInfo(member)
+        for name, value in {**fields, "mtime": self._seconds}.items():
+            setattr(info, name, value)
+        self._tar.addfile(info, data)
+        _forget_members(self._tar)
+
+
+@contextmanager
+def packing(file: IO[bytes], scratch: Path, at: int) -> Iterator[Packer]:
+    with gzip.GzipFile("", "wb", _COMPRESSION, file) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
+        tar.copybufsize = MIB  # type: ignore[attr-defined]
+        yield Packer(tar, scratch, at)
+
+
+def unpack(path: Path, folder: Path, progress: Progress) -> Manifest:
+    """Extract into an empty folder. Only plain files and folders that stay inside it are accepted."""
+    total = path.stat().st_size
+    with path.open("rb") as file, gzip.GzipFile(fileobj=file) as zipped:
+        try:
+            with tarfile.open(fileobj=zipped, mode="r:") as tar:
+                while info := tar.next():
+                    progress("Unpacking", file.tell(), total)
+                    _extract(tar, info, folder)
+                    _forget_members(tar)
+            while zipped.read(MIB):  # gzip's own checksum comes last
+                pass
+        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
+            raise Damaged(f"{path} is cut short, altered or no tar.gz ({error}). Use another copy.") from None
+    progress("Unpacking", total, total)
+    return _manifest(path, folder / MANIFEST)
+
+
+def _extract(tar: tarfile.TarFile, info: tarfile.TarInfo, folder: Path) -> None:
+    name = PurePosixPath(info.name)
+    if name.is_absolute() or ".." in name.parts or not (info.isfile() or info.isdir()) or info.issparse():
+        raise Damaged(
+            f"The archive's {info.name!r} is a link, a special file or a path that leads outside. It was refused."
+        )
+    if info.size > shutil.disk_usage(folder).free:
+        raise StorageUnavailable(f"There is no room in {folder.parent} for {name} ({size_text(info.size)}). Free some.")
+    try:
+        disk.make_folder(folder / (name if info.isdir() else name.parent))
+        if source := tar.extractfile(info):
+            with open(folder / name, "xb", opener=disk.private) as target:
+                shutil.copyfileobj(source, target, MIB)
+            if info.mode & stat.S_IXUSR:
+                (folder / name).chmod(disk.FOLDER_MODE)
+    except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        raise Damaged(f"The archive holds {info.name!r} more than once. It was altered.") from None
+
+
+def _manifest(archive: Path, path: Path) -> Manifest:
+    try:
+        with path.open("rb") as file:
+            given = json.loads(file.read(MANIFEST_BYTES))
+        if given["formatVersion"] > FORMAT_VERSION:
+            raise HomeUnusable(
+                f"{archive} was made by a newer release, in format {given['formatVersion']}. Upgrade turnlog."
+            )
+        return msgspec.convert(given, Manifest)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise Damaged(f"{archive} has no usable {MANIFEST} ({error}). It is cut short, or no turnlog backup.") from None
+
+
+def _forget_members(tar: tarfile.TarFile) -> None:
+    """tarfile remembers every header, so its memory would grow with the home."""
+    tar.members.clear()  # type: ignore[attr-defined]

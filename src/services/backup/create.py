@@ -1,0 +1,95 @@
+"""Making a backup."""
+
+import os
+import stat
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from ...projections import teams
+from ...storage import log
+from ...storage.database import FORMAT_VERSION, Db
+from ...storage.home import Home
+from ...wire.base import EVERYTHING
+from ...wire.checks import Backup, Damage, LogHead
+from ...wire.errors import Damaged, InvalidRequest
+from ...wire.limits import MIB
+from ...wire.new_file import new_file
+from .. import contents, export
+from ..snapshot import Progress, counted, quietly, replay, snapshot
+from ..store import wall_clock
+from ..verify import require_whole_chain
+from .archive import EVENTS, Manifest, Packer, packing
+
+
+def create(home: Home, path: Path, *, skip_damaged: bool = False, progress: Progress = quietly) -> Backup:
+    if path.resolve().is_relative_to(home.root):
+        raise InvalidRequest(f"{path} is inside the home. Put the backup somewhere that would outlive it.")
+    with snapshot(home) as db, new_file(path) as file, packing(file, path.parent, now := wall_clock()) as packer:
+        require_whole_chain(db, progress)
+        replay(db, progress)  # what to keep is for the log to say, not for views that may be stale or altered
+        head = LogHead(*log.head(db))
+        packer.add(EVENTS, counted(export.lines(db), progress, "Writing events", head.position, 2000))
+        skipped: dict[str, Damage] = {}
+        for item in counted(contents.items(db, home), progress, "Writing files", contents.count(db)):
+            try:
+                packer.add(item.member, item.read())
+            except Damaged as error:
+                skipped[item.member] = Damage(item.thing, str(error), item.remedy)
+                if not skip_damaged:
+                    raise Damaged(f"{skipped[item.member]} To back up all the rest, add --skip-damaged.") from None
+        files, left_out = _add_workspaces(packer, db, home, progress)
+        made = (head, now, list(skipped.values()), left_out)
+        packer.add_manifest(Manifest(*made, "turnlog-backup", FORMAT_VERSION, version("turnlog"), list(skipped), files))
+    return Backup(*made)
+
+
+def _add_workspaces(packer: Packer, db: Db, home: Home, progress: Progress) -> tuple[dict[str, str], list[str]]:
+    """Workspaces are copied as they are found: Agents may be writing in them."""
+    files: dict[str, str] = {}
+    left_out: list[str] = []
+    found, total = teams.page(db, EVERYTHING)
+    for team in counted(found, progress, "Writing workspaces", total):
+        root = team.workspace(home)
+        if team.link or root.is_symlink():
+            left_out.append(f"{root} (the linked folder of Team {team.id})")
+        elif root.is_dir():
+            for folder, _, _, descriptor in os.fwalk(root, onerror=lambda error: left_out.append(_why(error))):
+                packer.add_folder(home.relative(Path(folder)))
+                for name in sorted(os.listdir(descriptor)):
+                    member = home.relative(Path(folder, name))
+                    try:
+                        files |= _add_file(packer, member, name, descriptor)
+                    except _NotCopied as error:
+                        left_out.append(f"{member!a} ({error})")
+    return files, left_out
+
+
+class _NotCopied(Exception):
+    pass
+
+
+def _add_file(packer: Packer, member: str, name: str, folder: int) -> dict[str, str]:
+    try:
+        mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
+        if stat.S_ISDIR(mode):
+            return {}
+        if not stat.S_ISREG(mode):
+            raise _NotCopied("a link or a special file")
+        descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    except OSError as error:
+        raise _NotCopied(error.strerror) from None
+    try:
+        return {member: packer.add(member, _chunks(descriptor), executable=bool(mode & stat.S_IXUSR))}
+    finally:
+        os.close(descriptor)
+
+
+def _chunks(descriptor: int) -> Iterator[bytes]:
+    """No further than its present size, so that a file that keeps growing cannot hold the backup up."""
+    for start in range(0, os.fstat(descriptor).st_size, MIB):
+        yield os.pread(descriptor, MIB, start)
+
+
+def _why(error: OSError) -> str:
+    return f"{error.filename!a} ({error.strerror})"

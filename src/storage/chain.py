@@ -1,0 +1,29 @@
+"""Checking the hash chain."""
+
+from collections.abc import Iterable, Iterator
+
+from ..events.catalog import EVENTS
+from .log import GENESIS_HASH, Record, chain_hash
+
+
+def faults(records: Iterable[Record], last: int = 0, previous: str = GENESIS_HASH) -> Iterator[tuple[str, str]]:
+    """Each place where the chain breaks, as what and how. One fault does not hide or cause the next."""
+    for position, stream, version, topic, state, digest in records:
+        if position <= last:
+            yield f"Event {position}", f"is out of order: it comes after event {last}"
+        elif position == last + 2:
+            yield f"Event {last + 1}", "is missing: it was removed or moved"
+        elif position > last + 2:
+            yield f"Events {last + 1} to {position - 1}", "are missing: they were removed or moved"
+        elif not _follows(previous, position, stream, version, topic, state, digest):
+            yield f"Event {position} ({topic})", "does not match its hash: it was edited or reordered"
+        elif topic not in EVENTS:
+            yield f"Event {position} ({topic})", "is of a type that only a later release knows"
+        last, previous = position, digest
+
+
+def _follows(previous: str, position: int, stream: str, version: int, topic: str, state: bytes, digest: str) -> bool:
+    try:
+        return chain_hash(previous, position, stream, version, topic, state) == digest
+    except (TypeError, AttributeError):  # SQLite lets any column hold any type
+        return False

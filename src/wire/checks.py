@@ -1,0 +1,43 @@
+"""What the commands that check, back up and restore a home report."""
+
+from .base import Wire
+
+
+class LogHead(Wire, frozen=True):
+    """The newest event. Its hash vouches for every event before it."""
+
+    position: int
+    hash: str
+
+
+class Damage(Wire, frozen=True):
+    thing: str
+    problem: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.thing} {self.problem}. {self.remedy}"
+
+
+class Report(Wire, frozen=True):
+    ok: bool
+    head: LogHead
+    damage: list[Damage]
+
+
+class Backup(Wire, frozen=True):
+    """`skipped` were damaged when it was made. `left_out` are linked folders, and links within workspaces."""
+
+    head: LogHead
+    created_at: int
+    skipped: list[Damage]
+    left_out: list[str]
+
+
+class Restored(Wire, frozen=True):
+    """`uses` is what the restored home would reach outside itself."""
+
+    backup: Backup
+    home: str
+    set_aside: str | None
+    uses: list[str]
