@@ -1,0 +1,36 @@
+"""the commands on a home with 1 GiB of results that do not compress"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from .. import BenchError, Figure
+from ..daemon import ASSISTANT, SCRATCH, serving
+
+MIB = 1024 * 1024
+SIZES = [25 * MIB] * 40 + [24 * MIB]
+
+
+def measure() -> Iterator[Figure]:
+    with serving(conversations=0) as daemon, tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
+        for size in SIZES:
+            (daemon.home / "teams/home/data.bin").write_bytes(os.urandom(size))
+            if not daemon.call("POST", f"{ASSISTANT}/runs", {"message": "/deliver data.bin"})["resultIds"]:
+                raise BenchError("A file was not delivered.")
+        archive = f"{folder}/backup.tar.gz"
+        yield from _command("Back up", daemon.home, "backup", "create", archive)
+        yield from _command("Restore", Path(folder, "restored"), "backup", "restore", archive)
+
+
+def _command(name: str, home: Path, *words: str) -> Iterator[Figure]:
+    began, environment = time.perf_counter(), os.environ | {"TURNLOG_HOME": str(home)}
+    child = subprocess.Popen([sys.executable, "-m", "turnlog", *words], env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise BenchError(f"`turnlog {' '.join(words)}` failed.")
+    yield Figure(f"{name}, time", time.perf_counter() - began, "s")
+    yield Figure(f"{name}, peak memory", usage.ru_maxrss / (MIB if sys.platform == "darwin" else 1024), "MiB")
