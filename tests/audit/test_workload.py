@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from operator import itemgetter
 
 import pytest
 
@@ -42,8 +41,12 @@ async def restored(archive, folder):
     return folder
 
 
-def in_any_agents_order(state):
-    return state | {"conversations": sorted(state["conversations"], key=itemgetter("agentId"))}
+def comparable(state, today):
+    """Without the free text that has been erased since: it is kept outside the log, so no replay has it."""
+    for name, text in (("agents", "instructions"), ("approvals", "decisionReason"), ("approvals", "excerpt")):
+        kept = {one["id"] for one in today[name] if one.get(text)}
+        state = state | {name: [one if one["id"] in kept else one | {text: None} for one in state[name]]}
+    return state
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -53,12 +56,15 @@ async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, 
         await workload.steps(3)
         position = await at_rest(api, position)
         recorded[position] = {"position": position, **await views(api)}
+        for agent in recorded[position]["agents"]:
+            agent["selection"] = await api.selection(f"/api/agents/{agent['id']}")
+    today = recorded[position]
     assert all(any(state[name] for state in recorded.values()) for name in ("results", "approvals"))
 
     for position, state in recorded.items():
         capsys.readouterr()
         await asyncio.to_thread(dispatch, ["audit", "replay", "--until", str(position), "--json"])
-        assert in_any_agents_order(json.loads(capsys.readouterr().out)) == in_any_agents_order(state)
+        assert comparable(json.loads(capsys.readouterr().out), today) == comparable(state, today)
 
 
 async def test_a_rebuild_leaves_every_answer_the_same(home):
