@@ -42,7 +42,8 @@ def verify(file: Archive, /, *, json: Json = False) -> None:
     """Check everything in a backup, by restoring it in a temporary folder."""
     with progress_bars() as progress:
         made = restoring.check(file, progress)
-    _report(made, json, f"{file} is whole. It was made {when(made.created_at)}.")
+    state = "is whole apart from what was skipped" if made.skipped else "is whole"
+    _report(made, json, f"{file} {state}. It was made {when(made.created_at)}.")
 
 
 @app.command

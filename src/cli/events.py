@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
 from ..services import export
-from ..services.snapshot import counted, quietly, snapshot
+from ..services.snapshot import connected, counted, quietly
 from ..storage import log
 from ..wire.base import MAX_INTEGER
 from ..wire.checks import LogHead
@@ -65,7 +65,7 @@ def export_events(
     json: Annotated[bool, Parameter(show=False)] = True,
 ) -> None:
     """Write the log to stdout as JSON Lines. Needs no daemon."""
-    with snapshot(this_home()) as db, progress_bars() as progress:
+    with connected(this_home()) as db, progress_bars() as progress:
         total = max(log.head(db)[0] - after, 0)
         shown = quietly if sys.stdout.isatty() else progress
         sys.stdout.buffer.writelines(counted(export.lines(db, after), shown, "Writing events", total, 2000))

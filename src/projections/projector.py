@@ -76,6 +76,11 @@ def are_of_another_release(db: Db) -> bool:
     return "views" in table_names(db) and scalar(db, "SELECT version FROM main.views") not in (None, _VERSION)
 
 
+def definition(db: Db, schema: str, table: str) -> list[list[str]]:
+    query = f"SELECT sql FROM {schema}.sqlite_master WHERE tbl_name = ? AND sql IS NOT NULL ORDER BY name"
+    return [sql.split() for (sql,) in db.execute(query, (table,))]
+
+
 def differences(db: Db, table: str, most: int) -> list[str]:
     """The ids of the rows in which a stored view and its scratch replay differ."""
     columns = [name for _, name, *_ in db.execute(f"PRAGMA temp.table_info({table})")]

@@ -17,6 +17,7 @@ from ..wire.limits import MIB
 from ..wire.lines import json_line
 
 LINE_BYTES = 16 * MIB
+PAGE_EVENTS = 1000
 
 
 class Line(Wire, frozen=True):
@@ -40,13 +41,18 @@ _decode_line = msgspec.json.Decoder(Line).decode
 
 
 def lines(db: Db, after: int = 0) -> Iterator[bytes]:
-    previous = log.hash_at(db, after)
-    for record in log.records(db, after):
-        try:
-            yield json_line(_line(record, previous))
-        except ValueError:
-            raise Damaged(f"Event {record.position} cannot be read. Run `turnlog verify`.") from None
-        previous = record.hash
+    """Read in pages, so that a slow consumer holds nothing open. A broken chain is written whole, and then raises."""
+    previous, end, broken = log.hash_at(db, after), log.head(db)[0], None
+    while after < end and (page := list(log.records(db, after, min(PAGE_EVENTS, end - after)))):
+        broken = broken or next(chain.faults(page, after, previous), None)
+        for record in page:
+            try:
+                yield json_line(_line(record, previous))
+            except ValueError:
+                raise Damaged(f"Event {record.position} cannot be read. Run `turnlog verify`.") from None
+            after, previous = record.position, record.hash
+    if broken:
+        raise Damaged(f"{' '.join(broken)}, so this export cannot be restored. Run `turnlog verify`.")
 
 
 def read(file: IO[bytes], name: str, *, whole: bool) -> Iterator[Record]:

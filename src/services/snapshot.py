@@ -44,7 +44,8 @@ def connected(home: Home, *, write: bool = False) -> Iterator[Db]:
         if not is_corrupt(error):
             raise as_refusal(error) from None
         raise Damaged(
-            f"{home.database} is damaged ({error}). Restore a backup with `turnlog backup restore`."
+            f"{home.database} is damaged ({error}). Restore a backup. If the damage is only in the views, "
+            "`turnlog backup create` can still make a fresh one."
         ) from None
 
 

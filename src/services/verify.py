@@ -7,7 +7,7 @@ from itertools import islice
 
 from ..projections import conversations, projector, runs, spans
 from ..storage import chain, log
-from ..storage.database import Db, table_names, transaction
+from ..storage.database import Db, transaction
 from ..storage.home import Home
 from ..wire.checks import Damage, LogHead, Report
 from ..wire.errors import ConversationUnavailable, Damaged
@@ -76,10 +76,10 @@ def _views(db: Db) -> Iterator[Damage]:
     """Compare the stored views with the scratch ones. Those of another release are rebuilt by the next start."""
     if projector.are_of_another_release(db):
         return
-    present = table_names(db)
     for table in projector.TABLES:
-        if table not in present:
-            yield Damage(f"View {table}", "is missing", REBUILD)
+        stored, replayed = (projector.definition(db, schema, table) for schema in ("main", "temp"))
+        if stored != replayed:
+            yield Damage(f"View {table}", "has other columns or indexes" if stored else "is missing", REBUILD)
             continue
         for key in projector.differences(db, table, SHOWN_PER_KIND):
             remedy = f"{REBUILD} If events may have been cut from the log's end, restore a backup instead."

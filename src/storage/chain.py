@@ -15,15 +15,8 @@ def faults(records: Iterable[Record], last: int = 0, previous: str = GENESIS_HAS
             yield f"Event {last + 1}", "is missing: it was removed or moved"
         elif position > last + 2:
             yield f"Events {last + 1} to {position - 1}", "are missing: they were removed or moved"
-        elif not _follows(previous, position, stream, version, topic, state, digest):
+        elif chain_hash(previous, position, stream, version, topic, state) != digest:
             yield f"Event {position} ({topic})", "does not match its hash: it was edited or reordered"
         elif topic not in EVENTS:
             yield f"Event {position} ({topic})", "is of a type that only a later release knows"
         last, previous = position, digest
-
-
-def _follows(previous: str, position: int, stream: str, version: int, topic: str, state: bytes, digest: str) -> bool:
-    try:
-        return chain_hash(previous, position, stream, version, topic, state) == digest
-    except (TypeError, AttributeError):  # SQLite lets any column hold any type
-        return False

@@ -98,7 +98,7 @@ def load(db: Db, checked: Iterable[Record]) -> None:
 def records(
     db: Db, after: int = 0, limit: int = -1, stream: str | None = None, topics: Sequence[str] | None = None
 ) -> Iterator[Record]:
-    """Rows after a position, oldest first."""
+    """Rows after a position, oldest first. The casts are for damaged rows: SQLite lets a column hold any type."""
     where: str = "position > ?"
     values: list[object] = [after]
     if stream is not None:
@@ -108,8 +108,8 @@ def records(
         where += f" AND topic IN ({', '.join('?' * len(topics))})"
         values += topics
     # A generator, so that no cursor is open until the first row is wanted: SQLite drops no table while one is.
-    query = f"""SELECT position, originator_id, originator_version, topic, CAST(state AS BLOB), hash
-        FROM events WHERE {where} ORDER BY position LIMIT ?"""
+    query = f"""SELECT position, CAST(originator_id AS TEXT), CAST(originator_version AS INTEGER),
+        CAST(topic AS TEXT), CAST(state AS BLOB), CAST(hash AS TEXT) FROM events WHERE {where} ORDER BY position LIMIT ?"""
     yield from map(Record._make, db.execute(query, [*values, limit]))
 
 

@@ -132,6 +132,7 @@ def test_any_member_that_is_altered_or_missing_is_refused(archive, tmp_path):
     for member in members:
         for alter in (
             lambda data: None,
+            lambda data: data + b"{}\n",
             lambda data: data[:-3] + b"X" + data[-2:],
             lambda data: data[: len(data) // 2],
         ):

@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.daemon import TURNLOG
+from turnlog.services import export
+from turnlog.services.snapshot import connected
 from turnlog.services.verify import rebuild, verify
 from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged
@@ -37,6 +39,8 @@ def test_a_changed_log_is_named_and_is_not_rebuilt_from(used, script, named):
     assert report(used).startswith(named) and "backup restore" in report(used)
     with pytest.raises(Damaged):
         rebuild(used.home)
+    with pytest.raises(Damaged), connected(used.home) as db:
+        list(export.lines(db))
 
 
 @pytest.mark.parametrize(
@@ -45,6 +49,8 @@ def test_a_changed_log_is_named_and_is_not_rebuilt_from(used, script, named):
         ("UPDATE conversations SET title = 'Other'", "View conversations, row {conversation}"),
         ("UPDATE results SET released_at = 1", "View results, row {result}"),
         ("DELETE FROM quota", "View quota, row home"),
+        ("DROP INDEX results_by_call", "View results has other"),
+        ("ALTER TABLE teams ADD COLUMN x", "View teams has other"),
         ("DROP TABLE runs", "View runs is missing"),
     ],
 )

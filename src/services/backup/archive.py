@@ -18,7 +18,7 @@ import msgspec
 from ...storage import disk
 from ...storage.database import FORMAT_VERSION
 from ...wire.checks import Backup
-from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable
+from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable, TooLarge
 from ...wire.limits import MIB, size_text
 from ..snapshot import Progress
 
@@ -62,7 +62,10 @@ class Packer:
 
     def add_manifest(self, manifest: Manifest) -> None:
         # The standard encoder, because a file's name need not be valid Unicode.
-        self.add(MANIFEST, [json.dumps(msgspec.to_builtins(manifest), indent=1).encode()])
+        text = json.dumps(msgspec.to_builtins(manifest), indent=1).encode()
+        if len(text) > MANIFEST_BYTES:
+            raise TooLarge(f"{len(manifest.files):,} workspace files are too many. Move some to a linked folder.")
+        self.add(MANIFEST, [text])
 
     def _put(self, member: str, data: IO[bytes] | None, **fields: Any) -> None:
         info = tarfile.TarInfo(member)

@@ -9,13 +9,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ...events.base import OWNER
-from ...projections import projector
+from ...projections import projector, spans
 from ...storage import blobs, disk, file_steps, log, texts
 from ...storage.database import Db, connect, refusing, transaction
 from ...storage.home import Home
 from ...storage.log import EventLog
 from ...storage.transaction import Transaction
-from ...wire.checks import Backup, LogHead, Restored
+from ...wire.checks import Backup, Damage, LogHead, Restored
 from ...wire.errors import Damaged, HomeUnusable
 from ...wire.limits import RESULT_BYTES
 from .. import contents, export, restoring
@@ -83,13 +83,15 @@ def _built(path: Path, scratch: Path, progress: Progress) -> Iterator[tuple[Home
             create_tables(db)
             _load_events(db, unpacked / EVENTS, manifest, progress)
             replay(db, progress, scratch=False)
-            _load_contents(db, home, unpacked, progress)
+            _load_contents(db, home, unpacked, manifest.missing, progress)
         _load_workspaces(home, unpacked, manifest)
+        skipped = []
         for item, damage in content_damage(db, home, progress):
             if item.member not in manifest.missing:
                 raise Damaged(f"{damage.thing} {damage.problem}. {_ALTERED}")
+            skipped.append(Damage(item.thing, "was damaged when the backup was made", "Take it from an older one."))
         db.execute("PRAGMA journal_mode = WAL")
-        yield home, db, Backup(manifest.head, manifest.created_at, manifest.skipped, manifest.left_out)
+        yield home, db, Backup(manifest.head, manifest.created_at, skipped, manifest.left_out)
 
 
 def _load_events(db: Db, path: Path, manifest: Manifest, progress: Progress) -> None:
@@ -103,14 +105,16 @@ def _load_events(db: Db, path: Path, manifest: Manifest, progress: Progress) -> 
     path.unlink()
 
 
-def _load_contents(db: Db, home: Home, unpacked: Path, progress: Progress) -> None:
+def _load_contents(db: Db, home: Home, unpacked: Path, missing: list[str], progress: Progress) -> None:
     for item in counted(contents.items(db, home), progress, "Loading files", contents.count(db)):
         source, (kind, _, name) = unpacked / item.member, item.member.partition("/")
         if ".." in source.parts:  # the ids in a forged log could be anything
             raise Damaged(f"{item.thing} has a path that leads outside. {_ALTERED}")
-        if not source.is_file():
+        if item.member in missing or not source.is_file():
             continue
         if kind not in (contents.BLOBS, contents.TEXTS):
+            if source.stat().st_size != spans.committed(db, source.stem):
+                raise Damaged(f"{item.thing} is not of the length that the log recorded. {_ALTERED}")
             disk.make_folder((home.root / item.member).parent)
             source.replace(home.root / item.member)
             continue
