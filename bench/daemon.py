@@ -23,8 +23,8 @@ SCRATCH = Path(__file__).parents[1] / ".bench"
 
 
 class Daemon:
-    def __init__(self, home: Path, url: str) -> None:
-        self.url = url
+    def __init__(self, home: Path, url: str, pid: int) -> None:
+        self.home, self.url, self.pid = home, url, pid
         self.token = (home / "owner.token").read_text().strip()
         self.http = httpx.Client(
             base_url=url, headers={"Authorization": f"Bearer {self.token}"}, timeout=60, trust_env=False
@@ -55,7 +55,7 @@ def serving(conversations: int = CONVERSATIONS) -> Iterator[Daemon]:
         command = [sys.executable, "-m", "turnlog", "serve", "--port", "0"]
         with subprocess.Popen(command, env={**environment, "TURNLOG_HOME": folder}, stdout=subprocess.DEVNULL) as child:
             try:
-                daemon = Daemon(home, _url_once_started(home, child))
+                daemon = Daemon(home, _url_once_started(home, child), child.pid)
                 with daemon.http:
                     for _ in range(conversations):
                         daemon.turn()
