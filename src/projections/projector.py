@@ -31,10 +31,8 @@ CITED_TEXTS = " UNION ALL ".join(
     for view in VIEWS
     for column in view.texts
 )
-_SCHEMA = [
-    *(f"CREATE TABLE {{schema}}.{name} ({columns})" for name, columns in TABLES.items()),
-    *(f"CREATE {index}" for view in VIEWS for index in view.indexes),
-]
+_INDEXES = [index for view in VIEWS for index in view.indexes]
+_SCHEMA = [*TABLES, *TABLES.values(), *_INDEXES]
 _VERSION = hashlib.sha256(repr((HANDLERS_VERSION, [statement.split() for statement in _SCHEMA])).encode()).hexdigest()
 _HANDLERS: dict[type[Event], list[Handler[Any]]] = {
     kind: [handler for view in VIEWS for handled, handler in view.handlers if issubclass(kind, handled)]
@@ -56,14 +54,16 @@ def replay(db: Db, records: Iterable[Record], *, scratch: bool = False) -> None:
     db.execute("DELETE FROM views")
     db.executemany("INSERT INTO views VALUES (?, ?)", [(name, _VERSION) for name in TABLES])
     db.execute(f"PRAGMA {schema}.cache_size = -{REPLAY_CACHE_KIB}")
-    for statement in _SCHEMA:
-        db.execute(statement.format(schema=schema))
+    for name, columns in TABLES.items():
+        db.execute(f"CREATE TABLE {schema}.{name} ({columns})")
     for position, _, _, topic, state, _ in records:
         try:
             payload = log.DECODERS[topic](state)
             project(db, payload.data, Stamp(position, payload.at, payload.actor))
         except (KeyError, ValueError, sqlite3.IntegrityError) as error:
             raise Damaged(f"Event {position} ({topic}) cannot be replayed: {error}. Run `turnlog verify`.") from None
+    for index in _INDEXES:  # afterwards, because sorting once is quicker than keeping them up to date
+        db.execute(f"CREATE {index}")
     db.execute(f"PRAGMA {schema}.cache_size = -{CACHE_KIB}")
 
 

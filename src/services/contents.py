@@ -1,6 +1,5 @@
 """What the log cites and does not hold: results' bytes, texts and transcripts. Verify and backup both walk these."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -50,7 +49,7 @@ def items(db: Db, home: Home) -> Iterator[Item]:
 
 def _text(db: Db, text_id: str) -> Iterator[bytes]:
     salted = texts.get_salted(db, text_id)
-    if salted is None or hashlib.sha256(salted).hexdigest() != text_id:
+    if salted is None or texts.get(db, text_id) is None:
         raise Damaged("is missing" if salted is None else "does not match its hash")
     yield salted
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TypeVar
 
 from ..projections import projector
-from ..storage import erasure_lock, log
+from ..storage import chain, erasure_lock, log
 from ..storage.database import Db, as_refusal, connect, is_corrupt, table_names, transaction
 from ..storage.home import Home
 from ..wire.errors import Damaged, HomeUnusable
@@ -58,12 +58,11 @@ def snapshot(home: Home) -> Iterator[Db]:
 
 
 def replay(db: Db, progress: Progress = quietly, until: int | None = None, *, scratch: bool = True) -> None:
-    """Build the views from the log, up to a position.
+    """Build the views from the log, up to a position. A broken chain raises.
 
     Scratch views are temporary tables. They hide the stored ones from every later query on this connection, and
     leave the home as it is.
     """
     last = log.head(db)[0] if until is None else until
-    projector.replay(
-        db, counted(log.records(db, limit=last), progress, "Replaying events", last, 2000), scratch=scratch
-    )
+    checked = chain.checked(log.records(db, limit=last))
+    projector.replay(db, counted(checked, progress, "Replaying events", last, 2000), scratch=scratch)

@@ -36,7 +36,6 @@ def verify(home: Home, expect: str | None = None, progress: Progress = quietly) 
 def rebuild(home: Home, progress: Progress = quietly) -> LogHead:
     """One transaction, so a running daemon goes on reading the old views until the new ones are whole."""
     with connected(home, write=True) as db, transaction(db, write=True):
-        require_whole_chain(db, progress)
         replay(db, progress, scratch=False)
         return LogHead(*log.head(db))
 
@@ -45,11 +44,6 @@ def chain_damage(db: Db, progress: Progress = quietly) -> list[Damage]:
     records = counted(log.records(db), progress, "Checking the chain", log.head(db)[0], 2000)
     remedy = f"{RESTORE}. A log cannot be repaired."
     return [Damage(thing, problem, remedy) for thing, problem in islice(chain.faults(records), SHOWN_PER_KIND)]
-
-
-def require_whole_chain(db: Db, progress: Progress) -> None:
-    for damage in chain_damage(db, progress):
-        raise Damaged(str(damage))
 
 
 def content_damage(db: Db, home: Home, progress: Progress) -> Iterator[tuple[contents.Item, Damage]]:

@@ -1,9 +1,13 @@
 """Checking the hash chain."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from ..events.catalog import EVENTS
+from ..wire.errors import Damaged
 from .log import GENESIS_HASH, Record, chain_hash
+
+_PAGE_EVENTS = 500
 
 
 def faults(records: Iterable[Record], last: int = 0, previous: str = GENESIS_HASH) -> Iterator[tuple[str, str]]:
@@ -20,3 +24,13 @@ def faults(records: Iterable[Record], last: int = 0, previous: str = GENESIS_HAS
         elif topic not in EVENTS:
             yield f"Event {position} ({topic})", "is of a type that only a later release knows"
         last, previous = position, digest
+
+
+def checked(records: Iterator[Record]) -> Iterator[Record]:
+    """Pass a log's rows on from its start, and raise before the first that cannot be trusted."""
+    last, previous = 0, GENESIS_HASH
+    while page := list(islice(records, _PAGE_EVENTS)):
+        for thing, problem in faults(page, last, previous):
+            raise Damaged(f"{thing} {problem}. A log cannot be repaired: restore a backup.")
+        yield from page
+        last, previous = page[-1].position, page[-1].hash

@@ -2,8 +2,9 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -59,6 +60,8 @@ class Record(NamedTuple):
     hash: str
 
 
+_as_record: Callable[[Any], Record] = partial(tuple.__new__, Record)  # as `_make`, without a Python call for each row
+
 DECODERS = {topic: msgspec.json.Decoder(Payload[kind]).decode for topic, kind in EVENTS.items()}  # type: ignore[valid-type]
 
 
@@ -98,7 +101,7 @@ def load(db: Db, checked: Iterable[Record]) -> None:
 def records(
     db: Db, after: int = 0, limit: int = -1, stream: str | None = None, topics: Sequence[str] | None = None
 ) -> Iterator[Record]:
-    """Rows after a position, oldest first. The casts are for damaged rows: SQLite lets a column hold any type."""
+    """Rows after a position, oldest first. The casts are for damaged rows, which may hold any type."""
     where: str = "position > ?"
     values: list[object] = [after]
     if stream is not None:
@@ -109,8 +112,9 @@ def records(
         values += topics
     # A generator, so that no cursor is open until the first row is wanted: SQLite drops no table while one is.
     query = f"""SELECT position, CAST(originator_id AS TEXT), CAST(originator_version AS INTEGER),
-        CAST(topic AS TEXT), CAST(state AS BLOB), CAST(hash AS TEXT) FROM events WHERE {where} ORDER BY position LIMIT ?"""
-    yield from map(Record._make, db.execute(query, [*values, limit]))
+        CAST(topic AS TEXT), CAST(state AS BLOB), CAST(hash AS TEXT)
+        FROM events WHERE {where} ORDER BY position LIMIT ?"""
+    yield from map(_as_record, db.execute(query, [*values, limit]))
 
 
 class _Mapper(Mapper[str]):

@@ -30,8 +30,9 @@ def get_salted(db: Db, identity: str) -> bytes | None:
 
 
 def get(db: Db, identity: str | None) -> bytes | None:
-    row = identity and db.execute("SELECT body FROM texts WHERE id = ?", (identity,)).fetchone()
-    return row[0] if row else None
+    """None if the text was erased, or no longer matches its id."""
+    salted = get_salted(db, identity) if identity else None
+    return salted[SALT_BYTES:] if salted and hashlib.sha256(salted).hexdigest() == identity else None
 
 
 def put_str(db: Db, text: str | None) -> str | None:

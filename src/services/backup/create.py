@@ -18,7 +18,6 @@ from ...wire.new_file import new_file
 from .. import contents, export
 from ..snapshot import Progress, counted, quietly, replay, snapshot
 from ..store import wall_clock
-from ..verify import require_whole_chain
 from .archive import EVENTS, Manifest, Packer, packing
 
 
@@ -26,7 +25,6 @@ def create(home: Home, path: Path, *, skip_damaged: bool = False, progress: Prog
     if path.resolve().is_relative_to(home.root):
         raise InvalidRequest(f"{path} is inside the home. Put the backup somewhere that would outlive it.")
     with snapshot(home) as db, new_file(path) as file, packing(file, path.parent, now := wall_clock()) as packer:
-        require_whole_chain(db, progress)
         replay(db, progress)  # what to keep is for the log to say, not for views that may be stale or altered
         head = LogHead(*log.head(db))
         packer.add(EVENTS, counted(export.lines(db), progress, "Writing events", head.position, 2000))

@@ -1,0 +1,65 @@
+"""The views as they stood at a position, rebuilt in scratch space."""
+
+from typing import NamedTuple
+
+from msgspec.structs import asdict
+
+from ...projections import conversations, quota, results, selections
+from ...storage import log
+from ...storage.home import Home
+from ...wire.agents import Agent
+from ...wire.approvals import Approval
+from ...wire.base import EVERYTHING, Wire
+from ...wire.conversations import Conversation, Selection
+from ...wire.results import Quota, Result
+from .. import agents, approvals
+from ..snapshot import Progress, quietly, replay, snapshot
+from .moments import Moment, position_at
+from .reading import Facts, read
+from .sentences import Entry, entry
+
+
+class AgentWithSelection(Agent, frozen=True, kw_only=True):
+    selection: Selection
+
+
+class State(Wire, frozen=True):
+    """Each list is whole, and as the API gave it. Conversations come Agent by Agent."""
+
+    position: int
+    agents: list[AgentWithSelection]
+    conversations: list[Conversation]
+    results: list[Result]
+    approvals: list[Approval]
+    quota: Quota
+
+
+class Replayed(NamedTuple):
+    """`names` are the Agents' by id, with the deleted ones that results and approvals still cite."""
+
+    state: State
+    last: Entry | None
+    head: int
+    names: dict[str, str]
+
+
+def at(home: Home, until: Moment | None, progress: Progress = quietly) -> Replayed:
+    with snapshot(home) as db:
+        head = log.head(db)[0]
+        position = head if until is None else position_at(db, until, progress)
+        replay(db, progress, position)
+        members = agents.page(db, None, EVERYTHING).agents
+        state = State(
+            position,
+            [AgentWithSelection(**asdict(agent), selection=selections.get(db, agent.id)) for agent in members],
+            [found for agent in members for found in conversations.page(db, agent.id, EVERYTHING)],
+            results.page(db, None, None, EVERYTHING).results,
+            approvals.page(db, None, None, None, EVERYTHING).approvals,
+            quota.get(db, home.settings.quota_bytes),
+        )
+        facts = Facts(db)
+        cited = {agent.id for agent in members} | {result.agent_id for result in state.results}
+        cited |= {approval.agent_id for approval in state.approvals}
+        last = [entry(facts, read(record)) for record in log.records(db, position - 1, min(position, 1))]
+        names = {agent_id: facts.name("agent", agent_id, position) for agent_id in cited}
+        return Replayed(state, last[0] if last else None, head, names)

@@ -1,0 +1,160 @@
+"""How a result or a conversation came to be."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
+from ...storage import log
+from ...storage.home import Home
+from ...wire.base import Wire
+from ...wire.errors import NotFound
+from ...wire.events import LoggedEvent
+from ...wire.results import Result
+from ..snapshot import snapshot
+from . import finding
+from .reading import Facts, postures, read
+from .sentences import Entry, entry, rule
+from .turns import HoldStory, RunStory, hold_story, payloads, run_story
+
+
+class PolicyStory(Wire, frozen=True):
+    """The revision that was in force at the delivery, what it said of this Agent's files, and the event that set it."""
+
+    revision: int
+    rule: str
+    change: Entry | None
+
+
+class ResultStory(Wire, frozen=True, tag="result", tag_field="kind"):
+    """`status` is held, released, deleted or reclaimed."""
+
+    result: Result
+    status: str
+    agent_name: str
+    conversation_title: str
+    run: RunStory
+    policy: PolicyStory
+    approval: HoldStory | None
+    events: list[Entry]
+
+
+class ConversationStory(Wire, frozen=True, tag="conversation", tag_field="kind"):
+    id: str
+    title: str
+    agent_id: str
+    agent_name: str
+    runs: list[RunStory]
+    events: list[Entry]
+
+
+class Explanation(Wire, frozen=True):
+    stories: list[ResultStory | ConversationStory]
+
+
+class _Found(NamedTuple):
+    """`holds` are approvals' streams, by the id of the result, or else of the run, that they held."""
+
+    events: list[LoggedEvent]
+    holds: dict[str, str]
+
+
+def of_id(home: Home, given: str) -> Explanation:
+    """An approval's or a run's id leads to the result or the conversation that it belongs to."""
+    with snapshot(home) as db:
+        stream = finding.stream_by_id(db, given, "result", "conversation", "approval", "run")
+        if stream is None:
+            raise NotFound(
+                f"No result or conversation has an id that starts with {given!r}. "
+                "`turnlog audit log` shows ids, and --file PATH finds a result by a copy of its file."
+            )
+        facts = Facts(db)
+        payloads(facts, stream)
+        about = facts.stream(stream)[0].data
+        if about.get("resultId"):
+            return Explanation([_result(facts, home, about["resultId"])])
+        return Explanation([_conversation(facts, home, about["conversationId"])])
+
+
+def of_hash(home: Home, sha256: str) -> Explanation:
+    with snapshot(home) as db:
+        facts = Facts(db)
+        if found := finding.results_with(db, sha256):
+            return Explanation([_result(facts, home, result_id) for result_id in found])
+    raise NotFound(
+        f"No result has this file's bytes (SHA-256 {sha256}). It was not delivered here, or has been changed since. "
+        "To look for it by name, use `turnlog audit log --result NAME`."
+    )
+
+
+def _result(facts: Facts, home: Home, result_id: str) -> ResultStory:
+    own, typed = facts.stream(f"result:{result_id}"), payloads(facts, f"result:{result_id}")
+    file: ResultPublished = typed[ResultPublished].data
+    run = facts.stream(f"run:{file.run_id}") or own
+    # A hold is requested while its run is open, so only that stretch of the log is searched.
+    end = run[-1].position if run[-1].type == "run.settled" else log.head(facts.db)[0]
+    holds = _mentioning(facts, "runId", file.run_id, run[0].position, end).holds
+    held = [event for key in (file.run_id, result_id) if key in holds for event in facts.stream(holds[key])]
+
+    team_gone = _next(facts, f"team:{file.team_id}", "team.deleted", own[0].position)
+    agent_gone = _next(facts, f"agent:{file.agent_id}", "agent.deleted", own[0].position)
+    times = {kind: payload.at for kind, payload in typed.items()}
+    ends = [times[kind] for kind in (ResultErased, ResultReclaimed) if kind in times] + [e.at for e in team_gone]
+    status = "deleted" if ends else "released" if ResultReleased in times else "held"
+    receipt = Result(
+        *(result_id, file.team_id, file.agent_id, file.conversation_id, file.tool_call_id, file.name, file.mime_type),
+        *(file.byte_length, file.sha256, own[0].at, times.get(ResultReleased), ends[0] if ends else None),
+    )
+    return ResultStory(
+        receipt,
+        "reclaimed" if ResultReclaimed in times else status,
+        facts.name("agent", file.agent_id, own[0].position),
+        facts.name("conversation", file.conversation_id),
+        run_story(facts, home, file.run_id, holds.get(file.run_id)),
+        _policy(facts, file, own[0].position),
+        hold_story(facts, holds.get(result_id)),
+        _told(facts, [*run, *own, *held, *team_gone, *agent_gone]),
+    )
+
+
+def _conversation(facts: Facts, home: Home, conversation_id: str) -> ConversationStory:
+    payloads(facts, f"conversation:{conversation_id}")
+    first = facts.stream(f"conversation:{conversation_id}")[0]
+    agent_id = first.data["agentId"]
+    events, holds = _mentioning(facts, "conversationId", conversation_id, first.position, log.head(facts.db)[0])
+    run_ids = [event.data["runId"] for event in events if event.type == "run.accepted"]
+    streams = {event.stream for event in events if event.type in ("result.published", "approval.requested")}
+    events += [event for stream in streams for event in facts.stream(stream)]
+    return ConversationStory(
+        conversation_id,
+        facts.name("conversation", conversation_id),
+        agent_id,
+        facts.name("agent", agent_id),
+        [run_story(facts, home, run_id, holds.get(run_id)) for run_id in run_ids],
+        _told(facts, events + _next(facts, f"agent:{agent_id}", "agent.deleted", first.position)),
+    )
+
+
+def _policy(facts: Facts, file: ResultPublished, position: int) -> PolicyStory:
+    # By position, because a Team's id and so its revisions can be used again.
+    earlier = [event for event in facts.stream(f"policy:{file.team_id}") if event.position < position]
+    if not earlier:
+        return PolicyStory(file.policy_revision, "not in the log", None)
+    said = rule(facts, file.agent_id, None, postures(earlier[-1]).get((file.agent_id, None)), position)
+    return PolicyStory(file.policy_revision, said, entry(facts, earlier[-1]))
+
+
+def _mentioning(facts: Facts, field: str, identity: str, start: int, end: int) -> _Found:
+    needle = identity.encode()
+    likely = (read(record) for record in log.records(facts.db, start - 1, end - start + 1) if needle in record.state)
+    events = [event for event in likely if event.data.get(field) == identity]
+    requests = (event for event in events if event.type == "approval.requested")
+    return _Found(events, {event.data["resultId"] or event.data["runId"]: event.stream for event in requests})
+
+
+def _next(facts: Facts, stream: str, event_type: str, position: int) -> list[LoggedEvent]:
+    return [event for event in facts.stream(stream) if event.type == event_type and event.position > position][:1]
+
+
+def _told(facts: Facts, events: Iterable[LoggedEvent]) -> list[Entry]:
+    by_position = {event.position: event for event in events}
+    return [entry(facts, by_position[position]) for position in sorted(by_position)]

@@ -1,0 +1,106 @@
+"""The log as a filtered timeline.
+
+Events never change, so this needs neither a snapshot nor its lock. It reads a page at a time, and holds nothing while
+it waits for new events or for a slow reader such as a pager.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...events.base import agent_actor
+from ...events.catalog import EVENTS
+from ...storage import log
+from ...storage.database import Db
+from ...wire.errors import InvalidRequest
+from ...wire.events import LoggedEvent
+from . import finding
+from .moments import Moment, require_reached
+from .reading import Facts, read
+from .sentences import Entry, entry
+
+PAGE_EVENTS = 1000
+POLL_SECONDS = 0.2
+
+
+class Filter(NamedTuple):
+    """What a person asked for. An event has to meet all that is given."""
+
+    agent: str | None = None
+    conversation: str | None = None
+    result: str | None = None
+    type: str | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+def pages(db: Db, wanted: Filter, limit: int | None = None, *, follow: bool = False) -> Iterator[list[Entry]]:
+    """The matching events, oldest first. `limit` keeps the newest of those that are there now."""
+    sieve = _Sieve(db, wanted)
+    after = max(wanted.since.value - 1, 0) if wanted.since and wanted.since.is_position else 0
+    last = wanted.until.value if wanted.until and wanted.until.is_position else log.head(db)[0]
+    if limit is not None:
+        after = sieve.before_newest(limit, after, last)
+    while after < last or follow:
+        if after < last:
+            facts, end = Facts(db), min(after + PAGE_EVENTS, last)
+            yield [entry(facts, event) for event in sieve.between(facts, after, end)]
+            after = end
+        else:
+            time.sleep(POLL_SECONDS)
+            last = log.head(db)[0]
+
+
+class _Sieve:
+    def __init__(self, db: Db, wanted: Filter) -> None:
+        for moment in (wanted.since, wanted.until):
+            require_reached(db, moment)
+        self._db, self._wanted = db, wanted
+        self._family = None if wanted.type is None else _family(wanted.type)
+        given = {"agent": wanted.agent, "conversation": wanted.conversation, "result": wanted.result}
+        self._ids = {f"{kind}Id": finding.ids(db, kind, text) for kind, text in given.items() if text is not None}
+        self._agents = self._ids.pop("agentId", set())
+        self._actors = set(map(agent_actor, self._agents))
+
+    def between(self, facts: Facts, after: int, end: int) -> list[LoggedEvent]:
+        records = [record for record in log.records(self._db, after, end - after) if record.position <= end]
+        events = (read(record) for record in records if record.topic.startswith(self._family or ""))
+        return [event for event in events if self._in_time(event) and self._concerned(facts, event)]
+
+    def before_newest(self, count: int, after: int, last: int) -> int:
+        """The position after which `count` events match."""
+        for end in range(last, after, -PAGE_EVENTS):
+            found = self.between(Facts(self._db), max(end - PAGE_EVENTS, after), end)
+            if len(found) >= count:
+                return found[-count].position - 1
+            count -= len(found)
+        return after
+
+    def _in_time(self, event: LoggedEvent) -> bool:
+        since, until = self._wanted.since, self._wanted.until
+        early = since and not since.is_position and event.at < since.value
+        return not (early or (until and not until.is_position and event.at > until.value))
+
+    def _concerned(self, facts: Facts, event: LoggedEvent) -> bool:
+        if not self._ids and not self._agents:
+            return True
+        about = facts.about(event)
+        if any(about.get(field) not in ids for field, ids in self._ids.items()):
+            return False
+        if not self._agents or event.actor in self._actors:
+            return True
+        parties = [about.get("agentId"), about.get("senderId")]
+        if "permits" in event.data:
+            parties += [party for pair in facts.changed_permits(event) for party in pair]
+        return not self._agents.isdisjoint(parties)
+
+
+def _family(given: str) -> str:
+    """How the topics of a type, or of a whole family of types, begin."""
+    start = f"{given.lower().rstrip('.*')}."
+    if any(topic.startswith(start) for topic in EVENTS):
+        return start
+    types = [kind.type for kind in EVENTS.values()]
+    siblings = [name for name in types if name.startswith(f"{start.partition('.')[0]}.")]
+    choices = dict.fromkeys(siblings or (name.partition(".")[0] for name in types))
+    raise InvalidRequest(f"There is no event type {given!r}. Give one of: {', '.join(choices)}.")

@@ -1,0 +1,120 @@
+"""One run's part in a story: what its events say, and what its transcript says while that matches the log."""
+
+import os
+from typing import Any
+
+from ...events.base import Event
+from ...events.run import RunAccepted, RunSettled, RunStarted
+from ...storage import file_steps, pi, texts
+from ...storage.home import Home
+from ...storage.log import EventLog, Payload
+from ...storage.transcript import Known, Transcript, open_regular
+from ...wire.base import Wire
+from ...wire.conversations import Message, ToolCall
+from ...wire.errors import ConversationUnavailable, Damaged
+from ...wire.runs import Scope
+from ..runs import final_text
+from .reading import Facts
+from .sentences import Entry, entry
+
+
+class Call(ToolCall, frozen=True):
+    error: str | None
+    result_id: str | None
+
+
+class HoldStory(Wire, frozen=True):
+    """`decision` is the event that ended the wait. Its actor is the credential that decided."""
+
+    id: str
+    status: str
+    decision: Entry | None
+    reason: str | None
+
+
+class RunStory(Wire, frozen=True):
+    """`asked` is the event that accepted the input. `unavailable` says why its words cannot be told, if so."""
+
+    id: str
+    asked: Entry
+    origin: str
+    scope: Scope | None
+    model: str | None
+    status: str
+    reason: str | None
+    message: str | None
+    tool_calls: list[Call]
+    reply: str | None
+    unavailable: str | None
+    approval: HoldStory | None
+
+
+def payloads(facts: Facts, stream: str) -> dict[type[Event], Payload[Any]]:
+    """A stream's newest event of each class."""
+    try:
+        found = [envelope.payload for envelope in EventLog(facts.db).events.get(stream)]  # type: ignore[attr-defined]
+    except (KeyError, ValueError):
+        found = []
+    if not found or facts.stream(stream)[0].version != 1:
+        raise Damaged(f"The events of {stream} are missing or cannot be read. Run `turnlog verify`.")
+    return {type(payload.data): payload for payload in found}
+
+
+def hold_story(facts: Facts, stream: str | None) -> HoldStory | None:
+    if stream is None:
+        return None
+    moves = [event for event in facts.stream(stream)[1:] if event.type != "approval.inspected"]
+    approval_id = stream.partition(":")[2]
+    if not moves:
+        return HoldStory(approval_id, "pending", None, None)
+    reason = texts.get_str(facts.db, moves[0].data.get("reason"))
+    return HoldStory(approval_id, moves[-1].type.removeprefix("approval."), entry(facts, moves[0]), reason)
+
+
+def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunStory:
+    events = {kind: payload.data for kind, payload in payloads(facts, f"run:{run_id}").items()}
+    accepted, started, settled = events[RunAccepted], events.get(RunStarted), events.get(RunSettled)
+    approval = hold_story(facts, hold)
+    waiting = "held" if approval and approval.status == "pending" else "waiting"
+    messages, unavailable = _messages(facts, home, settled) if started else ([], None)
+    answers = {message.tool_call_id: message for message in messages if message.role == "tool"}
+    return RunStory(
+        run_id,
+        entry(facts, facts.stream(f"run:{run_id}")[0]),
+        accepted.origin,
+        accepted.scope,
+        started.model if started else None,
+        settled.kind if settled else "running" if started else waiting,
+        texts.get_str(facts.db, settled.reason) if settled else None,
+        messages[0].content if messages else texts.get_str(facts.db, accepted.message),
+        [_call(call, answers.get(call.id)) for message in messages for call in message.tool_calls or ()],
+        final_text(messages) or None,
+        unavailable,
+        approval,
+    )
+
+
+def _messages(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[list[Message], str | None]:
+    if settled is None:
+        return [], "The run has not ended, so the log does not vouch for its words yet."
+    if settled.span is None:
+        return [], "The run wrote nothing to its transcript."
+    if any(event.type == "agent.deleted" for event in facts.stream(f"agent:{settled.agent_id}")):
+        return [], "The transcript was erased with its Agent."
+    try:
+        path = home.transcript(settled.agent_id, settled.conversation_id)
+        descriptor = open_regular(file_steps.places(facts.db, home, path), os.O_RDONLY)
+        try:
+            entries = Transcript(descriptor, settled.span.end, Known()).entries(settled.span)
+        finally:
+            os.close(descriptor)
+    except ConversationUnavailable as error:
+        return [], f"The transcript {error.details['cause']}. Run `turnlog verify`."
+    return list(filter(None, map(pi.shown, entries))), None
+
+
+def _call(call: ToolCall, answer: Message | None) -> Call:
+    error = "The call has no result." if answer is None else answer.content if answer.is_error else None
+    return Call(
+        call.id, call.name, call.arguments, error, answer.result.result_id if answer and answer.result else None
+    )

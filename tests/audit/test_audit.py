@@ -1,0 +1,185 @@
+"""The audit commands. They run in this process, on the home of a daemon that is still up."""
+
+import asyncio
+import fcntl
+import json
+import os
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from tests.support.daemon import TURNLOG, A, Api
+from turnlog.cli.commands import dispatch
+from turnlog.events.catalog import EVENTS
+from turnlog.services.audit import moments, timeline
+from turnlog.services.audit.reading import Facts
+from turnlog.services.audit.sentences import sentence
+from turnlog.services.snapshot import connected
+from turnlog.storage.home import Home
+from turnlog.wire.errors import Damaged, InvalidRequest, NotFound
+from turnlog.wire.events import LoggedEvent
+
+NOON = 1_772_366_400_000  # 2026-03-01T12:00:00Z
+
+
+@pytest.fixture
+def audit(capsys):
+    def run(*words):
+        capsys.readouterr()
+        dispatch(["audit", *map(str, words)])
+        out = capsys.readouterr().out
+        return [json.loads(line) for line in out.splitlines()] if "--json" in words else out
+
+    return run
+
+
+@pytest.fixture
+def new_york():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+async def approved_by_phone(api):
+    """Have a scripted or model-less run's held file approved by a device, and return the approval."""
+    token = (await api.ok("POST", "/api/tokens", {"label": "phone"}))["token"]
+    (hold,) = await api.pending()
+    async with Api(api.home, api.url, token) as phone:
+        await phone.ok("POST", f"/api/approvals/{hold['id']}/approve", {"reason": "figures agree"})
+    return hold
+
+
+async def test_filters_catch_follow_on_events_of_a_deleted_agent(api, audit, monkeypatch):
+    monkeypatch.setattr(timeline, "PAGE_EVENTS", 4)
+    scout = await api.add_agent("Scout")
+    await api.set_posture("Scout", "user", "approval_required")
+    (api.workspace / "a.txt").write_text("a")
+    await api.run("/deliver a.txt", scout)
+    hold = await approved_by_phone(api)
+    await api.deliver("other.txt", b"other")
+    await api.ok("DELETE", scout)
+
+    def types(*words):
+        return [event["type"] for event in audit("log", "--json", *words)]
+
+    life = ["result.published", "approval.requested", "approval.delivering", "result.released", "approval.delivered"]
+    assert types("--result", hold["resultId"][:8]) == types("--result", "a.txt") == life
+    assert types("--agent", "scout", "--type", "result") == ["result.published", "result.released"]
+    assert types("--conversation", hold["conversationId"][:8], "--limit", 5) == [life[1], "run.settled", *life[2:]]
+    assert "device phone     Approved a.txt" in audit("log", "--type", "approval")
+    assert "files from Scout need approval" in audit("log", "--agent", "Scout")
+    assert [event["position"] for event in audit("log", "--json", "--since", 3, "--until", 9)] == [*range(3, 10)]
+    with pytest.raises(InvalidRequest, match=r"approval\.denied"):
+        audit("log", "--type", "approval.approved")
+
+
+async def test_stored_text_cannot_forge_a_line_or_steer_the_terminal(api, audit):
+    await api.new(title="[bold]x[/oops] {agent}\u202e")
+    assert "“[bold]x[/oops] {agent}\\u202e”" in audit("log")
+
+
+async def test_a_type_without_a_sentence_still_reads_with_names(api, home):
+    agent_id = (await api.read(A))["agent"]["id"]
+    data = {"agentId": agent_id, "triggerId": "ab" * 16, "missed": 2, "scope": None}
+    with connected(Home(home)) as db:
+        text = sentence(Facts(db), LoggedEvent(99, "trigger:x", 1, "trigger.fired_late", 0, "system", data, ""))
+        assert text == "Trigger fired late: assistant, triggerId abababab, missed 2."
+        for kind in EVENTS.values():
+            assert sentence(Facts(db), LoggedEvent(99, "x:y", 1, kind.type, 0, "system", {}, ""))
+
+
+async def test_follow_shows_new_events_and_leaves_erasure_free(api, home):
+    follower = await asyncio.create_subprocess_exec(*TURNLOG, "audit", "log", "-f", "-n", "1", stdout=-1)
+    try:
+        async with asyncio.timeout(30):
+            assert b"policy.changed" in await follower.stdout.readline()
+            folder = os.open(home, os.O_RDONLY)
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            os.close(folder)
+            await api.new(title="Later")
+            assert b"Later" in await follower.stdout.readline()
+    finally:
+        follower.kill()
+        await follower.wait()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2026-03-01T12:00:00Z", NOON),
+        ("2026-03-01 14:00:00.007+02:00", NOON + 7),
+        ("2026-03-01 07:00", NOON),
+        ("2026-03-01", NOON + 17 * 3_600_000 - 1),
+        (str(NOON), NOON),
+        ("2h", NOON - 7_200_000),
+    ],
+)
+def test_times_are_read_in_every_documented_form(new_york, text, expected):
+    assert moments.parse(text, NOON, end_of_day=True) == moments.Moment(expected)
+
+
+@pytest.mark.parametrize("text", ["03/01/2026", "14:30", "2026-02-30", "2026-11-01 01:30", "9999-12-31", "2M", ""])
+def test_an_unclear_time_is_refused_with_the_accepted_forms(new_york, text):
+    with pytest.raises(InvalidRequest, match="epoch milliseconds"):
+        moments.parse(text, NOON, end_of_day=True)
+
+
+async def test_a_time_means_the_log_before_the_first_later_event(api, audit, clock):
+    start = clock()
+    for title, seconds in (("First", 10), ("Second", 30), ("Clock set back", 15)):
+        clock.now = start + seconds * 1000
+        await api.new(title=title)
+    (state,) = audit("replay", "--until", start + 20_000, "--json")
+    assert [found["title"] for found in state["conversations"]] == ["First"]
+    assert state["agents"][0]["selection"] == {"conversationId": state["conversations"][0]["id"], "revision": 1}
+    assert "Second" not in audit("replay", "--until", state["position"])
+    assert "before any event" in audit("replay", "--until", "2001-01-01")
+    with pytest.raises(InvalidRequest, match="The log ends at"):
+        audit("replay", "--until", "20260301")
+
+
+async def test_explain_tells_who_asked_what_ran_and_who_approved(api, scripted, audit):
+    await api.set_posture("assistant", "user", "approval_required")
+    scripted.call("write_file", path="sales.csv", content="march,12\n")
+    scripted.call("deliver_file", path="sales.csv")
+    await api.run("Sum up March", filesOnly=True)
+    hold = await approved_by_phone(api)
+
+    told = audit("explain", hold["resultId"][:8])
+    facts = ("Sum up March", "openai-chat:scripted", "content: march,12", "2. deliver_file  ← this file", "Only list_")
+    for fact in (*facts, "Revision 2: files from assistant need approval", "by device phone", "figures agree"):
+        assert fact in told
+    assert "Approved sales.csv" in audit("explain", hold["conversationId"])
+
+    transcript = api.transcript_file(hold["conversationId"])
+    transcript.write_bytes(transcript.read_bytes().replace(b"March", b"April"))
+    told = audit("explain", hold["resultId"])
+    assert "April" not in told and "The transcript was altered" in told and "by device phone" in told
+
+
+async def test_a_file_finds_every_result_with_its_bytes_even_after_their_team_is_gone(api, audit, tmp_path):
+    ids = [await api.deliver(name, b"same") for name in ("a.txt", "b.txt")]
+    await api.deliver("c.txt", b"other")
+    await api.ok("DELETE", A)
+    await api.ok("DELETE", "/api/teams/home")
+    (tmp_path / "copy").write_bytes(b"same")
+    stories = audit("explain", "--file", tmp_path / "copy", "--json")[0]["stories"]
+    assert [(story["result"]["id"], story["status"]) for story in stories] == [(each, "deleted") for each in ids]
+    assert "erased with its Agent" in stories[0]["run"]["unavailable"]
+    (tmp_path / "copy").write_bytes(b"edited")
+    with pytest.raises(NotFound, match="No result has"):
+        audit("explain", "--file", tmp_path / "copy")
+
+
+@pytest.mark.parametrize("edit", ["replace(CAST(state AS TEXT), 'owner', 'other')", "'{'"])
+async def test_an_edited_event_is_marked_and_fails_the_command(api, home, audit, capsys, edit):
+    await api.new()
+    with closing(sqlite3.connect(home / "turnlog.db")) as db, db:
+        db.execute(f"UPDATE events SET state = CAST({edit} AS BLOB) WHERE position = 4")
+    with pytest.raises(Damaged, match="turnlog verify"):
+        audit("log")
+    assert ["ALTERED" in line for line in capsys.readouterr().out.splitlines()] == [False, False, False, True, False]
