@@ -1,0 +1,55 @@
+"""What a query is made of, on any database."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+Value = bool | int | float | str | bytes | None
+Row = tuple[Value, ...]
+Answer = tuple[list[str], Iterator[Row]]
+Consumer = Callable[[list[str], Iterator[Row]], T]
+
+READ_ONLY = "Sources are read-only: send one SELECT statement."
+
+
+class SourceError(Exception):
+    """Safe to show and to store: it holds no address and no password."""
+
+
+class TooSlow(SourceError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"The query was stopped after {seconds:g} seconds. Ask for less.")
+
+
+class Brake:
+    """Stops a query from another thread."""
+
+    def __init__(self) -> None:
+        self.pulled = threading.Event()
+        self._lock = threading.Lock()  # a connection must not close while it is being interrupted
+        self._interrupt: Callable[[], None] | None = None
+
+    @contextmanager
+    def attached(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        self._interrupt = interrupt
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._interrupt = None
+
+    def interrupt(self) -> None:
+        with self._lock:
+            if self._interrupt:
+                self._interrupt()
+
+    def check(self) -> None:
+        if self.pulled.is_set():
+            raise SourceError("The query was stopped.")
+
+
+def readable(value: Value) -> bool | int | float | str | None:
+    return f"0x{value.hex()}" if isinstance(value, bytes) else value

@@ -1,0 +1,104 @@
+"""The tools that question an Agent's data sources."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...wire.limits import KIB, size_text
+from ...wire.sources import Source
+from ..sources.query import Consumer, Row, SourceError, readable
+from ..sources.reading import DATABASES, read
+from ..text import cut_end, size
+from .tool import Call, Output, Tool, ToolError, tool
+
+QUERY_ROWS = 100
+QUERY_BYTES = 16 * KIB
+QUERY_SECONDS = 10
+_NOTE_BYTES = 200  # kept free for the line that says what was cut
+
+
+class Choice(Struct, rename="camel", kw_only=True):
+    source_id: Annotated[str | None, Meta(description="A source's name or id. Optional if there is one source")] = None
+
+
+class Query(Choice):
+    sql: Annotated[str, Meta(description="One SELECT statement, in the source's dialect")]
+
+
+def source_tools(sources: Sequence[Source]) -> list[Tool]:
+    """Tools that reach these sources and no other."""
+    if not sources:
+        return []
+    names = ", ".join(f"{source.name} ({DATABASES[source.kind].dialect})" for source in sources)
+
+    def chosen(choice: Choice) -> Source:
+        if not choice.source_id:
+            if len(sources) > 1:
+                raise ToolError(f"Choose a source with sourceId. This run has: {names}.")
+            return sources[0]
+        found = {s.name: s for s in sources} | {s.id: s for s in sources}
+        if choice.source_id not in found:
+            raise ToolError(f"This run has no source {choice.source_id!r}. It has: {names}.")
+        return found[choice.source_id]
+
+    @tool(Choice)
+    async def describe_source(call: Call, choice: Choice) -> Output:
+        """List the tables and views of a data source, with their columns."""
+        source = chosen(choice)
+        database = DATABASES[source.kind]
+        tables = await _ask(call, source, database.tables_sql, _definitions)
+        return Output(f"{source.name} ({database.dialect})\n{tables or 'There are no tables here.'}")
+
+    @tool(Query)
+    async def query_source(call: Call, query: Query) -> Output:
+        """Run a read-only SQL query on a data source. Gives the column names, then each row, as JSON arrays."""
+        return Output(await _ask(call, chosen(query), query.sql, _table))
+
+    limits = f"At most {QUERY_ROWS} rows, {size_text(QUERY_BYTES)} and {QUERY_SECONDS:g} seconds."
+    return [
+        replace(describe_source, description=f"{describe_source.description} Sources: {names}."),
+        replace(query_source, description=f"{query_source.description} {limits} Sources: {names}."),
+    ]
+
+
+async def _ask(call: Call, source: Source, sql: str, consume: Consumer[str]) -> str:
+    try:
+        return await read(source, call.store.home, sql, QUERY_SECONDS, consume)
+    except SourceError as error:
+        raise ToolError(cut_end(f"Source {source.name}: {error}", QUERY_BYTES)) from None
+
+
+def _table(columns: list[str], rows: Iterator[Row]) -> str:
+    def lines() -> Iterator[str]:
+        yield json.dumps(columns, ensure_ascii=False)
+        count = 0
+        for count, row in enumerate(rows, 1):
+            if count > QUERY_ROWS:
+                yield f"[Cut at {QUERY_ROWS} rows. There are more: filter, aggregate or use OFFSET.]"
+                return
+            # What lies beyond the limit is never shown, so it is not worth spelling out.
+            values = [readable(value[:QUERY_BYTES] if isinstance(value, str | bytes) else value) for value in row]
+            yield json.dumps(values, ensure_ascii=False)
+        if not count:
+            yield "[No rows.]"
+
+    return _fitted(lines(), "Ask for fewer rows or columns, or for part of a long value.")
+
+
+def _definitions(_columns: list[str], rows: Iterator[Row]) -> str:
+    return _fitted((str(row[0]) for row in rows), "Query the database's catalog for the other tables.")
+
+
+def _fitted(lines: Iterator[str], advice: str) -> str:
+    """Join lines, and read no more of them than fit."""
+    kept, used = [], 0
+    for line in lines:
+        kept.append(line)
+        used += size(line) + 1
+        if used > QUERY_BYTES - _NOTE_BYTES:
+            text = cut_end("\n".join(kept), QUERY_BYTES - _NOTE_BYTES - 2)
+            return f"{text}\n[Cut at {size_text(QUERY_BYTES)}. {advice}]"
+    return "\n".join(kept)

@@ -1,0 +1,224 @@
+import asyncio
+import json
+import os
+import sqlite3
+import sys
+import threading
+from contextlib import closing
+
+import pytest
+
+from tests.support.daemon import A, events_in, eventually
+from tests.support.postgres import PASSWORD, free_port, postgres_server
+from turnlog.runtime.tools import sources as tools
+
+COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
+ENDLESS = f"{COUNTING} SELECT count(*) FROM n"
+both = pytest.mark.parametrize("shop", ["sqlite", "postgres"], indirect=True)
+on_sqlite = pytest.mark.parametrize("shop", ["sqlite"], indirect=True)
+on_postgres = pytest.mark.parametrize("shop", ["postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with postgres_server() as url:
+        on_server(
+            url,
+            "CREATE TABLE sales (day date, price numeric(30, 2), note text, photo bytea);"
+            r"INSERT INTO sales VALUES ('2024-02-29', 12.5, NULL, '\x00ff'); CREATE SEQUENCE tickets;"
+            "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM sales RETURNING 1'",
+        )
+        yield url
+
+
+def on_server(url, sql):
+    import psycopg
+
+    with psycopg.connect(url) as db:
+        cursor = db.execute(sql)
+        return cursor.fetchall() if cursor.description else None
+
+
+@pytest.fixture
+async def shop(request, api, scripted, tmp_path, monkeypatch):
+    """Adds a source named shop, and gives its kind."""
+    if request.param == "postgres":
+        monkeypatch.setenv("SHOP_URL", request.getfixturevalue("postgres_url"))
+        await api.ok("POST", f"{A}/sources", {"name": "shop", "kind": "postgres", "urlEnv": "SHOP_URL"})
+    else:
+        await add_file(api, "shop", tmp_path / "shop.db")
+    return request.param
+
+
+async def add_file(api, name, path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(
+            "CREATE TABLE sales (day date, price numeric, note text, photo blob);"
+            "INSERT INTO sales VALUES ('2024-02-29', 12.5, NULL, x'00ff')"
+        )
+    return (await api.ok("POST", f"{A}/sources", {"name": name, "kind": "sqlite", "path": str(path)}))["source"]
+
+
+@pytest.fixture
+def ask(api, scripted):
+    """Has the model call a tool in a run. Gives what the model was sent back."""
+
+    async def ask(sql=None, fails=False, **arguments):
+        if sql is None:
+            scripted.call("describe_source", **arguments)
+        else:
+            scripted.call("query_source", sql=sql, **arguments)
+        frames = await api.chat("Look it up")
+        assert frames[-1]["exit"]["kind"] == "completed", (sql, frames[-1])
+        text = scripted.requests[-1]["messages"][-1]["content"]
+        errors = events_in(frames, "tool_error")
+        assert bool(errors) == fails, (sql, text)
+        return errors[0]["content"] if fails else text
+
+    return ask
+
+
+def rows(text):
+    return [json.loads(line) for line in text.splitlines()[1:]]
+
+
+def querying():
+    return any(thread.name == "source query" for thread in threading.enumerate())
+
+
+@both
+async def test_dates_decimals_nulls_and_binary_are_readable(shop, ask):
+    text = await ask("SELECT *, '見積 100%' AS words FROM sales;")
+    assert json.loads(text.splitlines()[0]) == ["day", "price", "note", "photo", "words"]
+    assert rows(text) == [["2024-02-29", "12.50" if shop == "postgres" else 12.5, None, "0x00ff", "見積 100%"]]
+    assert "No rows" in await ask("SELECT * FROM sales WHERE 1 = 0")
+    assert "sales (day date, price numeric" in await ask()
+
+
+@on_postgres
+async def test_values_that_python_cannot_hold_keep_the_servers_spelling(shop, ask):
+    sql = "SELECT 'infinity'::date, '0044-03-15 BC'::date, '1 mon'::interval, ARRAY['-infinity'::timestamp], true"
+    assert rows(await ask(sql)) == [["infinity", "0044-03-15 BC", "1 mon", "{-infinity}", True]]
+
+
+@on_sqlite
+async def test_sqlite_reads_broken_text_virtual_tables_and_its_catalog(shop, ask, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
+        db.executescript("CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('red hat')")
+    assert rows(await ask("SELECT CAST(x'61ff' AS text)")) == [["a\ufffd"]]
+    assert rows(await ask("SELECT body FROM notes('hat')")) == [["red hat"]]
+    assert rows(await ask("SELECT value FROM json_each('[7]')")) == [[7]]
+    assert rows(await ask("SELECT count(*) FROM pragma_table_info('sales')")) == [[4]]
+    assert "8 MiB" in await ask("SELECT zeroblob(9000000)", fails=True)
+
+
+@both
+async def test_only_one_reading_statement_runs(shop, ask, tmp_path):
+    attempts = [
+        "DELETE FROM sales",
+        "UPDATE sales SET note = 'x' RETURNING note",
+        "DROP TABLE sales",
+        "CREATE TEMP TABLE scratch (a int)",
+        f"ATTACH '{tmp_path}/shop.db' AS other",
+        f"VACUUM INTO '{tmp_path}/copy.db'",
+        "SELECT 1; SELECT 2",
+        "SELECT 1; COMMIT; DELETE FROM sales",
+        "SELECT 1\0; DELETE FROM sales",
+        "BEGIN",
+        "-- nothing",
+    ]
+    attempts += {
+        "sqlite": ["PRAGMA query_only = OFF", "PRAGMA journal_mode = WAL", "PRAGMA user_version = 3"],
+        "postgres": [
+            "SET TRANSACTION READ WRITE",
+            "SELECT set_config('transaction_read_only', 'off', true)",
+            "SELECT set_config('transaction_read_only', NULL, true), wipe()",
+            "SELECT set_config('default_transaction_read_only', 'off', false)",
+            "WITH gone AS (DELETE FROM sales RETURNING 1) SELECT * FROM gone",
+            "SELECT * INTO copied FROM sales",
+            "SELECT wipe()",
+            "SELECT nextval('tickets')",
+        ],
+    }[shop]
+    for sql in attempts:
+        assert "Source shop" in await ask(sql, fails=True)
+    assert rows(await ask("SELECT note FROM sales")) == [[None]]
+    assert not (tmp_path / "copy.db").exists()
+
+
+@both
+async def test_an_answer_says_when_it_was_cut(shop, ask):
+    assert rows(await ask(f"{COUNTING} SELECT i FROM n LIMIT 100")) == [[i] for i in range(1, 101)]
+    *_, last, note = (await ask(f"{COUNTING} SELECT i FROM n")).splitlines()
+    assert last == "[100]" and "Cut at 100 rows" in note
+    for width in (100, 7000):
+        text = await ask(f"{COUNTING} SELECT '{'見' * width}' AS wide FROM n")
+        assert 15 * 1024 < len(text.encode()) <= 16 * 1024 and "Cut at 16 KiB" in text.splitlines()[-1]
+
+
+@both
+async def test_an_endless_query_is_stopped(shop, ask, monkeypatch):
+    monkeypatch.setattr(tools, "QUERY_SECONDS", 0.3)
+    assert "stopped after 0.3 seconds" in await ask(ENDLESS, fails=True)
+    await eventually(lambda: not querying())
+
+
+@both
+async def test_cancelling_a_run_stops_its_query(shop, api, scripted, monkeypatch):
+    def fetching():
+        sql = "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'FETCH%'"
+        return on_server(os.environ["SHOP_URL"], sql)
+
+    running = fetching if shop == "postgres" else querying
+    monkeypatch.setattr(tools, "QUERY_SECONDS", 600)
+    scripted.call("query_source", sql=ENDLESS)
+    run_id = (await api.run("Count", wait=False))["runId"]
+    await eventually(running)
+    await api.ok("POST", f"{A}/cancel", runId=run_id)
+    await asyncio.wait_for(api.ended(run_id), 30)
+    await eventually(lambda: not running() and not querying())
+
+
+@on_sqlite
+async def test_a_source_is_chosen_by_name_or_id(shop, api, ask, scripted, tmp_path):
+    other = await add_file(api, "other", tmp_path / "odd ?#% name.db")
+    for choice in ("other", other["id"]):
+        assert (await ask(sourceId=choice)).startswith("other (SQLite)\nCREATE TABLE")
+    assert "other (SQLite)" in json.dumps(scripted.requests[-1]["tools"])
+    assert "sourceId" in await ask("SELECT 1", fails=True)
+    assert "no source 'third'" in await ask("SELECT 1", sourceId="third", fails=True)
+
+
+async def test_turnlogs_own_records_are_never_a_source(api, ask, home):
+    path = api.workspace / "shop.db"
+    await add_file(api, "shop", path)
+    assert rows(await ask("SELECT count(*) FROM sales")) == [[1]]
+    path.rename(home / "private.db")
+    assert "Cannot open" in await ask("SELECT 1", fails=True)
+    for link, target in ((os.symlink, "private.db"), (os.symlink, "turnlog.db"), (os.link, "turnlog.db")):
+        link(home / target, path)
+        assert "own records" in await ask("SELECT 1", fails=True)
+        path.unlink()
+    os.mkfifo(path)
+    assert "not a file" in await ask("SELECT 1", fails=True)
+
+
+@on_postgres
+async def test_no_error_shows_the_url_or_password(shop, ask, postgres_url, monkeypatch):
+    assert PASSWORD not in await ask(f"SELECT '{PASSWORD}'::int", fails=True)
+    for url, cause in (
+        (postgres_url.replace(PASSWORD, f"{PASSWORD}x"), "password authentication failed"),
+        (postgres_url.replace(PASSWORD, f"{PASSWORD}%zz"), "not a PostgreSQL URL"),
+        (f"postgresql://owner:{PASSWORD}@127.0.0.1:{free_port()}/postgres", "connection refused"),
+        (PASSWORD, "not a PostgreSQL URL"),
+        ("", "SHOP_URL is not set"),
+    ):
+        monkeypatch.setenv("SHOP_URL", url)
+        error = await ask("SELECT 1", fails=True)
+        assert cause in error and PASSWORD not in error and "127.0.0.1" not in error
+
+
+@on_postgres
+async def test_a_missing_driver_names_its_extra(shop, ask, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    assert "pip install '.[postgres]'" in await ask("SELECT 1", fails=True)
