@@ -7,10 +7,11 @@ from pathlib import Path
 
 from .client.agent import AgentClient
 from .client.home import Client, connect
+from .client.turn import CurrentTurn, current_turn
 from .wire import errors
 from .wire.errors import TurnlogError
 
-__all__ = ["AgentClient", "Client", "TurnlogError", "connect", "errors", "open"]
+__all__ = ["AgentClient", "Client", "CurrentTurn", "TurnlogError", "connect", "current_turn", "errors", "open"]
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ from . import openapi
 from .access import READ, guard
 from .call import Call
 from .errors import error_reply
-from .routes import agents, approvals, conversations, events, results, runs, system, teams, tokens
+from .routes import agents, approvals, context, conversations, events, results, runs, sources, system, teams, tokens
 from .web import pages
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -31,7 +31,10 @@ def _routes_of(*modules: ModuleType) -> list[HTTPRouteHandler]:
     return [route for module in modules for route in vars(module).values() if isinstance(route, HTTPRouteHandler)]
 
 
-ROUTES = [openapi_document, *_routes_of(system, tokens, teams, agents, conversations, runs, results, approvals, events)]
+ROUTES = [
+    openapi_document,
+    *_routes_of(system, tokens, teams, agents, sources, conversations, runs, context, results, approvals, events),
+]
 
 
 @functools.cache

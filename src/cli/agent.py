@@ -1,13 +1,15 @@
 """`turnlog agent`."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
+import msgspec
 from cyclopts import App, Parameter
 
 from ..client.home import Client
-from ..wire.agents import Agent, AgentReply, LimitChanges
+from ..wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin
 from ..wire.limits import PAGE_MAX
 from .arguments import FREE_TEXT, AgentName, Connected, Json, Limit, Offset, Yes
 from .exits import UsageError
@@ -34,7 +36,32 @@ class LimitFlags:
         return LimitChanges(**given) if given else None
 
 
+@Parameter(name="*", group="Programs")
+@dataclass(frozen=True)
+class ProgramFlags:
+    command: Annotated[
+        str | None, Parameter(help="A command line to run for each turn, in place of a model. '' removes it.")
+    ] = None
+    stdin: Annotated[Stdin | None, Parameter(help="With prompt, it also gets the instructions and context.")] = None
+    env: Annotated[list[str] | None, Parameter(help="A variable of the daemon's that it gets. Repeat for more.")] = None
+    mcp_servers: Annotated[
+        str | None, Parameter(help='As JSON: [{"name": "x", "command": ["program"], "env": ["KEY"]}], or with "url".')
+    ] = None
+
+    def changes(self) -> dict[str, Any]:
+        given = _given(stdin=self.stdin, env=self.env and [name for name in self.env if name])
+        try:
+            if self.command is not None:
+                given["command"] = shlex.split(self.command) or None
+            if self.mcp_servers is not None:
+                given["mcp_servers"] = msgspec.json.decode(self.mcp_servers, type=list[McpServer])
+        except ValueError as error:
+            raise UsageError(f"--command or --mcp-servers cannot be read: {error}.") from None
+        return given
+
+
 NO_LIMITS_GIVEN = LimitFlags()
+NO_PROGRAMS_GIVEN = ProgramFlags()
 
 
 @app.command(name="list")
@@ -61,12 +88,18 @@ async def create(
     model: Model = None,
     instructions: Instructions = None,
     limits: LimitFlags = NO_LIMITS_GIVEN,
+    programs: ProgramFlags = NO_PROGRAMS_GIVEN,
     json: Json = False,
     client: Connected,
 ) -> None:
     """Create an Agent."""
     text = instructions and text_or_stdin(instructions)
-    _show(await client.create_agent(name, team, model=model, instructions=text, limits=limits.changes()), json)
+    _show(
+        await client.create_agent(
+            name, team, model=model, instructions=text, limits=limits.changes(), **programs.changes()
+        ),
+        json,
+    )
 
 
 @app.command
@@ -85,14 +118,16 @@ async def edit(
     model: Model = None,
     instructions: Instructions = None,
     limits: LimitFlags = NO_LIMITS_GIVEN,
+    programs: ProgramFlags = NO_PROGRAMS_GIVEN,
     json: Json = False,
     client: Connected,
 ) -> None:
     """Change an Agent. What you leave out stays as it is."""
     text = instructions and text_or_stdin(instructions)
     changes = _given(name=name, team_id=team, model=model, instructions=text, limits=limits.changes())
+    changes |= programs.changes()
     if not changes:
-        raise UsageError("Say what to change: --model, --name, --team, --instructions or a limit.")
+        raise UsageError("Say what to change: --model, --name, --team, --instructions, --command or a limit.")
     _show(await client.agent(agent).update(**changes), json)
 
 
@@ -125,6 +160,9 @@ def _show(agent: Agent, json: bool) -> None:
         "Id": agent.id,
         "Team": agent.team_id,
         "Model": agent.model,
+        "Command": agent.command and f"{shlex.join(agent.command)} (stdin: {agent.stdin})",
+        "Variables": " ".join(agent.env),
+        "MCP servers": ", ".join(server.name for server in agent.mcp_servers),
         "Run limit": f"{limits.steps} steps, {limits.seconds} seconds",
         "Context": f"{limits.context_runs} runs, {limits.context_messages} messages, {limits.context_bytes} bytes",
         "Created": when(agent.created_at),

@@ -9,7 +9,20 @@ from ..client.agent import AgentClient
 from ..wire.conversations import ConversationReply
 from ..wire.errors import ConversationUnavailable
 from ..wire.limits import PAGE_MAX, size_text
-from .arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, Id, Json, Limit, Offset, RequestId, full_id
+from .arguments import (
+    AS_IT_IS,
+    FREE_TEXT,
+    AgentName,
+    Connected,
+    Expected,
+    Id,
+    Json,
+    Limit,
+    Offset,
+    RequestId,
+    SourceName,
+    full_id,
+)
 from .exits import UsageError
 from .messages import print_messages
 from .output import answer, excerpt, fields, note, page_footer, print_json, say, short, table, when
@@ -71,6 +84,7 @@ async def new(
     /,
     *,
     title: Annotated[str | None, FREE_TEXT, Parameter(help="Without it, the conversation gets a number.")] = None,
+    source: SourceName = None,
     request_id: RequestId = None,
     expected: Expected = AS_IT_IS,
     json: Json = False,
@@ -82,10 +96,14 @@ async def new(
     again += ["--expected-conversation", seen.conversation_id or "none"]
     if title is not None:
         again += ["--title", title]
+    if source is not None:
+        again += ["--source", source]
     if json:
         again.append("--json")
     note(f"If no answer comes, this repeats the request safely:\n{command('conversation', 'new', agent, *again)}")
-    made = await client.agent(agent).new_conversation(title=title, expected_selection=seen, request_id=request_id)
+    made = await client.agent(agent).new_conversation(
+        title=title, source_id=source, expected_selection=seen, request_id=request_id
+    )
     state = "is selected" if made.selection.conversation_id == made.conversation.id else "exists, and is not selected"
     answer(made, json, f"{made.conversation.title} ({short(made.conversation.id)}) {state}.")
 

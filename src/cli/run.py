@@ -1,11 +1,11 @@
 """`turnlog run` and `turnlog cancel`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 from ..wire.errors import CommunicationPending
-from .arguments import FREE_TEXT, AgentName, Connected, FilesOnly, Id, Json, RequestId, full_id
+from .arguments import FREE_TEXT, AgentName, Connected, FilesOnly, Id, Json, RequestId, SourceName, full_id
 from .exits import ExitCode
 from .held import print_held_input
 from .messages import exit_code, print_messages, print_run
@@ -22,6 +22,7 @@ async def start(
     /,
     *,
     conversation: Annotated[str | None, Parameter(help="Where to run it. Without it, in a new conversation.")] = None,
+    source: SourceName = None,
     files_only: FilesOnly = False,
     request_id: RequestId = None,
     wait: Annotated[bool, Parameter(help="Wait for the run to end.", negative="--no-wait")] = True,
@@ -31,12 +32,13 @@ async def start(
     """Run a message, once the Agent is free. The selection stays."""
     target, text = client.agent(agent), text_or_stdin(message)
     where = None if conversation is None else await full_id(client, "conversation", conversation)
+    how: dict[str, Any] = {"conversation_id": where, "source_id": source, "files_only": files_only}
     try:
         if wait and json:
-            ended = await target.run(text, conversation_id=where, files_only=files_only, request_id=request_id)
+            ended = await target.run(text, **how, request_id=request_id)
             print_json(ended)
             return exit_code(ended)
-        run = await target.start_run(text, conversation_id=where, files_only=files_only, request_id=request_id)
+        run = await target.start_run(text, **how, request_id=request_id)
     except CommunicationPending as pending:
         print_held_input(pending, json)
         return None

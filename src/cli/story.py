@@ -60,8 +60,6 @@ def _result(story: ResultStory) -> None:
 
 def _run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
     scope = run.scope and f"Only {', '.join(run.scope.tools) or 'no tools'}"
-    if run.scope and run.scope.source_ids:
-        scope = f"{scope}; sources {', '.join(map(short, run.scope.source_ids))}"
     calls = (line for number, call in enumerate(run.tool_calls, 1) for line in _call(number, call, delivering))
     return {
         "Asked": _by(run.asked),
@@ -69,6 +67,7 @@ def _run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
         "Input held": _hold(run.approval) if run.approval else None,
         "Run": f"{short(run.id)}, {run.status}" + (f": {run.reason}" if run.reason else ""),
         "Model": run.model,
+        "Sources": ", ".join(run.sources),
         "Scope": scope or "All of the Agent's tools",
         "Tool calls": "\n".join(calls),
         "Reply": run.reply and excerpt(run.reply, REPLY_CHARACTERS),

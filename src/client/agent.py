@@ -1,5 +1,6 @@
 """The client for one Agent."""
 
+import os
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 from uuid import uuid4
@@ -7,8 +8,9 @@ from uuid import uuid4
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from ..wire.agents import Agent, AgentChanges, AgentReply, LimitChanges
+from ..wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin
 from ..wire.base import Deleted
+from ..wire.context import Compacted, RunContext, Truncated
 from ..wire.conversations import (
     Conversation,
     ConversationAndSelection,
@@ -24,6 +26,7 @@ from ..wire.errors import ConversationUnavailable, NotFound
 from ..wire.frames import Done, Frame
 from ..wire.limits import PAGE_MAX
 from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, TurnList
+from ..wire.sources import NewSource, Source, SourceList, SourceReply
 from .http import Http, connection_lost, segment
 
 
@@ -58,13 +61,41 @@ class AgentClient:
         model: str | UnsetType | None = UNSET,
         instructions: str | UnsetType | None = UNSET,
         limits: LimitChanges | UnsetType | None = UNSET,
+        command: Sequence[str] | UnsetType | None = UNSET,
+        stdin: Stdin | UnsetType | None = UNSET,
+        env: Sequence[str] | UnsetType | None = UNSET,
+        mcp_servers: Sequence[McpServer] | UnsetType | None = UNSET,
     ) -> Agent:
         """Change what is given. None restores a default, and `team_id` moves the Agent."""
-        changes = AgentChanges(name, team_id, model, instructions, limits)
+        given: dict[str, object] = {
+            "name": name,
+            "teamId": team_id,
+            "model": model,
+            "instructions": instructions,
+            "limits": limits,
+        }
+        given |= {"command": command, "stdin": stdin, "env": env, "mcpServers": mcp_servers}
+        changes = {field: value for field, value in given.items() if value is not UNSET}
         return (await self._http.call(AgentReply, "PATCH", self._path, changes)).agent
 
     async def delete(self) -> Deleted:
         return await self._http.call(Deleted, "DELETE", self._path)
+
+    # Sources
+
+    async def add_source(
+        self, name: str, *, path: str | os.PathLike[str] | None = None, url_env: str | None = None
+    ) -> Source:
+        """A SQLite file, or the name of the daemon's variable that holds a PostgreSQL URL."""
+        where = None if path is None else os.path.abspath(os.path.expanduser(path))
+        new = NewSource(name, "postgres" if path is None else "sqlite", where, url_env)
+        return (await self._http.call(SourceReply, "POST", f"{self._path}/sources", new)).source
+
+    async def sources(self, *, limit: int | None = None, offset: int | None = None) -> SourceList:
+        return await self._http.call(SourceList, "GET", f"{self._path}/sources", limit=limit, offset=offset)
+
+    async def remove_source(self, id_or_name: str) -> Deleted:
+        return await self._http.call(Deleted, "DELETE", f"{self._path}/sources/{segment(id_or_name)}")
 
     # Conversations
 
@@ -75,11 +106,16 @@ class AgentClient:
         return (await self.conversations(limit=1)).selection
 
     async def new_conversation(
-        self, *, title: str | None = None, expected_selection: Selection | None = None, request_id: str | None = None
+        self,
+        *,
+        title: str | None = None,
+        source_id: str | None = None,
+        expected_selection: Selection | None = None,
+        request_id: str | None = None,
     ) -> ConversationAndSelection:
         """Make a conversation and select it. To be able to repeat the call, give both of the last arguments."""
         expected = expected_selection or await self.selection()
-        body = _body(requestId=request_id or uuid4(), expectedSelection=expected, title=title)
+        body = _body(requestId=request_id or uuid4(), expectedSelection=expected, title=title, sourceId=source_id)
         return await self._http.call(ConversationAndSelection, "POST", f"{self._path}/conversations", body)
 
     async def conversation(
@@ -104,6 +140,22 @@ class AgentClient:
 
     async def selected_messages(self) -> SelectedMessages:
         return await self._http.call(SelectedMessages, "GET", f"{self._path}/sessions/messages")
+
+    async def context(self) -> RunContext:
+        """What the next chat message would be sent with."""
+        return await self._http.call(RunContext, "GET", f"{self._path}/chat/context")
+
+    async def compact(
+        self, *, custom_instructions: str | None = None, expected_selection: Selection | None = None
+    ) -> Compacted:
+        body = _body(
+            expectedSelection=expected_selection or await self.selection(), customInstructions=custom_instructions
+        )
+        return await self._http.call(Compacted, "POST", f"{self._path}/chat/compact", body)
+
+    async def truncate(self, keep_count: int, *, expected_selection: Selection | None = None) -> Truncated:
+        body = _body(expectedSelection=expected_selection or await self.selection(), keepCount=keep_count)
+        return await self._http.call(Truncated, "POST", f"{self._path}/chat/truncate", body)
 
     # Runs
 
@@ -132,11 +184,18 @@ class AgentClient:
         message: str,
         *,
         conversation_id: str | None = None,
+        source_id: str | None = None,
         files_only: bool = False,
         request_id: str | None = None,
     ) -> Exit:
         """Run a message in a conversation, or in a new one, and wait for its exit. The selection stays."""
-        body = _body(message=message, conversationId=conversation_id, filesOnly=files_only, requestId=request_id)
+        body = _body(
+            message=message,
+            conversationId=conversation_id,
+            sourceId=source_id,
+            filesOnly=files_only,
+            requestId=request_id,
+        )
         return await self._http.call(Exit, "POST", f"{self._path}/runs", body)
 
     async def start_run(
@@ -144,11 +203,18 @@ class AgentClient:
         message: str,
         *,
         conversation_id: str | None = None,
+        source_id: str | None = None,
         files_only: bool = False,
         request_id: str | None = None,
     ) -> RunReference:
         """Like `run`, without waiting."""
-        body = _body(message=message, conversationId=conversation_id, filesOnly=files_only, requestId=request_id)
+        body = _body(
+            message=message,
+            conversationId=conversation_id,
+            sourceId=source_id,
+            filesOnly=files_only,
+            requestId=request_id,
+        )
         return await self._http.call(RunReference, "POST", f"{self._path}/runs", body | {"wait": False})
 
     async def cancel(self, run_id: str | None = None) -> None:

@@ -1,11 +1,11 @@
 """The client for a whole home."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self
 
 import msgspec
 
-from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, NewAgent
+from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, McpServer, NewAgent, Stdin
 from ..wire.base import Deleted
 from ..wire.events import EventPage, LoggedEvent
 from ..wire.frames import Frame
@@ -75,8 +75,13 @@ class Client(ResultMethods, AccessMethods):
         model: str | None = None,
         instructions: str | None = None,
         limits: LimitChanges | None = None,
+        command: Sequence[str] | None = None,
+        stdin: Stdin | None = None,
+        env: Sequence[str] = (),
+        mcp_servers: Sequence[McpServer] = (),
     ) -> Agent:
-        new = NewAgent(name, team_id, model, instructions, limits)
+        argv = None if command is None else tuple(command)
+        new = NewAgent(name, team_id, model, instructions, limits, argv, stdin, tuple(env), tuple(mcp_servers))
         return (await self._http.call(AgentReply, "POST", "/api/agents", new)).agent
 
     async def agents(

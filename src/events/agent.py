@@ -8,6 +8,9 @@ from ..wire.errors import AgentBusy, InvalidRequest
 from ..wire.limits import NAME_CHARACTERS
 from .base import Event, Id, Name, TextId, Value
 
+# Stands where a model's name would, for an Agent that has a command.
+PROGRAM = "command"
+
 
 class Profile(Value, frozen=True):
     """An Agent's settings. `setup` cites those that are free text, such as its instructions."""
@@ -89,7 +92,7 @@ def valid_model(model: str | None) -> str:
 
 def require_lease(workload: Workload) -> None:
     if workload.leased:
-        raise AgentBusy("The Agent is busy with a run. Wait for it to end, or cancel it.")
+        raise AgentBusy("The Agent is busy. Wait for its work to end, or cancel it.")
 
 
 def require_idle(workload: Workload) -> None:

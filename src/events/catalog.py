@@ -1,9 +1,9 @@
 """Every event type, by the topic that it is stored under."""
 
-from . import agent, approval, conversation, home, policy, result, run, selection, team, token
+from . import agent, approval, conversation, home, lease, policy, result, run, selection, source, team, token
 from .base import Event
 
-_STREAMS = (team, agent, policy, token, selection, conversation, run, result, approval, home)
+_STREAMS = (team, agent, policy, token, source, selection, conversation, lease, run, result, approval, home)
 
 
 def topic_of(kind: type[Event]) -> str:

@@ -4,7 +4,7 @@ from ..wire.base import one_line
 from ..wire.conversations import Conversation
 from ..wire.errors import ConversationRequestConflict, TitleConflict
 from ..wire.limits import TITLE_CHARACTERS
-from .base import Event, Id, Span, Title, Value
+from .base import Event, Id, Name, Span, Title, Value
 
 
 class Creation(Value, frozen=True):
@@ -13,6 +13,7 @@ class Creation(Value, frozen=True):
     expected_conversation_id: Id | None
     expected_revision: int
     title: Title | None
+    source: Name | None = None
 
 
 class ConversationEvent(Event, frozen=True):
@@ -39,6 +40,28 @@ class ConversationRenamed(ConversationEvent, frozen=True):
     type = "conversation.renamed"
     title: Title
     title_revision: int
+
+
+class ConversationPinned(ConversationEvent, frozen=True):
+    """From now on, a conversation's runs get this source alone."""
+
+    type = "conversation.pinned"
+    source_id: Id
+
+
+class ConversationCompacted(ConversationEvent, frozen=True):
+    """A summary was appended, which opens the context from now on."""
+
+    type = "conversation.compacted"
+    span: Span
+
+
+class ConversationTruncated(ConversationEvent, frozen=True):
+    """A branch was begun at an earlier message. `summaryAt` is where that branch's newest summary starts."""
+
+    type = "conversation.truncated"
+    span: Span
+    summary_at: int | None
 
 
 class Origin(Value, frozen=True):

@@ -37,11 +37,12 @@ class RunQueued(RunEvent, frozen=True):
 
 
 class RunStarted(RunEvent, frozen=True):
-    """A run took its Agent's lease."""
+    """A run took its Agent's lease. `sourceIds` are the sources that it may read."""
 
     type = "run.started"
     turn_index: int
     model: Name
+    source_ids: tuple[Id, ...] = ()
 
 
 class RunSettled(RunEvent, frozen=True):

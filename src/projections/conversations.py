@@ -6,7 +6,15 @@ from itertools import starmap
 import msgspec
 
 from ..events.agent import AgentCreated, AgentDeleted
-from ..events.conversation import ConversationCreated, ConversationRenamed, Creation, Origin
+from ..events.conversation import (
+    ConversationCompacted,
+    ConversationCreated,
+    ConversationPinned,
+    ConversationRenamed,
+    ConversationTruncated,
+    Creation,
+    Origin,
+)
 from ..events.run import RunSettled, RunStarted
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -19,12 +27,12 @@ view = View(
     {
         "conversations": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             title TEXT NOT NULL, title_revision BIGINT NOT NULL, created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
-            turns BIGINT NOT NULL, erased INTEGER NOT NULL, request TEXT""",
+            turns BIGINT NOT NULL, erased INTEGER NOT NULL, request TEXT, source_id TEXT, summary_at BIGINT""",
         "conversation_counts": "agent_id TEXT PRIMARY KEY, listed BIGINT NOT NULL, made BIGINT NOT NULL",
     },
     indexes=("INDEX conversations_listed ON conversations (agent_id, position) WHERE erased = 0",),
 )
-_SELECT = """SELECT conversation_id, agent_id, title, title_revision, created_at, updated_at
+_SELECT = """SELECT conversation_id, agent_id, title, title_revision, created_at, updated_at, source_id
     FROM conversations WHERE erased = 0"""
 
 
@@ -36,7 +44,7 @@ def _agent_created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
 @view.on(ConversationCreated)
 def _created(db: Db, event: ConversationCreated, stamp: Stamp) -> None:
     db.execute(
-        "INSERT INTO conversations VALUES (?, ?, ?, ?, 1, ?, ?, 0, 0, ?)",
+        "INSERT INTO conversations VALUES (?, ?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, NULL)",
         (
             stamp.position,
             event.conversation_id,
@@ -57,6 +65,22 @@ def _renamed(db: Db, event: ConversationRenamed, stamp: Stamp) -> None:
     db.execute(
         "UPDATE conversations SET title = ?, title_revision = ?, updated_at = ? WHERE conversation_id = ?",
         (event.title, event.title_revision, stamp.at, event.conversation_id),
+    )
+
+
+@view.on(ConversationPinned)
+def _pinned(db: Db, event: ConversationPinned, stamp: Stamp) -> None:
+    db.execute(
+        "UPDATE conversations SET source_id = ? WHERE conversation_id = ?", (event.source_id, event.conversation_id)
+    )
+
+
+@view.on(ConversationCompacted, ConversationTruncated)
+def _edited(db: Db, event: ConversationCompacted | ConversationTruncated, stamp: Stamp) -> None:
+    summary_at = event.summary_at if isinstance(event, ConversationTruncated) else event.span.start
+    db.execute(
+        "UPDATE conversations SET summary_at = ?, updated_at = ? WHERE conversation_id = ?",
+        (summary_at, stamp.at, event.conversation_id),
     )
 
 
@@ -109,6 +133,12 @@ def made(db: Db, agent_id: str) -> int:
 
 def turns(db: Db, conversation_id: str) -> int:
     return scalar(db, "SELECT turns FROM conversations WHERE conversation_id = ?", conversation_id) or 0
+
+
+def summary_at(db: Db, conversation_id: str) -> int | None:
+    """Where the span starts that opens with the current branch's newest summary."""
+    start: int | None = scalar(db, "SELECT summary_at FROM conversations WHERE conversation_id = ?", conversation_id)
+    return start
 
 
 def origin(db: Db, conversation_id: str) -> Origin | None:

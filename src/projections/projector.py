@@ -11,12 +11,40 @@ from ..storage import log
 from ..storage.database import Db, table_names
 from ..storage.log import Record, Stamp
 from ..wire.errors import Damaged
-from . import agents, approvals, conversations, policies, quota, results, runs, selections, spans, teams, tokens
+from . import (
+    agents,
+    approvals,
+    conversations,
+    leases,
+    policies,
+    quota,
+    results,
+    runs,
+    selections,
+    sources,
+    spans,
+    teams,
+    tokens,
+)
 from .view import Handler, scalar
 
 VIEWS = [
     module.view
-    for module in (teams, agents, policies, tokens, selections, conversations, spans, runs, results, quota, approvals)
+    for module in (
+        teams,
+        agents,
+        policies,
+        tokens,
+        sources,
+        leases,
+        selections,
+        conversations,
+        spans,
+        runs,
+        results,
+        quota,
+        approvals,
+    )
 ]
 
 # Raise it when a handler changes what it writes. A change to a table or an index is noticed without that.

@@ -11,6 +11,7 @@ from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.runs import Scope, Usage
+from . import leases
 from .view import View, to_json
 
 view = View(
@@ -92,7 +93,9 @@ def all_open(db: Db) -> list[RunState]:
 
 def workload(db: Db, agent_id: str) -> Workload:
     statuses = [run.status for run in open_of(db, agent_id)]
-    return Workload(leased="running" in statuses, waiting=statuses.count("waiting"))
+    return Workload(
+        leased="running" in statuses or leases.find(db, agent_id) is not None, waiting=statuses.count("waiting")
+    )
 
 
 def next_to_start(db: Db, agent_id: str) -> RunState | None:

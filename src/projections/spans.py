@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..events.agent import AgentDeleted
 from ..events.base import Span
-from ..events.conversation import ConversationCreated
+from ..events.conversation import ConversationCompacted, ConversationCreated, ConversationTruncated
 from ..events.run import RunSettled
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -31,6 +31,11 @@ class Written(Span, frozen=True):
 def _created(db: Db, event: ConversationCreated, stamp: Stamp) -> None:
     for span in event.spans:
         db.execute(_INSERT, (event.conversation_id, span.start, span.end, span.sha256, None, 1))
+
+
+@view.on(ConversationCompacted, ConversationTruncated)
+def _edited(db: Db, event: ConversationCompacted | ConversationTruncated, stamp: Stamp) -> None:
+    db.execute(_INSERT, (event.conversation_id, event.span.start, event.span.end, event.span.sha256, None, 1))
 
 
 @view.on(RunSettled)

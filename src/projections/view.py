@@ -25,11 +25,11 @@ class View:
         self.texts = texts
         self.handlers: list[tuple[type[Event], Handler[Any]]] = []
 
-    def on(self, kind: type[E]) -> Callable[[Handler[E]], Handler[E]]:
-        """Register a handler, which is called with each event of this class or a subclass."""
+    def on(self, *kinds: type[Event]) -> Callable[[Handler[E]], Handler[E]]:
+        """Register a handler, which is called with each event of these classes or their subclasses."""
 
         def register(handler: Handler[E]) -> Handler[E]:
-            self.handlers.append((kind, handler))
+            self.handlers += [(kind, handler) for kind in kinds]
             return handler
 
         return register

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ..projections.spans import Written
-from ..storage.pi import Block, Entry, PiMessage
+from ..storage.pi import Block, Entry, PiMessage, user
 from ..wire.agents import Limits
 from .text import CUT, cut_end, cut_middle, size
 
 MARKER = "[Earlier parts of this conversation were left out.]"
+SUMMARY_LEAD = "A summary of this conversation so far:\n\n"
 
 # Looking further back past failed runs would make a turn's cost grow with the history.
 SKIPPED_RUNS = 100
@@ -26,7 +27,39 @@ class Context:
     omitted: bool
 
 
-def build(backwards: Branch, limits: Limits) -> Context:
+def build(backwards: Branch, limits: Limits, summary: Entry | None = None) -> Context:
+    """A summary opens the context, with up to half of its bytes, however many runs have followed it."""
+    if summary is None:
+        return _newest_runs(backwards, limits)
+    text = cut_middle(f"{SUMMARY_LEAD}{summary.summary}", limits.context_bytes // 2)
+    opening = [user(text)][: limits.context_messages if text else 0]
+    left = replace(
+        limits,
+        context_messages=limits.context_messages - len(opening),
+        context_bytes=limits.context_bytes - bytes_of(opening),
+    )
+    rest = _newest_runs(_not_summarised(backwards, summary), left)
+    return Context([*opening, *rest.messages], rest.runs, rest.omitted)
+
+
+def as_text(messages: Iterable[PiMessage]) -> str:
+    """For a reader that takes one text and no roles."""
+    parts = []
+    for message in messages:
+        calls = [f"(calls {call.name} {call.arguments_text})" for call in message.calls]
+        parts.append(f"{message.shown_role}: {' '.join(filter(None, (message.text, *calls)))}")
+    return "\n\n".join(parts)
+
+
+def _not_summarised(backwards: Branch, summary: Entry) -> Branch:
+    """What follows the summary, and what it keeps of the entries before it."""
+    for entry, span in backwards:
+        yield entry, span
+        if entry.id == (summary.first_kept_entry_id or summary.id):
+            return
+
+
+def _newest_runs(backwards: Branch, limits: Limits) -> Context:
     messages: list[PiMessage] = []
     runs = skipped = used = 0
     for exchange, completed in _exchanges(backwards):

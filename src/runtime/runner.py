@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from ..events.base import SYSTEM, Event, agent_actor
+from ..events.lease import LeaseReleased
 from ..events.run import RunEvent, RunSettled, RunState
 from ..projections import approvals, results, runs
 from ..services import history, inputs
@@ -16,7 +17,7 @@ from ..services.runs import exit_of
 from ..services.store import Store
 from ..storage.transaction import Transaction
 from ..wire import frames
-from ..wire.errors import AgentIdle, CommunicationPending, NotFound, Stopping, StorageUnavailable
+from ..wire.errors import AgentIdle, Cancelled, CommunicationPending, NotFound, Stopping, StorageUnavailable
 from ..wire.runs import Exit, Input
 from .feed import Feed, replay
 from .turn import Turn
@@ -35,6 +36,7 @@ class Runner:
         self._store = store
         self._turns: dict[str, Turn] = {}  # by Agent
         self._feeds: dict[str, Feed] = {}  # by run
+        self._errands: dict[str, asyncio.Task[Any]] = {}  # by Agent
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopping = False
 
@@ -48,6 +50,8 @@ class Runner:
         self._stopping = True
         for turn in self._turns.values():
             turn.stop(_STOPPED)
+        for errand in self._errands.values():
+            errand.cancel()
         with suppress(TimeoutError):
             async with asyncio.timeout(STOP_SECONDS):
                 while self._tasks:
@@ -73,8 +77,23 @@ class Runner:
             raise _stopping()
         return self._feeds.setdefault(run_id, Feed())
 
+    async def errand(self, agent_id: str, work: Coroutine[Any, Any, T]) -> T:
+        """Slow work under a lease that is no run's. Like a run, it can be cancelled."""
+        task = self._spawn(work)
+        self._errands[agent_id] = task
+        try:
+            await asyncio.wait([task])
+        finally:
+            self._errands.pop(agent_id).cancel()
+        if task.cancelled():
+            raise Cancelled("The work was cancelled, and nothing was changed.")
+        return task.result()
+
     async def cancel(self, agent_id: str, run_id: str | None) -> None:
         """Interrupt the Agent's run, if it is the one named, and return once it has ended."""
+        if agent_id in self._errands and run_id is None:
+            self._errands[agent_id].cancel()
+            return
         turn = self._turns.get(agent_id)
         if turn is None or run_id not in (None, turn.run.id):
             raise AgentIdle(
@@ -108,7 +127,7 @@ class Runner:
         for event in events:
             if isinstance(event, RunSettled) and event.run_id in self._feeds and not self._plays(event):
                 self._spawn(self._close_unstarted(event.run_id))
-        for agent_id in {event.agent_id for event in events if isinstance(event, RunEvent)}:
+        for agent_id in {event.agent_id for event in events if isinstance(event, RunEvent | LeaseReleased)}:
             self._dispatch(agent_id)
 
     def _plays(self, event: RunSettled) -> bool:

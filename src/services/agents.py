@@ -1,35 +1,27 @@
 """Agents and their settings."""
 
-from typing import Any
 from uuid import uuid4
 
-import msgspec
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from ..events import agent as rules
 from ..events import policy
 from ..events.agent import AgentCreated, AgentState, Profile
-from ..events.base import Value
 from ..projections import agents, policies, projector, runs, teams
 from ..storage import log, texts
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, NewAgent
-from ..wire.base import Page, Wire
+from ..wire.base import Page, given_fields
 from ..wire.errors import AlreadyExists, NotFound
 from ..wire.teams import NewTeam
-from . import approvals, inputs
+from . import approvals, inputs, setups
+from .setups import Setup
 from .teams import create as create_team
 
 FIRST_TEAM = "home"
 FIRST_AGENT = "assistant"
-
-
-class Setup(Value, frozen=True, omit_defaults=True):
-    """The settings that are free text, and so kept outside the log. Each is a field of `Agent` too."""
-
-    instructions: str = ""
 
 
 def furnish(tx: Transaction, model: str | None) -> None:
@@ -47,7 +39,7 @@ def create(tx: Transaction, new: NewAgent) -> Agent:
     agent_id, model = str(uuid4()), rules.valid_model(new.model)
     name = _free_name(tx.db, agent_id, new.name)
     teams.get(tx.db, new.team_id)
-    setup = _store_setup(tx.db, None, _changed_setup(Setup(), new))
+    setup = setups.store(tx.db, None, setups.changed(Setup(), new))
     tx.emit([AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(Limits(), new.limits), setup))])
     tx.emit(policy.join(policies.get(tx.db, new.team_id), agent_id))
     return get(tx.db, agent_id)
@@ -60,7 +52,7 @@ def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
         old.name if changes.name is UNSET else _free_name(tx.db, agent_id, changes.name),
         old.model if changes.model is UNSET else rules.valid_model(changes.model),
         old.limits if changes.limits is UNSET else _changed_limits(old.limits, changes.limits),
-        _store_setup(tx.db, old.setup, _changed_setup(_setup(tx.db, old.setup), changes)),
+        setups.store(tx.db, old.setup, setups.changed(setups.get(tx.db, old.setup), changes)),
     )
     if changes.team_id is not UNSET and changes.team_id != agent.team_id:
         tx.emit(rules.move(agent, teams.get(tx.db, changes.team_id).id, runs.workload(tx.db, agent_id)))
@@ -93,7 +85,7 @@ def page(db: Db, team_id: str | None, page: Page) -> AgentList:
 
 def _shown(db: Db, agent: AgentState) -> Agent:
     profile = agent.profile
-    setup = asdict(_setup(db, profile.setup))
+    setup = asdict(setups.get(db, profile.setup))
     return Agent(agent.id, profile.name, agent.team_id, profile.model, profile.limits, agent.created_at, **setup)
 
 
@@ -104,25 +96,5 @@ def _free_name(db: Db, agent_id: str, name: str) -> str:
     return name
 
 
-def _given(changes: Wire) -> dict[str, Any]:
-    return {field: value for field, value in asdict(changes).items() if value is not UNSET}
-
-
 def _changed_limits(limits: Limits, changes: LimitChanges | None) -> Limits:
-    return Limits() if changes is None else replace(limits, **_given(changes))
-
-
-def _changed_setup(setup: Setup, changes: NewAgent | AgentChanges) -> Setup:
-    given, defaults = _given(changes), asdict(Setup())
-    return replace(setup, **{field: given[field] or defaults[field] for field in defaults.keys() & given})
-
-
-def _setup(db: Db, text_id: str | None) -> Setup:
-    return msgspec.json.decode(texts.get(db, text_id) or b"{}", type=Setup)
-
-
-def _store_setup(db: Db, old_id: str | None, setup: Setup) -> str | None:
-    if setup == _setup(db, old_id):
-        return old_id
-    texts.erase(db, old_id)
-    return None if setup == Setup() else texts.put(db, msgspec.json.encode(setup))
+    return Limits() if changes is None else replace(limits, **given_fields(changes))

@@ -10,17 +10,20 @@ from ..storage.transaction import Transaction
 from ..storage.transcript import span_of
 from ..wire.base import Page
 from ..wire.conversations import Conversation, ConversationAndSelection, ConversationList, NewConversation, Rename
+from . import sources
 
 
 def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAndSelection:
     conversation_id, expected = str(new.request_id), new.expected_selection.as_selection()
     title = None if new.title is None else rules.valid_title(new.title)
-    request = Creation(expected.conversation_id, expected.revision, title)
+    request = Creation(expected.conversation_id, expected.revision, title, new.source_id)
     if not rules.is_repeat(conversations.origin(tx.db, conversation_id), agent_id, request):
         current = selections.get(tx.db, agent_id)
         selection.require(current, expected)
         agent.require_idle(runs.workload(tx.db, agent_id))
         begin(tx, agent_id, conversation_id, request)
+        if new.source_id:
+            sources.pin(tx, agent_id, conversation_id, new.source_id)
         tx.emit(selection.select(agent_id, current, conversation_id))
     return ConversationAndSelection(
         conversations.get(tx.db, agent_id, conversation_id), selections.get(tx.db, agent_id)

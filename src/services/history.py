@@ -43,6 +43,11 @@ def backwards(db: Db, conversation_id: str, transcript: Transcript) -> Iterator[
     return transcript.branch(spans.newest_first(db, conversation_id, transcript.committed))
 
 
+def leaf(db: Db, conversation_id: str, transcript: Transcript) -> str | None:
+    """The id of the entry that the next one follows."""
+    return next((entry.id for entry, _ in backwards(db, conversation_id, transcript)), None)
+
+
 def messages(
     db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None = None, before: str | None = None
 ) -> list[Message]:

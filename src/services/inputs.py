@@ -17,7 +17,7 @@ from ..storage.transaction import Transaction
 from ..wire.conversations import Selection
 from ..wire.errors import RunRequestConflict
 from ..wire.runs import Attachment, ExitKind, Input, Origin, Scope, Usage
-from . import history, policies
+from . import history, policies, setups, sources
 from .conversations import begin
 from .publishing import reclaim
 
@@ -31,6 +31,7 @@ class Request(Value, frozen=True, omit_defaults=True):
     conversation_id: str | None = None
     scope: Scope | None = None
     request_id: str | None = None
+    source: str | None = None
 
     def fingerprint(self) -> bytes:
         """Defaults are left out, so that a field added later does not change the fingerprints already stored."""
@@ -57,6 +58,8 @@ def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, b
     conversation_id = _target(tx, agent_id, request)
     with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
         rules.require_room_to_write(transcript.size)
+    if request.source:
+        sources.pin(tx, agent_id, conversation_id, request.source)
 
     today = policies.of_agent(tx.db, agent_id)
     held = policy.needs_approval(today, USER, agent_id)
@@ -146,6 +149,14 @@ def _target(tx: Transaction, agent_id: str, request: Request) -> str:
 
 
 def _start(tx: Transaction, run: RunState) -> RunState:
-    turn_index, model = conversations.turns(tx.db, run.conversation_id), agents.get(tx.db, run.agent_id).profile.model
-    tx.emit([RunStarted(run.id, run.agent_id, run.conversation_id, turn_index, model)])
+    turn_index, profile = conversations.turns(tx.db, run.conversation_id), agents.get(tx.db, run.agent_id).profile
+    model = agent.PROGRAM if setups.get(tx.db, profile.setup).command else profile.model
+    allowed = sources.allowed(tx.db, tx.home, run.agent_id, run.conversation_id, run.scope)
+    tx.emit(
+        [
+            RunStarted(
+                run.id, run.agent_id, run.conversation_id, turn_index, model, tuple(source.id for source in allowed)
+            )
+        ]
+    )
     return runs.get(tx.db, run.id)

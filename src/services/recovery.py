@@ -4,12 +4,12 @@ import logging
 
 from ..events.approval import ApprovalDeliveryFailed
 from ..events.run import RunState
-from ..projections import approvals, runs
+from ..projections import approvals, leases, runs
 from ..storage import pi, texts
 from ..storage.appender import salvage
 from ..storage.transaction import Transaction
 from ..wire.errors import ConversationUnavailable
-from . import history, inputs
+from . import editing, history, inputs
 from .inputs import Outcome
 from .sweep import sweep
 
@@ -23,11 +23,14 @@ def recover(tx: Transaction) -> None:
     for run in runs.all_open(tx.db):
         if run.status == "running":
             inputs.settle(tx, run.id, _salvaged(tx, run))
-    fail_deliveries(tx)
+    give_up_errands(tx)
     sweep(tx)
 
 
-def fail_deliveries(tx: Transaction) -> None:
+def give_up_errands(tx: Transaction) -> None:
+    """What was under way besides runs."""
+    for lease in leases.every(tx.db):
+        editing.release_lease(tx, lease.agent_id)
     for hold in approvals.in_status(tx.db, "delivering"):
         tx.emit([ApprovalDeliveryFailed(hold.id, texts.put_str(tx.db, UNSURE))])
 
@@ -35,7 +38,7 @@ def fail_deliveries(tx: Transaction) -> None:
 def _salvaged(tx: Transaction, run: RunState) -> Outcome:
     try:
         with history.unchecked(tx.db, tx.home, run.agent_id, run.conversation_id, write=True) as transcript:
-            leaf = next((entry.id for entry, _ in history.backwards(tx.db, run.conversation_id, transcript)), None)
+            leaf = history.leaf(tx.db, run.conversation_id, transcript)
             span, entries = salvage(transcript, leaf, tx.home.torn_lines(run.agent_id, run.conversation_id))
     except ConversationUnavailable as error:
         logger.warning("Run %s: %s", run.id, error)

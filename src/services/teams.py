@@ -13,6 +13,7 @@ from ..wire.base import Page
 from ..wire.errors import InvalidRequest
 from ..wire.teams import NewTeam, Team, TeamList
 from . import approvals
+from .paths import existing
 
 
 def create(tx: Transaction, new: NewTeam) -> Team:
@@ -49,14 +50,7 @@ def _shown(home: Home, team: TeamRow) -> Team:
 
 
 def _valid_link(home: Home, link: str) -> str:
-    try:
-        folder = Path(link).expanduser()
-        usable = folder.is_absolute() and folder.is_dir() and str(folder.resolve()).isprintable()
-    except (OSError, RuntimeError, ValueError):
-        usable = False
-    if not usable:
-        raise InvalidRequest(f"The link {link!r} must be the absolute path of a folder on the daemon's machine.")
-    folder = folder.resolve()
+    folder = existing(link, "folder", Path.is_dir)
     if folder.is_relative_to(home.root) or home.root.is_relative_to(folder):
         raise InvalidRequest(f"{folder} holds turnlog's home or lies inside it. Link a folder that is apart from it.")
     return str(folder)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from ..projections import conversations, projector, runs, spans
+from ..projections import conversations, leases, projector, runs, spans
 from ..storage import chain, log
 from ..storage.database import Db, transaction
 from ..storage.home import Home
@@ -109,4 +109,8 @@ def _is_known(db: Db, agent_id: str, conversation_id: str) -> bool:
 def _may_go_beyond(db: Db, agent_id: str, conversation_id: str, end: int) -> bool:
     with transaction(db):
         running = [run.conversation_id for run in runs.open_of(db, agent_id) if run.status == "running"]
-        return conversation_id in running or spans.committed(db, conversation_id) != end
+        lease = leases.find(db, agent_id)
+        return (
+            conversation_id in (*running, lease and lease.conversation_id)
+            or spans.committed(db, conversation_id) != end
+        )

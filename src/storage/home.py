@@ -38,6 +38,10 @@ class Home:
     def workspace(self, team_id: str, link: str | None) -> Path:
         return Path(link) if link else self.teams / team_id
 
+    def is_private(self, path: Path) -> bool:
+        """Whether a resolved path is one of turnlog's own files, which no Agent may read."""
+        return (path.is_relative_to(self.root) and not path.is_relative_to(self.teams)) or path.samefile(self.database)
+
     def relative(self, path: Path) -> str:
         """How a path inside the home is stored, so that the home can move."""
         return str(path).removeprefix(f"{self.root}/")

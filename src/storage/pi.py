@@ -76,6 +76,14 @@ class PiMessage(_Pi, frozen=True):
         return [] if isinstance(self.content, str) else [block for block in self.content if block.type == "toolCall"]
 
     @property
+    def shown_role(self) -> Role:
+        return _ROLES.get(self.role, "system")
+
+    @property
+    def shown_calls(self) -> list[ToolCall] | None:
+        return [ToolCall(call.id or "", call.name or "", call.arguments_text) for call in self.calls] or None
+
+    @property
     def tokens(self) -> Tokens:
         return msgspec.json.decode(self.usage, type=Tokens) if self.usage else Tokens()
 
@@ -86,6 +94,10 @@ class Entry(_Pi, frozen=True):
     parent_id: str | None
     timestamp: str
     message: PiMessage | None = None
+    summary: str | None = None
+    first_kept_entry_id: str | None = None
+    tokens_before: int | None = None
+    custom_type: str | None = None
 
 
 decode_entry = msgspec.json.Decoder(Entry).decode
@@ -96,8 +108,22 @@ def header_line(conversation_id: str, workspace: str, at: int) -> bytes:
 
 
 def message_entry(message: PiMessage, parent_id: str | None, at: int) -> Entry:
-    # 64 random bits: no clash to check for, and a salt for the hash that stays in the log after an erasure.
-    return Entry("message", secrets.token_hex(8), parent_id, _iso(at), msgspec.structs.replace(message, timestamp=at))
+    return Entry("message", new_id(), parent_id, _iso(at), msgspec.structs.replace(message, timestamp=at))
+
+
+def compaction_entry(summary: str, tokens_before: int, parent_id: str | None, at: int) -> Entry:
+    own = new_id()  # as the first kept entry, it tells Pi that no earlier one is kept
+    return Entry("compaction", own, parent_id, _iso(at), None, summary, own, tokens_before)
+
+
+def branch_entry(parent_id: str | None, at: int) -> Entry:
+    """Pi follows the last line, so a line that says nothing is enough to move the conversation to its parent."""
+    return Entry("custom", new_id(), parent_id, _iso(at), custom_type="turnlog.branch")
+
+
+def new_id() -> str:
+    """64 random bits: no clash to check for, and a salt for the hash that stays in the log after an erasure."""
+    return secrets.token_hex(8)
 
 
 def user(text: str) -> PiMessage:
@@ -139,19 +165,30 @@ def shown(entry: Entry) -> Message | None:
     """An entry as history shows it, or None if it is no message."""
     message = entry.message
     if message is None:
-        return None
+        return (
+            None
+            if entry.summary is None
+            else Message("system", entry.summary, entry.id, _milliseconds(entry.timestamp))
+        )
     result_id = message.details.get("resultId") if isinstance(message.details, dict) else None
     return Message(
-        _ROLES.get(message.role, "system"),
+        message.shown_role,
         message.text,
         entry.id,
         message.timestamp or 0,
-        [ToolCall(call.id or "", call.name or "", call.arguments_text) for call in message.calls] or None,
+        message.shown_calls,
         message.tool_call_id,
         message.tool_name,
         ResultReference(result_id) if isinstance(result_id, str) else None,
         bool(message.is_error),
     )
+
+
+def _milliseconds(iso: str) -> int:
+    try:
+        return round(datetime.fromisoformat(iso).timestamp() * 1000)
+    except ValueError:
+        return 0
 
 
 def _iso(at: int) -> str:

@@ -1,12 +1,33 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
 from .base import Body, Listing, Wire
+from .errors import InvalidRequest
 from .limits import MIB
 from .teams import Slug
 
 NO_MODEL = "none"
+
+
+OWN_SECRETS = ("TURNLOG_TOKEN", "TURNLOG_TELEGRAM_TOKEN")
+
+VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$(?!\n)")]
+Argv = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00]*$")], ...], Meta(min_length=1)]
+Stdin = Literal["message", "prompt"]
+
+
+class McpServer(Body, frozen=True):
+    """Either a program or an address. `env` names the daemon's variables that it gets, never their values."""
+
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,32}$(?!\n)")]
+    command: Argv | None = None
+    url: Annotated[str, Meta(pattern=r"^https?://[^\s/@]+(/\S*)?$(?!\n)")] | None = None
+    env: tuple[VariableName, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (self.command is None) == (self.url is None):
+            raise InvalidRequest(f"The MCP server {self.name!r} needs either `command` or `url`.")
 
 
 class Limits(Wire, frozen=True):
@@ -35,6 +56,10 @@ class Agent(Wire, frozen=True):
     limits: Limits
     created_at: int
     instructions: str = ""
+    command: tuple[str, ...] | None = None
+    stdin: Stdin = "message"
+    env: tuple[str, ...] = ()
+    mcp_servers: tuple[McpServer, ...] = ()
 
 
 class NewAgent(Body, frozen=True):
@@ -43,6 +68,10 @@ class NewAgent(Body, frozen=True):
     model: str | None = None
     instructions: str | None = None
     limits: LimitChanges | None = None
+    command: Argv | None = None
+    stdin: Stdin | None = None
+    env: tuple[VariableName, ...] | None = None
+    mcp_servers: tuple[McpServer, ...] | None = None
 
 
 class AgentChanges(Body, frozen=True):
@@ -53,6 +82,10 @@ class AgentChanges(Body, frozen=True):
     model: str | UnsetType | None = UNSET
     instructions: str | UnsetType | None = UNSET
     limits: LimitChanges | UnsetType | None = UNSET
+    command: Argv | UnsetType | None = UNSET
+    stdin: Stdin | UnsetType | None = UNSET
+    env: tuple[VariableName, ...] | UnsetType | None = UNSET
+    mcp_servers: tuple[McpServer, ...] | UnsetType | None = UNSET
 
 
 class AgentReply(Wire, frozen=True):

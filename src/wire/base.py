@@ -1,7 +1,7 @@
 """Base classes and field types of the wire Structs."""
 
 import unicodedata
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -48,3 +48,7 @@ def one_line(text: str, what: str, most: int) -> str:
     if any(unicodedata.category(character) == "Cc" for character in text):
         raise InvalidRequest(f"The {what} must be one line, without control characters.")
     return text
+
+
+def given_fields(changes: Wire) -> dict[str, Any]:
+    return {field: value for field, value in msgspec.structs.asdict(changes).items() if value is not msgspec.UNSET}

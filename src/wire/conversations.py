@@ -1,8 +1,11 @@
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
+
+from msgspec import Meta
 
 from .base import Body, Count, Listing, Wire
 
+SourceName = Annotated[str, Meta(min_length=1, max_length=64, description="A source's id or name")]
 Role = Literal["system", "user", "assistant", "tool"]
 
 
@@ -13,6 +16,7 @@ class Conversation(Wire, frozen=True):
     title_revision: int
     created_at: int
     updated_at: int
+    source_id: str | None = None
 
 
 class Selection(Wire, frozen=True):
@@ -56,6 +60,7 @@ class NewConversation(Body, frozen=True):
     request_id: UUID
     expected_selection: ExpectedSelection
     title: str | None = None
+    source_id: SourceName | None = None
 
 
 class Rename(Body, frozen=True):

@@ -90,6 +90,26 @@ class ConversationUnavailable(Conflict, code="conversation_unavailable"):
     """The transcript is missing or is not what the log recorded."""
 
 
+class ConversationRequired(Conflict, code="conversation_required"):
+    """No conversation is selected."""
+
+
+class NothingToCompact(Conflict, code="nothing_to_compact"):
+    """There is no completed run since the last summary."""
+
+
+class ModelRequired(Conflict, code="model_required"):
+    """The Agent has no model."""
+
+
+class Cancelled(Conflict, code="cancelled"):
+    """Somebody cancelled the Agent's work before it was done."""
+
+
+class SourceConflict(Conflict, code="source_conflict"):
+    """The conversation is pinned to another source, or began without one."""
+
+
 class TitleConflict(Conflict, code="title_conflict"):
     """The title revision is stale."""
 
@@ -130,6 +150,10 @@ class PreviewUnsupported(TurnlogError, code="preview_unsupported", status=415):
     """The file can only be downloaded."""
 
 
+class ModelFailed(TurnlogError, code="model_failed", status=424):
+    """The Agent's model gave no usable answer."""
+
+
 class QueueFull(TurnlogError, code="queue_full", status=429):
     """Too many inputs wait for this Agent."""
 
@@ -148,6 +172,14 @@ class HomeUnusable(TurnlogError, code="home_unusable"):
 
 class Damaged(TurnlogError, code="damaged"):
     """A home, an archive or an export is not what its hashes say. Never sent over HTTP."""
+
+
+class NoTurn(TurnlogError, code="no_turn"):
+    """The program is not inside a running turn. Never sent over HTTP."""
+
+
+class DeliveryRefused(TurnlogError, code="delivery_refused"):
+    """A program's file was not captured. Never sent over HTTP."""
 
 
 class NoDaemon(TurnlogError, code="no_daemon"):

@@ -5,7 +5,7 @@ from msgspec import Meta
 
 from . import limits
 from .base import Body, Listing, Wire, one_line
-from .conversations import ExpectedSelection, Message
+from .conversations import ExpectedSelection, Message, SourceName
 from .errors import InvalidRequest, TooLarge
 from .limits import size_text
 
@@ -60,6 +60,11 @@ class NewRun(Body, frozen=True):
     files_only: bool = False
     request_id: RequestId | None = None
     wait: bool = True
+    source_id: SourceName | None = None
+
+    def __post_init__(self) -> None:
+        if self.files_only and self.source_id:
+            raise InvalidRequest("A filesOnly run uses no source, so it cannot have a sourceId. Leave one of them out.")
 
 
 class Scope(Wire, frozen=True):

@@ -55,6 +55,7 @@ async def start_run(request: Call, agent: AgentName, data: JSONBody[NewRun]) -> 
         conversation_id=str(data.conversation_id) if data.conversation_id else None,
         scope=FILES_ONLY if data.files_only else None,
         request_id=data.request_id,
+        source=data.source_id,
     )
     run, feed = await request.runner.submit(request.actor, request.agent_id(agent), asked)
     if data.wait:

@@ -8,7 +8,6 @@ from typing import Protocol
 
 from ...storage.pi import PiMessage
 from ...wire.runs import Input
-from ..context import MARKER, Context
 from ..tools.tool import Tool
 
 
@@ -21,14 +20,10 @@ class Prompt:
     """`own` grows as the run goes on: its user message, then the replies and tool results."""
 
     instructions: str
-    context: Context
+    earlier: list[PiMessage]
     input: Input
     tools: Sequence[Tool]
     own: list[PiMessage] = field(default_factory=list)
-
-    @property
-    def system_text(self) -> str:
-        return "\n\n".join(filter(None, (self.instructions, MARKER if self.context.omitted else "")))
 
 
 class Model(Protocol):

@@ -15,6 +15,7 @@ _COMMANDS = {
     "/read": ("read_file", _PATH, "/read PATH"),
     "/write": ("write_file", r"""(?P<path>"[^"\n]+"|\S+)(?:\r\n|\s)?(?P<content>.*)""", "/write PATH TEXT"),
     "/deliver": ("deliver_file", _PATH, "/deliver PATH"),
+    "/query": ("query_source", r"(?P<sql>.+)", "/query SQL"),
 }
 
 

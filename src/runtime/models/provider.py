@@ -69,14 +69,14 @@ class ProviderModel:
     def _messages(self, prompt: Prompt) -> list[ai.ModelMessage]:
         messages: list[ai.ModelMessage] = []
         replies = iter(self._replies)
-        for index, message in enumerate((*prompt.context.messages, *prompt.own), -len(prompt.context.messages)):
+        for index, message in enumerate((*prompt.earlier, *prompt.own), -len(prompt.earlier)):
             if message.role == "assistant":
                 messages.append(_earlier_reply(message) if index < 0 else next(replies))
                 continue
             part = _request_part(message, prompt if index == 0 else None)
             # Results of calls that were made together have to go back together.
             before = messages.pop().parts if messages and isinstance(messages[-1], ai.ModelRequest) else []
-            messages.append(ai.ModelRequest([*before, part], instructions=prompt.system_text))
+            messages.append(ai.ModelRequest([*before, part], instructions=prompt.instructions))
         return messages
 
     def _require_finished(self, response: ai.ModelResponse) -> None:

@@ -13,7 +13,7 @@ from .reading import read
 FORMS = (
     "Give a position (120), a date (2026-03-01, today, yesterday), a time (2026-03-01 14:30 is local, "
     "2026-03-01T14:30:00Z and 2026-03-01T14:30+02:00 have a zone), epoch milliseconds, "
-    "or an age (90s, 15m, 2h, 3d, 1w)."
+    "or an age (90s, 15m, 2h, 3d)."
 )
 EPOCH_DIGITS = 12  # no log is this long, and no home is older than 1973
 

@@ -33,6 +33,14 @@ _SENTENCES = {
     "selection.changed": "Selected {conversation} for {agent}.",
     "conversation.created": "Began {conversation} with {agent}.",
     "conversation.renamed": "Renamed “{formerly}” to {conversation}.",
+    "conversation.pinned": "Pinned {conversation} to source {source}.",
+    "conversation.compacted": "Summarised {conversation}.",
+    "conversation.truncated": "Went back to an earlier message of {conversation}.",
+    "source.added": "Let {agent} read the {kind} source {name}.",
+    "source.removed": "Took source {name} from {agent}.",
+    "lease.taken": "Took {agent}'s lease, to {purpose}.",
+    "lease.released": "Gave {agent}'s lease back.",
+    "home.restored": "Restored this home from a backup that ended at event {position}.",
     "run.accepted": "Sent {agent} a message in {conversation}.",
     "run.queued": "Put the approved message in line for {agent}.",
     "run.started": "Started {run} of {agent} with model {model}.",
@@ -136,6 +144,7 @@ def _effort(words: _Words) -> str:
 
 _PHRASES: dict[str, Callable[[_Words], str]] = {
     "agent": lambda words: words.name("agent"),
+    "source": lambda words: words.name("source"),
     "conversation": _conversation,
     "result": lambda words: f"{words.name('result')} ({words.short('result')})",
     "run": lambda words: f"run {words.short('run')}",

@@ -40,6 +40,7 @@ class RunStory(Wire, frozen=True):
     origin: str
     scope: Scope | None
     model: str | None
+    sources: list[str]
     status: str
     reason: str | None
     message: str | None
@@ -84,6 +85,7 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
         accepted.origin,
         accepted.scope,
         started.model if started else None,
+        [facts.name("source", source_id) for source_id in started.source_ids] if started else [],
         settled.kind if settled else "running" if started else waiting,
         texts.get_str(facts.db, settled.reason) if settled else None,
         messages[0].content if messages else texts.get_str(facts.db, accepted.message),

@@ -1,0 +1,53 @@
+"""Compact and truncate, from taking the lease to giving it back."""
+
+from ..services import agents, editing, history
+from ..storage.database import Db
+from ..storage.home import Home
+from ..wire.agents import Limits
+from ..wire.context import Compact, Compacted, Truncate, Truncated
+from ..wire.errors import NothingToCompact
+from . import briefing
+from .context import Context, as_text
+from .leasing import leased
+from .models.asking import ask, require_model
+from .service import Service
+
+# The model reads this many times the Agent's context: more than a run sees, but not more than it can take.
+SUMMARISED_CONTEXTS = 4
+
+SUMMARISE = (
+    "Summarise the conversation that you are given, so that it can be carried on from your summary alone. "
+    "Keep its goals, decisions, facts, file names and open questions. Answer with the summary only."
+)
+
+
+async def truncate(service: Service, actor: str, agent_id: str, asked: Truncate) -> Truncated:
+    store, expected = service.store, asked.expected_selection.as_selection()
+    async with leased(store, actor, agent_id, editing.take_lease, "truncate", expected) as conversation_id:
+        where = (store.home, agent_id, conversation_id)
+        before = await store.read_in_thread(editing.count, *where)
+        if before != asked.keep_count:
+            point = await store.read_in_thread(editing.cut_point, *where, before - asked.keep_count)
+            await store.write(actor, editing.truncate, agent_id, conversation_id, *point)
+    return Truncated(before, asked.keep_count)
+
+
+async def compact(service: Service, actor: str, agent_id: str, asked: Compact) -> Compacted:
+    store, expected = service.store, asked.expected_selection.as_selection()
+    async with leased(store, actor, agent_id, editing.take_lease, "compact", expected) as conversation_id:
+        agent, where = require_model(store.read(agents.get, agent_id)), (store.home, agent_id, conversation_id)
+        earlier = await store.read_in_thread(_to_summarise, *where, agent.limits)
+        if not earlier.runs:
+            raise NothingToCompact("This conversation has no completed run that is not summarised already.")
+        instructions = "\n\n".join(filter(None, (SUMMARISE, asked.custom_instructions)))
+        reply = await service.runner.errand(agent_id, ask(agent, instructions, as_text(earlier.messages)))
+        before = await store.read_in_thread(editing.count, *where)
+        await store.write(actor, editing.compact, agent_id, conversation_id, reply.text.strip(), reply.tokens.input)
+    return Compacted(before, before + 1, reply.text.strip())
+
+
+def _to_summarise(db: Db, home: Home, agent_id: str, conversation_id: str, limits: Limits) -> Context:
+    most = SUMMARISED_CONTEXTS * max(limits.context_bytes, Limits().context_bytes)
+    with history.opened(db, home, agent_id, conversation_id) as file:
+        wide = Limits(context_runs=most, context_messages=most, context_bytes=most)
+        return briefing.context_of(db, conversation_id, file, wide)

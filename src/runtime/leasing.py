@@ -1,0 +1,46 @@
+"""Holding an Agent's lease for work that is no run."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Concatenate, ParamSpec, TypeVar
+
+from ..services import editing
+from ..services.store import Store
+from ..storage.transaction import Transaction
+from ..wire.errors import Stopping, StorageUnavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+RETRY_SECONDS = 0.5
+
+_retrying: set[asyncio.Task[None]] = set()
+
+
+@asynccontextmanager
+async def leased(
+    store: Store,
+    actor: str,
+    agent_id: str,
+    take: Callable[Concatenate[Transaction, str, P], T],
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> AsyncIterator[T]:
+    """`take` is a command that takes the lease. It is given back afterwards, however the block ends."""
+    taken = await store.write(actor, take, agent_id, *args, **kwargs)
+    try:
+        yield taken
+    finally:
+        _retrying.add(task := asyncio.create_task(_release(store, actor, agent_id)))
+        task.add_done_callback(_retrying.discard)
+        await asyncio.wait([task], timeout=10 * RETRY_SECONDS)
+
+
+async def _release(store: Store, actor: str, agent_id: str) -> None:
+    with suppress(Stopping):  # the next start releases it
+        while True:
+            try:
+                return await store.write(actor, editing.release_lease, agent_id)
+            except StorageUnavailable:
+                await asyncio.sleep(RETRY_SECONDS)

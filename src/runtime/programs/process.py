@@ -1,0 +1,81 @@
+"""Running a program to its end, with bounded output and no process left behind."""
+
+import asyncio
+import codecs
+import os
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+from ...wire.limits import MESSAGE_BYTES, size_text
+from ..models.model import ModelError
+from ..text import without_secrets
+
+STDERR_BYTES = 8192
+SHOWN_CHARACTERS = 2000
+DRAIN_SECONDS = 1
+
+
+class _Watcher(asyncio.SubprocessProtocol):
+    """asyncio's own `wait` also waits for the pipes, which a program's leftover child can keep open."""
+
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self.ended, self.drained = asyncio.Event(), asyncio.Event()
+        self.stdout_bytes, self.stderr = 0, b""
+        self._on_text, self._decode = on_text, codecs.getincrementaldecoder("utf-8")("replace").decode
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self.stderr = (self.stderr + data)[-STDERR_BYTES:]
+            return
+        self.stdout_bytes += len(data)
+        if self.stdout_bytes > MESSAGE_BYTES:
+            self.ended.set()
+        elif not self.drained.is_set() and (text := self._decode(data)):
+            self._on_text(text)
+
+    def process_exited(self) -> None:
+        self.ended.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def run(
+    argv: Sequence[str], stdin: str, folder: Path, environment: dict[str, str], on_text: Callable[[str], None]
+) -> None:
+    """Give `on_text` the program's stdout as it comes, and raise unless it ends well."""
+    try:
+        transport, watcher = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Watcher(on_text), *argv, cwd=folder, env=environment, start_new_session=True
+        )
+    except OSError as error:
+        raise ModelError(
+            f"Cannot start {argv[0]}: {error.strerror}. Check the Agent's command and workspace."
+        ) from None
+    try:
+        pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+        with suppress(RuntimeError):  # it has ended already
+            pipe.write(stdin.encode())
+        pipe.close()
+        await watcher.ended.wait()
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(transport.get_pid(), signal.SIGKILL)
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(watcher.drained.wait(), DRAIN_SECONDS)
+        finally:
+            watcher.drained.set()
+            transport.close()
+    if watcher.stdout_bytes > MESSAGE_BYTES:
+        raise ModelError(
+            f"{argv[0]} printed more than {size_text(MESSAGE_BYTES)}. Have it deliver long output as a file."
+        )
+    if code := transport.get_returncode():
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
+        # Cut after redacting, so that the cut cannot leave half a key.
+        said = without_secrets(watcher.stderr.decode(errors="replace")).strip()[-SHOWN_CHARACTERS:]
+        raise ModelError(f"{argv[0]} {how}." + (f" The end of its stderr:\n{said}" if said else ""))
