@@ -13,6 +13,10 @@ from ..daemon import ASSISTANT, SCRATCH, serving
 
 MIB = 1024 * 1024
 SIZES = [25 * MIB] * 40 + [24 * MIB]
+# A child starts with its parent's peak, so a small process stands between the benchmark and the command.
+PEAK_OF_CHILD = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def measure() -> Iterator[Figure]:
@@ -28,9 +32,9 @@ def measure() -> Iterator[Figure]:
 
 def _command(name: str, home: Path, *words: str) -> Iterator[Figure]:
     began, environment = time.perf_counter(), os.environ | {"TURNLOG_HOME": str(home)}
-    child = subprocess.Popen([sys.executable, "-m", "turnlog", *words], env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    command = [sys.executable, "-c", PEAK_OF_CHILD, sys.executable, "-m", "turnlog", *words]
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
+    if done.returncode:
         raise BenchError(f"`turnlog {' '.join(words)}` failed.")
     yield Figure(f"{name}, time", time.perf_counter() - began, "s")
-    yield Figure(f"{name}, peak memory", usage.ru_maxrss / (MIB if sys.platform == "darwin" else 1024), "MiB")
+    yield Figure(f"{name}, peak memory", int(done.stdout) / (MIB if sys.platform == "darwin" else 1024), "MiB")

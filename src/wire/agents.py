@@ -28,6 +28,8 @@ class McpServer(Body, frozen=True):
     def __post_init__(self) -> None:
         if (self.command is None) == (self.url is None):
             raise InvalidRequest(f"The MCP server {self.name!r} needs either `command` or `url`.")
+        if self.url and len(self.env) > 1:
+            raise InvalidRequest(f"With a `url`, the `env` of {self.name!r} may name one variable: its bearer token.")
 
 
 class Limits(Wire, frozen=True):
