@@ -4,6 +4,7 @@ import asyncio
 import signal
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -63,8 +64,15 @@ def dispatch(words: list[str]) -> ExitCode | None:
 async def _connected(call: Callable[..., Awaitable[ExitCode | None]]) -> ExitCode | None:
     task = asyncio.current_task()
     assert task
+    asyncio.get_running_loop().set_exception_handler(_unless_abandoned_stream)
     for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that a download leaves no partial file
         if signal.getsignal(number) != signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     async with connect() as client:
         return await call(client=client)
+
+
+def _unless_abandoned_stream(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A command that stops in mid-stream leaves nested generators, which asyncio closes in any order."""
+    if "asyncgen" not in context:
+        loop.default_exception_handler(context)

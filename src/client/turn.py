@@ -40,12 +40,11 @@ class CurrentTurn:
 
         Within a conversation, the same `call_id` and bytes give the same receipt.
         """
-        file = Path(path).absolute()
-        inside = file.relative_to(self.workspace) if file.is_relative_to(self.workspace) else Path(path)
+        inside = os.path.relpath(path, self.workspace)  # the turn refuses one that leads out
         try:
             reader, writer = await asyncio.open_unix_connection(self._socket)
             with closing(writer):
-                writer.write(json_line(Delivery(str(inside), call_id)))
+                writer.write(json_line(Delivery(inside, call_id)))
                 reply = msgspec.json.decode(await reader.readline(), type=DeliveryReply)
         except UnicodeEncodeError:
             raise DeliveryRefused("The file's name is not valid UTF-8. Rename it.") from None

@@ -46,7 +46,7 @@ class Briefing:
 def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript) -> Briefing:
     agent = agents.get(db, agent_id)
     earlier = context_of(db, conversation_id, file, agent.limits)
-    allowed = sources.allowed(db, home, agent_id, conversation_id, scope)
+    allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)
     tools = [*WORKSPACE_TOOLS, *(source_tools(allowed) if allowed else ())]
     about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
     return Briefing(

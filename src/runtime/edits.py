@@ -3,16 +3,19 @@
 from ..services import agents, editing, history
 from ..storage.database import Db
 from ..storage.home import Home
-from ..wire.agents import Limits
+from ..storage.pi import PiMessage
+from ..wire.agents import Agent, Limits
+from ..wire.base import MAX_INTEGER
 from ..wire.context import Compact, Compacted, Truncate, Truncated
 from ..wire.errors import NothingToCompact
 from . import briefing
-from .context import Context, as_text
+from .context import SUMMARY_LEAD, Context, as_text
 from .leasing import leased
 from .models.asking import ask, require_model
 from .service import Service
+from .text import cut_end
 
-# The model reads this many times the Agent's context: more than a run sees, but not more than it can take.
+# The model reads this many times the Agent's context at once.
 SUMMARISED_CONTEXTS = 4
 
 SUMMARISE = (
@@ -36,18 +39,28 @@ async def compact(service: Service, actor: str, agent_id: str, asked: Compact) -
     store, expected = service.store, asked.expected_selection.as_selection()
     async with leased(store, actor, agent_id, editing.take_lease, "compact", expected) as conversation_id:
         agent, where = require_model(store.read(agents.get, agent_id)), (store.home, agent_id, conversation_id)
-        earlier = await store.read_in_thread(_to_summarise, *where, agent.limits)
+        earlier = await store.read_in_thread(_to_summarise, *where)
         if not earlier.runs:
             raise NothingToCompact("This conversation has no completed run that is not summarised already.")
         instructions = "\n\n".join(filter(None, (SUMMARISE, asked.custom_instructions)))
-        reply = await service.runner.errand(agent_id, ask(agent, instructions, as_text(earlier.messages)))
+        reply = await service.runner.errand(agent_id, _summarise(agent, instructions, as_text(earlier.messages)))
         before = await store.read_in_thread(editing.count, *where)
         await store.write(actor, editing.compact, agent_id, conversation_id, reply.text.strip(), reply.tokens.input)
     return Compacted(before, before + 1, reply.text.strip())
 
 
-def _to_summarise(db: Db, home: Home, agent_id: str, conversation_id: str, limits: Limits) -> Context:
-    most = SUMMARISED_CONTEXTS * max(limits.context_bytes, Limits().context_bytes)
+async def _summarise(agent: Agent, instructions: str, text: str) -> PiMessage:
+    """A long conversation is read in parts, each with the summary of those before it."""
+    most, so_far = SUMMARISED_CONTEXTS * max(agent.limits.context_bytes, Limits().context_bytes), ""
+    while True:
+        part = cut_end(text[:most], most, mark="")
+        reply = await ask(agent, instructions, so_far + part)
+        if not (text := text[len(part) :]):
+            return reply
+        so_far = f"{SUMMARY_LEAD}{reply.text}\n\nIt goes on:\n\n"
+
+
+def _to_summarise(db: Db, home: Home, agent_id: str, conversation_id: str) -> Context:
+    everything = Limits(context_runs=MAX_INTEGER, context_messages=MAX_INTEGER, context_bytes=MAX_INTEGER)
     with history.opened(db, home, agent_id, conversation_id) as file:
-        wide = Limits(context_runs=most, context_messages=most, context_bytes=most)
-        return briefing.context_of(db, conversation_id, file, wide)
+        return briefing.context_of(db, conversation_id, file, everything)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ..services import editing
 from ..services.store import Store
@@ -28,16 +28,19 @@ async def leased(
     **kwargs: P.kwargs,
 ) -> AsyncIterator[T]:
     """`take` is a command that takes the lease. It is given back afterwards, however the block ends."""
-    taken = await store.write(actor, take, agent_id, *args, **kwargs)
+    taking = store.write(actor, take, agent_id, *args, **kwargs)
     try:
-        yield taken
+        yield await asyncio.shield(taking)
     finally:
-        _retrying.add(task := asyncio.create_task(_release(store, actor, agent_id)))
+        _retrying.add(task := asyncio.create_task(_release(store, actor, agent_id, taking)))
         task.add_done_callback(_retrying.discard)
         await asyncio.wait([task], timeout=10 * RETRY_SECONDS)
 
 
-async def _release(store: Store, actor: str, agent_id: str) -> None:
+async def _release(store: Store, actor: str, agent_id: str, taking: asyncio.Future[Any]) -> None:
+    await asyncio.wait([taking])
+    if taking.exception():
+        return None
     with suppress(Stopping):  # the next start releases it
         while True:
             try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 
 CUT = " […]"
 
@@ -35,10 +36,10 @@ def cut_middle(text: str, most: int, mark: str = f"{CUT} ") -> str:
     return data[:half].decode(errors="ignore") + mark + data[-half:].decode(errors="ignore")
 
 
-def without_secrets(text: str) -> str:
-    """For errors from outside, which may quote the key or address that they were given."""
+def without_secrets(text: str, named: Collection[str] = ()) -> str:
+    """For errors from outside, which may quote the key or address that they were given, or a `named` variable."""
     for name, value in sorted(os.environ.items(), key=lambda variable: -len(variable[1])):
         # A key pasted with a line break is quoted without it, or with it escaped.
-        if len(secret := value.strip()) >= _SHORTEST_SECRET and _SECRET_NAME.search(name):
+        if len(secret := value.strip()) >= _SHORTEST_SECRET and (name in named or _SECRET_NAME.search(name)):
             text = text.replace(secret, f"[{name}]")
     return _URL_LOGIN.sub("", well_formed(text))

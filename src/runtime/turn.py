@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from contextlib import suppress
 
+from ..events.agent import PROGRAM
 from ..events.run import RunState
 from ..projections import selections
 from ..services import history, inputs
@@ -56,7 +57,8 @@ class Turn:
         try:
             if recorder.streamed:
                 # What the person has already read stays in the history.
-                cut, model = [Block("text", "".join(recorder.streamed))], self._briefing.agent.model
+                cut, agent = [Block("text", "".join(recorder.streamed))], self._briefing.agent
+                model = PROGRAM if agent.command else agent.model
                 with suppress(OSError, TurnlogError):
                     recorder.record(pi.assistant(cut, model, "error" if kind == "failed" else "aborted"))
             await asyncio.to_thread(recorder.appender.sync)

@@ -151,7 +151,9 @@ def _target(tx: Transaction, agent_id: str, request: Request) -> str:
 def _start(tx: Transaction, run: RunState) -> RunState:
     turn_index, profile = conversations.turns(tx.db, run.conversation_id), agents.get(tx.db, run.agent_id).profile
     model = agent.PROGRAM if setups.get(tx.db, profile.setup).command else profile.model
-    allowed = sources.allowed(tx.db, tx.home, run.agent_id, run.conversation_id, run.scope)
+    allowed = (
+        [] if model == agent.PROGRAM else sources.allowed(tx.db, tx.home, run.agent_id, run.conversation_id, run.scope)
+    )
     tx.emit(
         [
             RunStarted(

@@ -125,3 +125,12 @@ async def test_an_edit_that_was_written_and_never_committed_is_undone_at_the_nex
     async with in_process(home) as api:
         await api.chat("next")
         assert await api.asked(conversation) == ["kept", "next"]
+
+
+async def test_a_long_conversation_is_summarised_from_its_start_in_parts(api, scripted):
+    await talk(api, scripted, "opening " + "é" * 30_000, "closing")
+    scripted.say("So far.")
+    scripted.say("All of it.")
+    assert (await edit(api, "compact"))["summary"] == "All of it."
+    first, second = (request["messages"][1]["content"] for request in scripted.requests[-2:])
+    assert first.startswith("user: opening") and "So far." in second and second.endswith("CLOSING")

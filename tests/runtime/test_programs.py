@@ -131,3 +131,14 @@ async def test_cancel_ends_the_whole_process_group(api):
     await api.ok("POST", f"{A}/cancel")
     assert (await api.ended(run["runId"]))["kind"] == "interrupted"
     assert await eventually(lambda: is_gone(api.workspace / "pid"))
+
+
+async def test_a_model_that_takes_over_is_sent_call_ids_that_it_accepts(api, model):
+    await script(api, "touch a; turnlog deliver a --call-id step:1; turnlog deliver a --call-id step:1")
+    await api.chat("deliver twice")
+    await api.ok("PATCH", A, {"command": None, "model": "openai-chat:scripted"})
+    await api.chat("go on")
+    sent = model.requests[0]["messages"]
+    calls = [call["id"] for message in sent for call in message.get("tool_calls", ())]
+    assert calls == [message["tool_call_id"] for message in sent if message["role"] == "tool"]
+    assert len(set(calls)) == 2 and ":" not in "".join(calls)

@@ -2,11 +2,13 @@
 
 import re
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ...storage.pi import PiMessage
+from msgspec.structs import replace
+
+from ...storage.pi import Block, PiMessage
 from ...wire.runs import Input
 from ..tools.tool import Tool
 
@@ -40,3 +42,19 @@ def plain(name: str) -> str:
 def unique_call_id(given: str = "call") -> str:
     """Some models number their calls from 1 in every reply. Providers take 40 plain characters at most."""
     return f"{plain(given)[:27]}_{secrets.token_hex(6)}"
+
+
+def with_usable_ids(messages: list[PiMessage]) -> Iterator[PiMessage]:
+    """A program or an imported file may have repeated a call's id, or spelt an id or a name as no provider takes it."""
+    used: dict[str | None, str] = {}
+    for message in messages:
+        for call in message.calls:
+            fine = call.id and call.id not in used and call.id == plain(call.id)[:40]
+            used[call.id] = call.id if call.id and fine else unique_call_id()
+        if message.calls:
+            calls = [replace(call, id=used[call.id], name=plain(call.name or "")) for call in message.calls]
+            yield replace(message, content=[Block("text", message.text), *calls])
+        elif message.role == "toolResult":
+            yield replace(message, tool_call_id=used[message.tool_call_id], tool_name=plain(message.tool_name or ""))
+        else:
+            yield message

@@ -21,7 +21,7 @@ from ...storage import pi
 from ...storage.pi import Block, PiMessage
 from ...wire.media import image_type
 from ..text import cut_end, well_formed, without_secrets
-from .model import ModelError, Prompt, plain, unique_call_id
+from .model import ModelError, Prompt, plain, unique_call_id, with_usable_ids
 
 OLLAMA_URL = "http://localhost:11434/v1"
 DETAIL_BYTES = 500
@@ -69,7 +69,7 @@ class ProviderModel:
     def _messages(self, prompt: Prompt) -> list[ai.ModelMessage]:
         messages: list[ai.ModelMessage] = []
         replies = iter(self._replies)
-        for index, message in enumerate((*prompt.earlier, *prompt.own), -len(prompt.earlier)):
+        for index, message in enumerate((*with_usable_ids(prompt.earlier), *prompt.own), -len(prompt.earlier)):
             if message.role == "assistant":
                 messages.append(_earlier_reply(message) if index < 0 else next(replies))
                 continue

@@ -34,7 +34,7 @@ async def converse(briefing: Briefing, given: Input, asked: PiMessage, recorder:
             environment = child_environment(agent.env) | _furnish(Path(folder), briefing)
             environment |= {SOCKET_VARIABLE: socket, WORKSPACE_VARIABLE: str(root), "PWD": str(root)}
             stdin = _prompt(briefing, asked) if agent.stdin == "prompt" else asked.text
-            await process.run(agent.command or (), stdin, root, environment, recorder.stream)
+            await process.run(agent.command or (), stdin, root, environment, agent.env, recorder.stream)
     said = "".join(recorder.streamed).rstrip("\r\n")
     recorder.reply(pi.assistant([Block("text", said)] if said else [], PROGRAM, "stop"))
 

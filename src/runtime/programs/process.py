@@ -44,9 +44,14 @@ class _Watcher(asyncio.SubprocessProtocol):
 
 
 async def run(
-    argv: Sequence[str], stdin: str, folder: Path, environment: dict[str, str], on_text: Callable[[str], None]
+    argv: Sequence[str],
+    stdin: str,
+    folder: Path,
+    environment: dict[str, str],
+    named: Sequence[str],
+    on_text: Callable[[str], None],
 ) -> None:
-    """Give `on_text` the program's stdout as it comes, and raise unless it ends well."""
+    """Give `on_text` the program's stdout as it comes, and raise unless it ends well. `named` are its secret variables."""
     try:
         transport, watcher = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Watcher(on_text), *argv, cwd=folder, env=environment, start_new_session=True
@@ -77,5 +82,5 @@ async def run(
     if code := transport.get_returncode():
         how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
         # Cut after redacting, so that the cut cannot leave half a key.
-        said = without_secrets(watcher.stderr.decode(errors="replace")).strip()[-SHOWN_CHARACTERS:]
+        said = without_secrets(watcher.stderr.decode(errors="replace"), named).strip()[-SHOWN_CHARACTERS:]
         raise ModelError(f"{argv[0]} {how}." + (f" The end of its stderr:\n{said}" if said else ""))

@@ -57,8 +57,7 @@ def _allowed_file(given: Path, home: Home) -> Path:
         path = given.resolve(strict=True)
         if not stat.S_ISREG(path.stat().st_mode):
             raise SourceError(f"{given} is not a file. Add the source again with the path of a SQLite file.")
-        private = path.is_relative_to(home.root) and not path.is_relative_to(home.teams)
-        if private or path.samefile(home.database):
+        if home.is_private(path):
             raise SourceError(f"{given} is part of turnlog's own records, which cannot be a source.")
     except (OSError, RuntimeError) as error:  # a loop of links is a RuntimeError before Python 3.13
         cause = getattr(error, "strerror", "its links form a loop")

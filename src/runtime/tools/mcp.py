@@ -97,7 +97,7 @@ class _Connection:
                 ) from None
             if result.is_error:
                 raise ToolError(self._safe_error(_text_of(result) or f"{name} failed and gave no reason."))
-            return Output(self._hide(_text_of(result), secrets_only=True))
+            return Output(self._hide(_text_of(result)))
 
         return Tool(name, listed.description or "", {"properties": {}, **listed.input_schema}, run)
 
@@ -161,14 +161,14 @@ class _Connection:
     def _safe_error(self, text: str) -> str:
         if self.server.url:
             text = text.replace(self.server.url, "[its url]")  # some hold a key
-        return cut_middle(without_secrets(self._hide(text)), REASON_BYTES)
+        return cut_middle(without_secrets(text, self.server.env), REASON_BYTES)
 
-    def _hide(self, text: str, *, secrets_only: bool = False) -> str:
-        """Replace the values of the server's variables. In a result, a folder or a region has to stay readable."""
+    def _hide(self, text: str) -> str:
+        """Replace the server's secrets in a result. Its other variables, such as a folder, have to stay readable."""
         for name in self.server.env:
             value = os.environ.get(name, "").strip()
             secret = self.server.url or without_secrets(value) != value
-            if len(value) >= 6 and (secret or not secrets_only):
+            if len(value) >= 6 and secret:
                 text = text.replace(value, f"[{name}]")
         return text
 
@@ -176,8 +176,6 @@ class _Connection:
 def _authorization(names: Sequence[str], environment: dict[str, str]) -> dict[str, str]:
     if not names:
         return {}
-    if len(names) > 1:
-        raise ValueError("with a url, env names one variable, which holds the bearer token")
     token = environment.get(names[0], "").strip()
     if not (token and token.isascii() and token.isprintable()):
         raise ValueError(f"{names[0]} holds no usable token in the daemon's environment")

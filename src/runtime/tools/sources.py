@@ -39,10 +39,10 @@ def source_tools(sources: Sequence[Source]) -> list[Tool]:
             if len(sources) > 1:
                 raise ToolError(f"Choose a source with sourceId. This run has: {names}.")
             return sources[0]
-        found = {s.name: s for s in sources} | {s.id: s for s in sources}
-        if choice.source_id not in found:
+        found = {s.name.casefold(): s for s in sources} | {s.id: s for s in sources}
+        if choice.source_id.casefold() not in found:
             raise ToolError(f"This run has no source {choice.source_id!r}. It has: {names}.")
-        return found[choice.source_id]
+        return found[choice.source_id.casefold()]
 
     @tool(Choice)
     async def describe_source(call: Call, choice: Choice) -> Output:
