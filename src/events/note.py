@@ -1,0 +1,107 @@
+"""Notes, and the reviews that propose them."""
+
+from ..wire.errors import TooLarge
+from ..wire.notes import NOTES_BYTES, NoteKind
+from .base import Event, Id, TextId, Value
+
+
+class NoteEvent(Event, frozen=True):
+    note_id: Id
+    agent_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"note:{self.note_id}"
+
+
+class NoteAdded(NoteEvent, frozen=True):
+    """An Agent was given a note."""
+
+    type = "note.added"
+    kind: NoteKind
+    text: TextId
+    size: int
+
+
+class NoteEdited(NoteEvent, frozen=True):
+    """A note's kind or text changed. A replaced text is erased."""
+
+    type = "note.edited"
+    kind: NoteKind
+    text: TextId
+    size: int
+
+
+class NoteDeleted(NoteEvent, frozen=True):
+    """A note was deleted, and its text erased."""
+
+    type = "note.deleted"
+
+
+class ReviewCompleted(Event, frozen=True):
+    """An Agent's model read these runs. No later review reads them."""
+
+    type = "review.completed"
+    review_id: Id
+    agent_id: Id
+    run_ids: tuple[Id, ...]
+
+    @property
+    def stream(self) -> str:
+        return f"review:{self.review_id}"
+
+
+class CandidateEvent(Event, frozen=True):
+    candidate_id: Id
+    agent_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"candidate:{self.candidate_id}"
+
+
+class CandidateProposed(CandidateEvent, frozen=True):
+    """A review proposed something to remember."""
+
+    type = "candidate.proposed"
+    review_id: Id
+    text: TextId
+
+
+class CandidateAccepted(CandidateEvent, frozen=True):
+    """A candidate became a memory note."""
+
+    type = "candidate.accepted"
+    note_id: Id
+
+
+class CandidateRejected(CandidateEvent, frozen=True):
+    """A candidate was turned down, and its text erased."""
+
+    type = "candidate.rejected"
+
+
+class NoteState(Value, frozen=True):
+    id: str
+    agent_id: str
+    kind: NoteKind
+    text: str
+    size: int
+    created_at: int
+    updated_at: int
+
+
+class CandidateState(Value, frozen=True):
+    id: str
+    agent_id: str
+    text: str
+    created_at: int
+
+
+def require_room(used: int, size: int) -> None:
+    """`used` is what the Agent's other notes take."""
+    if used + size > NOTES_BYTES:
+        raise TooLarge(
+            f"An Agent's notes may have {NOTES_BYTES} bytes together. This one has {size}, and {NOTES_BYTES - used} "
+            "are free. Shorten it, or remove another."
+        )
