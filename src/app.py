@@ -43,7 +43,7 @@ async def serving(
     """Serve a home for as long as the block runs. Port 0 takes a free one."""
     home = Home(root, settings.from_environment())
     with home.claim(), _listen(host, port) as listener:
-        async with running(home, clock, model) as service:
+        async with running(home, url := _url(listener), clock, model) as service:
             config = uvicorn.Config(
                 create_app(service),
                 interface="asgi3",
@@ -55,7 +55,7 @@ async def serving(
                 proxy_headers=False,
                 timeout_graceful_shutdown=CLOSE_CONNECTIONS_SECONDS,
             )
-            server, url = _Server(config), _url(listener)
+            server = _Server(config)
             served = asyncio.create_task(server.serve([listener]))
             try:
                 replace_file(home.address_file, msgspec.json.encode(Address(url, os.getpid())))

@@ -15,7 +15,24 @@ from . import openapi
 from .access import READ, guard
 from .call import Call
 from .errors import error_reply
-from .routes import agents, approvals, context, conversations, events, results, runs, sources, system, teams, tokens
+from .routes import (
+    agents,
+    approvals,
+    context,
+    conversations,
+    events,
+    jobs,
+    notes,
+    pairings,
+    queue,
+    results,
+    runs,
+    sources,
+    system,
+    teams,
+    tokens,
+    triggers,
+)
 from .web import pages
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -33,7 +50,10 @@ def _routes_of(*modules: ModuleType) -> list[HTTPRouteHandler]:
 
 ROUTES = [
     openapi_document,
-    *_routes_of(system, tokens, teams, agents, sources, conversations, runs, context, results, approvals, events),
+    *_routes_of(
+        system, tokens, teams, agents, sources, conversations, runs, context, results, approvals, notes, events
+    ),
+    *_routes_of(queue, triggers, jobs, pairings),
 ]
 
 

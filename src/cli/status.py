@@ -20,9 +20,13 @@ async def status(*, json: Json = False, client: Connected) -> None:
     daemon = f"turnlog {found.version} is running at {client.url}\n"
     answer(found, json, daemon, agents or "No Agents.", f"\nQuota {quota_bar(found.quota)}\n")
 
+    for channel in found.channels:
+        say(f"{channel.name.title()}: {channel.detail or 'working'}", "" if channel.ok else "red")
+    for agent in (agent for agent in found.agents if agent.uncertain):
+        say(f"The queue of {agent.name} is stopped. See: {command('queue', 'list', agent.name)}", "yellow")
     pending = await client.approvals(status="pending", limit=SHOWN_APPROVALS)
     if not pending.approvals:
-        return say("Nothing waits for you.")
+        return say("Nothing waits for your decision.")
     say(f"Waiting for your decision: {pending.total}", "yellow")
     answer(pending, json, await approval_table(client, pending.approvals), "")
     steps = [command("approval", verb, short(pending.approvals[0].id)) for verb in ("approve", "deny")]

@@ -47,6 +47,8 @@ def _result(story: ResultStory) -> None:
         "Conversation": f"“{story.conversation_title}” ({short(result.session_id)})",
     }
     _section(one_line(result.name), receipt)
+    for run in story.led_by:
+        _section("\nWhat led to it", _run(run, None))
     _section(
         "\nHow it was made", _run(story.run, result.tool_call_id) | {"Delivered by": f"call {result.tool_call_id}"}
     )
@@ -63,6 +65,7 @@ def _run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
     calls = (line for number, call in enumerate(run.tool_calls, 1) for line in _call(number, call, delivering))
     return {
         "Asked": _by(run.asked),
+        "Origin": run.origin,
         "Message": run.message and _cut(run.message),
         "Input held": _hold(run.approval) if run.approval else None,
         "Run": f"{short(run.id)}, {run.status}" + (f": {run.reason}" if run.reason else ""),

@@ -27,7 +27,9 @@ from ..wire.frames import Done, Frame
 from ..wire.limits import PAGE_MAX
 from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, TurnList
 from ..wire.sources import NewSource, Source, SourceList, SourceReply
+from .background import AgentBackgroundMethods
 from .http import Http, connection_lost, segment
+from .notes import NoteMethods
 
 
 async def read_frames(http: Http, method: str, path: str, body: object = None) -> AsyncIterator[Frame]:
@@ -45,7 +47,7 @@ def _body(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-class AgentClient:
+class AgentClient(AgentBackgroundMethods, NoteMethods):
     def __init__(self, http: Http, id_or_name: str) -> None:
         self._http = http
         self._path = f"/api/agents/{segment(id_or_name)}"

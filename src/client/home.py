@@ -14,6 +14,7 @@ from ..wire.system import FullId, Health, IdKind, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
 from .access import AccessMethods
 from .agent import AgentClient, read_frames
+from .background import BackgroundMethods
 from .finding import find_daemon
 from .http import Http, connection_lost, segment
 from .results import ResultMethods
@@ -24,7 +25,7 @@ def connect(url: str | None = None, token: str | None = None) -> "Client":
     return Client(Http(*find_daemon(url, token)))
 
 
-class Client(ResultMethods, AccessMethods):
+class Client(ResultMethods, AccessMethods, BackgroundMethods):
     """Use it with `async with`. A refusal raises one of `turnlog.errors`."""
 
     def __init__(self, http: Http) -> None:

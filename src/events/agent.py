@@ -71,6 +71,7 @@ class Workload(Value, frozen=True):
 
     leased: bool
     waiting: int
+    uncertain: int
 
 
 def valid_name(name: str) -> str:
@@ -97,6 +98,8 @@ def require_lease(workload: Workload) -> None:
 
 def require_idle(workload: Workload) -> None:
     require_lease(workload)
+    if workload.uncertain:
+        raise AgentBusy("A queued message was cut off by a crash. Check it, then run `turnlog queue reconcile`.")
     if workload.waiting:
         raise AgentBusy("The Agent has messages waiting. Try again when it has answered them.")
 

@@ -21,7 +21,10 @@ class ApprovalEvent(Event, frozen=True):
 
 
 class ApprovalRequested(ApprovalEvent, frozen=True):
-    """Policy held a run's file, or the input of a run that has not started. `senderId` is the Agent that sent it."""
+    """Policy held a run's file, or the input of a run that has not started.
+
+    `senderId` is the Agent that sent that input. `chatId` is the Telegram chat that the file is bound for.
+    """
 
     type = "approval.requested"
     team_id: Id
@@ -34,6 +37,7 @@ class ApprovalRequested(ApprovalEvent, frozen=True):
     sender_id: Id | None
     policy_revision: int
     expires_at: int
+    chat_id: int | None = None
 
 
 class Transition(ApprovalEvent, frozen=True):
@@ -103,6 +107,7 @@ class Hold(Value, frozen=True):
     error: str | None
     result_id: str | None
     sender_id: str | None
+    chat_id: int | None
 
     @property
     def parties(self) -> tuple[str | None, str | None]:

@@ -1,9 +1,45 @@
 """Every event type, by the topic that it is stored under."""
 
-from . import agent, approval, conversation, home, lease, policy, result, run, selection, source, team, token
+from . import (
+    agent,
+    approval,
+    conversation,
+    home,
+    job,
+    lease,
+    note,
+    policy,
+    result,
+    run,
+    selection,
+    send,
+    source,
+    team,
+    telegram,
+    token,
+    trigger,
+)
 from .base import Event
 
-_STREAMS = (team, agent, policy, token, source, selection, conversation, lease, run, result, approval, home)
+_STREAMS = (
+    team,
+    agent,
+    policy,
+    token,
+    source,
+    selection,
+    conversation,
+    lease,
+    run,
+    result,
+    approval,
+    note,
+    trigger,
+    job,
+    telegram,
+    send,
+    home,
+)
 
 
 def topic_of(kind: type[Event]) -> str:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from .base import Event, Id
 
-Purpose = Literal["compact", "truncate"]
+Purpose = Literal["compact", "truncate", "review"]
 
 
 class LeaseEvent(Event, frozen=True):

@@ -6,6 +6,9 @@ from ..wire.runs import ExitKind, Origin, RunStatus, Scope, Usage
 from .agent import Workload
 from .base import Event, Id, Name, Span, TextId, Value
 
+QUEUED = ("queue", "telegram")  # the origins that make up the user's queue
+BACKGROUND = ("schedule", "inbox", "job")
+
 
 class RunEvent(Event, frozen=True):
     run_id: Id
@@ -18,7 +21,10 @@ class RunEvent(Event, frozen=True):
 
 
 class RunAccepted(RunEvent, frozen=True):
-    """An input was bound to its conversation. If it has to wait or is `held`, it is stored as text."""
+    """An input was bound to its conversation. If it has to wait or is `held`, it is stored as text.
+
+    `causeId` is its schedule, job or chat, or the run that woke it. `depth` counts the wakes in a row.
+    """
 
     type = "run.accepted"
     origin: Origin
@@ -28,6 +34,8 @@ class RunAccepted(RunEvent, frozen=True):
     message: TextId | None
     attachments: TextId | None
     held: bool
+    cause_id: Id | None = None
+    depth: int = 0
 
 
 class RunQueued(RunEvent, frozen=True):
@@ -56,6 +64,18 @@ class RunSettled(RunEvent, frozen=True):
     span: Span | None
 
 
+class RunUncertain(RunEvent, frozen=True):
+    """A queued message was cut off by a crash or a restore. The queue stops."""
+
+    type = "run.uncertain"
+
+
+class RunReconciled(RunEvent, frozen=True):
+    """Somebody acknowledged an uncertain message. The queue goes on."""
+
+    type = "run.reconciled"
+
+
 class RunState(Value, frozen=True):
     id: str
     agent_id: str
@@ -70,6 +90,9 @@ class RunState(Value, frozen=True):
     reason: str | None
     steps: int
     span_start: int | None
+    cause_id: str | None
+    depth: int
+    uncertain: bool
     scope: Scope | None
     usage: Usage
 

@@ -17,7 +17,7 @@ view = View(
             agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, attempt_kind TEXT NOT NULL,
             payload_kind TEXT NOT NULL, result_id TEXT, sender_id TEXT, expires_at BIGINT NOT NULL,
             created_at BIGINT NOT NULL, status TEXT NOT NULL, decided_at BIGINT, decided_by TEXT, reason TEXT,
-            error TEXT""",
+            error TEXT, chat_id BIGINT""",
         "approval_counts": "team_id TEXT NOT NULL, status TEXT NOT NULL, total BIGINT, PRIMARY KEY (team_id, status)",
     },
     indexes=(
@@ -28,16 +28,17 @@ view = View(
     texts=("approvals.reason", "approvals.error"),
 )
 _SELECT = """SELECT approval_id, team_id, agent_id, conversation_id, run_id, attempt_kind, payload_kind, status,
-    expires_at, created_at, decided_at, decided_by, reason, error, result_id, sender_id FROM approvals"""
+    expires_at, created_at, decided_at, decided_by, reason, error, result_id, sender_id, chat_id FROM approvals"""
 
 
 @view.on(ApprovalRequested)
 def _requested(db: Db, event: ApprovalRequested, stamp: Stamp) -> None:
     db.execute(
-        "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, NULL, NULL)",
+        "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, NULL, NULL, ?)",
         (
             *(stamp.position, event.approval_id, event.team_id, event.agent_id, event.conversation_id, event.run_id),
             *(event.attempt_kind, event.payload_kind, event.result_id, event.sender_id, event.expires_at, stamp.at),
+            event.chat_id,
         ),
     )
     _count(db, event.approval_id, 1)

@@ -14,17 +14,22 @@ from ..wire.errors import Damaged
 from . import (
     agents,
     approvals,
+    chats,
     conversations,
+    jobs,
     leases,
+    notes,
     policies,
     quota,
     results,
     runs,
     selections,
+    sends,
     sources,
     spans,
     teams,
     tokens,
+    triggers,
 )
 from .view import Handler, scalar
 
@@ -44,6 +49,11 @@ VIEWS = [
         results,
         quota,
         approvals,
+        notes,
+        triggers,
+        jobs,
+        chats,
+        sends,
     )
 ]
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from ..events.agent import AgentDeleted, Workload
-from ..events.run import RunAccepted, RunQueued, RunSettled, RunStarted, RunState
+from ..events.run import QUEUED, RunAccepted, RunQueued, RunReconciled, RunSettled, RunStarted, RunState, RunUncertain
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
@@ -21,7 +21,8 @@ view = View(
             created_at BIGINT NOT NULL, request_id TEXT, fingerprint TEXT, message TEXT, attachments TEXT,
             turn_index BIGINT, reason TEXT,
             steps INTEGER NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,
-            output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT"""
+            output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT,
+            cause_id TEXT, depth INTEGER NOT NULL, uncertain INTEGER NOT NULL DEFAULT 0, began_at BIGINT"""
     },
     indexes=(
         "INDEX runs_open ON runs (agent_id, place_in_line) WHERE place_in_line IS NOT NULL",
@@ -31,19 +32,20 @@ view = View(
     texts=("runs.fingerprint", "runs.message", "runs.attachments", "runs.reason"),
 )
 _SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_at, fingerprint, message, attachments,
-    turn_index, reason, steps, span_start, scope, input_tokens, output_tokens FROM runs"""
+    turn_index, reason, steps, span_start, cause_id, depth, uncertain, scope, input_tokens, output_tokens FROM runs"""
 
 
 @view.on(RunAccepted)
 def _accepted(db: Db, event: RunAccepted, stamp: Stamp) -> None:
     db.execute(
         """INSERT INTO runs (position, run_id, agent_id, conversation_id, origin, scope, status, created_at,
-            request_id, fingerprint, message, attachments, place_in_line)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            request_id, fingerprint, message, attachments, place_in_line, cause_id, depth)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             *(stamp.position, event.run_id, event.agent_id, event.conversation_id, event.origin),
             *(to_json(event.scope), "held" if event.held else "waiting", stamp.at, event.request_id),
             *(event.fingerprint, event.message, event.attachments, None if event.held else stamp.position),
+            *(event.cause_id, event.depth),
         ),
     )
 
@@ -55,7 +57,10 @@ def _queued(db: Db, event: RunQueued, stamp: Stamp) -> None:
 
 @view.on(RunStarted)
 def _started(db: Db, event: RunStarted, stamp: Stamp) -> None:
-    db.execute("UPDATE runs SET status = 'running', turn_index = ? WHERE run_id = ?", (event.turn_index, event.run_id))
+    db.execute(
+        "UPDATE runs SET status = 'running', turn_index = ?, began_at = ? WHERE run_id = ?",
+        (event.turn_index, stamp.at, event.run_id),
+    )
 
 
 @view.on(RunSettled)
@@ -64,9 +69,30 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
     start, usage = event.span.start if event.span else None, event.usage
     db.execute(
         """UPDATE runs SET status = ?, place_in_line = NULL, reason = ?, steps = ?, input_tokens = ?, output_tokens = ?,
-            span_start = ?, attachments = NULL, message = CASE WHEN ? IS NULL THEN message END WHERE run_id = ?""",
-        (event.kind, event.reason, event.steps, usage.input_tokens, usage.output_tokens, start, start, event.run_id),
+            span_start = ?, attachments = NULL, message = CASE WHEN ? IS NULL THEN message END,
+            began_at = COALESCE(began_at, ?) WHERE run_id = ?""",
+        (
+            event.kind,
+            event.reason,
+            event.steps,
+            usage.input_tokens,
+            usage.output_tokens,
+            start,
+            start,
+            stamp.at,
+            event.run_id,
+        ),
     )
+
+
+@view.on(RunUncertain)
+def _doubted(db: Db, event: RunUncertain, stamp: Stamp) -> None:
+    db.execute("UPDATE runs SET uncertain = 1, place_in_line = position WHERE run_id = ?", (event.run_id,))
+
+
+@view.on(RunReconciled)
+def _reconciled(db: Db, event: RunReconciled, stamp: Stamp) -> None:
+    db.execute("UPDATE runs SET uncertain = 0, place_in_line = NULL WHERE run_id = ?", (event.run_id,))
 
 
 view.delete_on(AgentDeleted, "agent_id", "runs")
@@ -83,7 +109,7 @@ def by_request(db: Db, agent_id: str, request_id: str) -> RunState | None:
 
 
 def open_of(db: Db, agent_id: str) -> list[RunState]:
-    """The Agent's runs that are running or waiting, in arrival order."""
+    """The Agent's runs that are running, waiting or uncertain, in arrival order."""
     return _where(db, "place_in_line IS NOT NULL AND agent_id = ? ORDER BY place_in_line", agent_id)
 
 
@@ -94,14 +120,19 @@ def all_open(db: Db) -> list[RunState]:
 def workload(db: Db, agent_id: str) -> Workload:
     statuses = [run.status for run in open_of(db, agent_id)]
     return Workload(
-        leased="running" in statuses or leases.find(db, agent_id) is not None, waiting=statuses.count("waiting")
+        leased="running" in statuses or leases.find(db, agent_id) is not None,
+        waiting=statuses.count("waiting"),
+        uncertain=statuses.count("interrupted"),
     )
 
 
 def next_to_start(db: Db, agent_id: str) -> RunState | None:
-    if workload(db, agent_id).leased:
+    """First come, first served. An uncertain message stops the user's queue, and nothing else."""
+    load = workload(db, agent_id)
+    if load.leased or not load.waiting:
         return None
-    return next((run for run in open_of(db, agent_id) if run.status == "waiting"), None)
+    waiting = (run for run in open_of(db, agent_id) if run.status == "waiting")
+    return next((run for run in waiting if not (load.uncertain and run.origin in QUEUED)), None)
 
 
 def turns(db: Db, conversation_id: str, page: Page) -> list[RunState]:

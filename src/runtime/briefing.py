@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..projections import conversations, spans, teams
-from ..services import agents, editing, history, sources
+from ..services import agents, editing, history, notes, policies, sources
 from ..storage import pi
 from ..storage.database import Db
 from ..storage.home import Home
@@ -15,7 +15,8 @@ from ..wire.runs import Scope
 from . import context
 from .context import MARKER, Context
 from .text import size
-from .tools.files import WORKSPACE_TOOLS
+from .tools.files import FILE_TOOLS
+from .tools.messages import message_tools
 from .tools.sources import source_tools
 from .tools.tool import Tool
 
@@ -47,13 +48,18 @@ def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scop
     agent = agents.get(db, agent_id)
     earlier = context_of(db, conversation_id, file, agent.limits)
     allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)
-    tools = [*WORKSPACE_TOOLS, *(source_tools(allowed) if allowed else ())]
+    tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(policies.recipients(db, agent_id))]
     about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
     return Briefing(
         conversation_id,
         agent,
         Workspace(teams.of_agent(db, agent_id).workspace(home)),
-        "\n\n".join(filter(None, (agent.instructions, about_files, MARKER if earlier.omitted else ""))),
+        "\n\n".join(
+            filter(
+                None,
+                (agent.instructions, about_files, notes.for_model(db, agent_id), MARKER if earlier.omitted else ""),
+            )
+        ),
         earlier,
         [tool for tool in tools if scope is None or tool.name in scope.tools],
         () if scope else agent.mcp_servers,

@@ -8,12 +8,12 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from ..services import editing
 from ..services.store import Store
 from ..storage.transaction import Transaction
-from ..wire.errors import Stopping, StorageUnavailable
+from ..wire.errors import Stopping
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-RETRY_SECONDS = 0.5
+RELEASE_WAIT_SECONDS = 5
 
 _retrying: set[asyncio.Task[None]] = set()
 
@@ -34,16 +34,11 @@ async def leased(
     finally:
         _retrying.add(task := asyncio.create_task(_release(store, actor, agent_id, taking)))
         task.add_done_callback(_retrying.discard)
-        await asyncio.wait([task], timeout=10 * RETRY_SECONDS)
+        await asyncio.wait([task], timeout=RELEASE_WAIT_SECONDS)
 
 
 async def _release(store: Store, actor: str, agent_id: str, taking: asyncio.Future[Any]) -> None:
     await asyncio.wait([taking])
-    if taking.exception():
-        return None
-    with suppress(Stopping):  # the next start releases it
-        while True:
-            try:
-                return await store.write(actor, editing.release_lease, agent_id)
-            except StorageUnavailable:
-                await asyncio.sleep(RETRY_SECONDS)
+    if not taking.exception():
+        with suppress(Stopping):  # the next start releases it
+            await store.write_patiently(actor, editing.release_lease, agent_id)

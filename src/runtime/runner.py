@@ -14,7 +14,8 @@ from ..projections import approvals, results, runs
 from ..services import history, inputs
 from ..services.inputs import Outcome, Request
 from ..services.runs import exit_of
-from ..services.store import Store
+from ..services.store import RETRY_SECONDS, Store
+from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire import frames
 from ..wire.errors import AgentIdle, Cancelled, CommunicationPending, NotFound, Stopping, StorageUnavailable
@@ -24,7 +25,6 @@ from .turn import Turn
 
 T = TypeVar("T")
 
-RETRY_SECONDS = 0.5
 SETTLE_PATIENCE_SECONDS = 15
 STOP_SECONDS = 2
 
@@ -105,13 +105,7 @@ class Runner:
     async def _admit(self, actor: str, agent_id: str, request: Request) -> tuple[RunState, Feed]:
         await self._check_ahead(agent_id, request)
         run, started = await self._store.write(actor, inputs.admit, agent_id, request)
-        if run.status == "held" and (hold := approvals.of_input(self._store.db, run.id)):
-            raise CommunicationPending(
-                f"The message waits for approval: `turnlog approval approve {hold.id}`.",
-                approvalId=hold.id,
-                runId=run.id,
-                conversationId=run.conversation_id,
-            )
+        require_not_held(self._store.db, run)
         feed = self._begin(run, request.input) if started else await self.follow(run.id)
         if run.status == "running":
             await feed.first()
@@ -139,12 +133,9 @@ class Runner:
             self._spawn(self._start_next(agent_id))
 
     async def _start_next(self, agent_id: str) -> None:
-        try:
-            if run := await self._store.write(SYSTEM, inputs.start_next, agent_id):
+        with suppress(Stopping):
+            if run := await self._store.write_patiently(SYSTEM, inputs.start_next, agent_id):
                 self._begin(run, None)
-        except StorageUnavailable:
-            await asyncio.sleep(RETRY_SECONDS)
-            self._dispatch(agent_id)
 
     def _begin(self, run: RunState, given: Input | None) -> Feed:
         feed = self._feeds.setdefault(run.id, Feed())
@@ -198,6 +189,16 @@ class Runner:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+def require_not_held(db: Db, run: RunState) -> None:
+    if run.status == "held" and (hold := approvals.of_input(db, run.id)):
+        raise CommunicationPending(
+            f"The message waits for approval: `turnlog approval approve {hold.id}`.",
+            approvalId=hold.id,
+            runId=run.id,
+            conversationId=run.conversation_id,
+        )
 
 
 def _stopping() -> Stopping:

@@ -4,22 +4,30 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from ..events.approval import ApprovalRequested
 from ..events.base import OWNER, SYSTEM, Event, device_actor
+from ..events.run import RunSettled, RunStarted
 from ..events.token import TokenRevoked
+from ..events.trigger import TriggerEvent
 from ..projections import approvals
-from ..services import agents, credentials, recovery, sweep
+from ..services import agents, credentials, recovery, sweep, triggers
 from ..services.store import Clock, Store, open_store
 from ..storage.home import Home
 from . import alarm
+from .exports import keep_exporting
 from .runner import Runner
+from .sending import keep_sending, notify
 from .sign_in import SignIn
+from .telegram.channel import Telegram
 
 
 class Service:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, url: str) -> None:
         self.store = store
+        self.site = (store.home.settings.public_url or url).rstrip("/")
+        self.telegram = Telegram(store, self.site)
         self.runner = Runner(store)
         self.sign_in = SignIn(store)
         self.owner_token = store.home.owner_token()
@@ -32,7 +40,16 @@ class Service:
     def start(self) -> None:
         self.store.listeners.append(self._committed)
         self.runner.start()
-        work = [alarm.keep(self.store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,))]
+        store, settings = self.store, self.store.home.settings
+        work = [
+            alarm.keep(store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,)),
+            alarm.keep(store, triggers.next_due, triggers.fire_due, (TriggerEvent, RunStarted, RunSettled)),
+            keep_exporting(store),
+        ]
+        if settings.notify_url:
+            work.append(keep_sending(store, partial(notify, store, self.site, settings.notify_url), to_chat=False))
+        if settings.telegram_token:
+            work.append(self.telegram.run())
         self._background = [asyncio.create_task(one) for one in work]
 
     async def stop(self) -> None:
@@ -51,11 +68,11 @@ class Service:
 
 
 @asynccontextmanager
-async def running(home: Home, clock: Clock, model: str | None) -> AsyncIterator[Service]:
+async def running(home: Home, url: str, clock: Clock, model: str | None) -> AsyncIterator[Service]:
     async with open_store(home, clock) as store:
         await store.write(SYSTEM, recovery.recover)
         await store.write(OWNER, agents.furnish, model)
-        service = Service(store)
+        service = Service(store, url)
         service.start()
         try:
             yield service

@@ -1,11 +1,12 @@
-"""Links that sign the owner in. Their codes live in memory, work once and soon expire."""
+"""Links that sign the owner in."""
 
 import re
-import secrets
 from urllib.parse import urlencode
 
+from ..events.base import OWNER
 from ..services.store import Store
 from ..wire.tokens import SignInLink
+from .codes import OneTimeCodes
 
 CODE_SECONDS = 5 * 60
 
@@ -17,16 +18,13 @@ def own_page(wanted: str | None) -> str:
 
 class SignIn:
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._expiries: dict[str, int] = {}
+        self._public_url = store.home.settings.public_url
+        self._codes = OneTimeCodes(store.clock, CODE_SECONDS, random_bytes=16)
 
     def link(self, daemon_url: str, next: str | None = None) -> SignInLink:
-        now, code = self._store.clock(), secrets.token_urlsafe(18)
-        self._expiries = {other: at for other, at in self._expiries.items() if at > now}
-        self._expiries[code] = now + CODE_SECONDS * 1000
+        code, expires_at = self._codes.issue(OWNER)
         query = {"code": code} | ({} if own_page(next) == "/" else {"next": own_page(next)})
-        site = (self._store.home.settings.public_url or daemon_url).rstrip("/")
-        return SignInLink(f"{site}/login?{urlencode(query)}", self._expiries[code])
+        return SignInLink(f"{(self._public_url or daemon_url).rstrip('/')}/login?{urlencode(query)}", expires_at)
 
     def redeem(self, code: str) -> bool:
-        return self._expiries.pop(code, 0) > self._store.clock()
+        return self._codes.redeem(code) == OWNER

@@ -27,7 +27,7 @@ from ..wire.approvals import Approval, ApprovalList, ApprovalStatus, HeldFile
 from ..wire.base import Page
 from ..wire.errors import ApprovalRevalidationFailed, Forbidden, PreviewUnsupported
 from ..wire.results import Result
-from . import inputs, previews
+from . import inputs, outbox, previews
 from .publishing import reclaim
 from .store import Store
 
@@ -53,7 +53,10 @@ def _release(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
         tx.emit([ResultReleased(hold.result_id)])
     else:
         inputs.let_in(tx, hold.run_id)
-    tx.emit(rules.advance(approvals.get(tx.db, hold.id), ApprovalDelivered(hold.id), tx.now))
+    if hold.chat_id:
+        outbox.request(tx, hold.agent_id, hold.chat_id, "file", result_id=hold.result_id, approval_id=hold.id)
+    else:
+        tx.emit(rules.advance(approvals.get(tx.db, hold.id), ApprovalDelivered(hold.id), tx.now))
     return get(tx.db, hold.id)
 
 
@@ -75,6 +78,7 @@ def expire(tx: Transaction) -> None:
     for hold in approvals.in_status(tx.db, "pending"):
         if hold.expires_at <= tx.now:
             _end(tx, hold, ApprovalExpired, None)
+            outbox.announce(tx, hold.agent_id, "expiry", approval_id=hold.id)
 
 
 def inspect(tx: Transaction, approval_id: str) -> None:
@@ -124,6 +128,6 @@ def _shown(db: Db, hold: Hold) -> Approval:
     elif hold.status == "pending":
         excerpt = inputs.stored_message(db, runs.get(db, hold.run_id))[:EXCERPT_CHARACTERS]
     fields = asdict(hold)
-    del fields["sender_id"]
+    del fields["sender_id"], fields["chat_id"]
     reason, error = texts.get_str(db, fields.pop("reason")), texts.get_str(db, fields.pop("error"))
     return Approval(**fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt)

@@ -1,6 +1,6 @@
 """Short ids: the first characters of a full one."""
 
-from ..projections import approvals, conversations, results, runs, tokens
+from ..projections import approvals, conversations, jobs, results, runs, tokens, triggers
 from ..storage.database import Db
 from ..wire.errors import InvalidRequest, NotFound
 from ..wire.system import IdKind
@@ -11,6 +11,8 @@ _LOOKUPS = {
     "result": results.ids_between,
     "approval": approvals.ids_between,
     "token": tokens.ids_between,
+    "trigger": triggers.ids_between,
+    "job": jobs.ids_between,
 }
 
 

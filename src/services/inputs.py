@@ -17,13 +17,13 @@ from ..storage.transaction import Transaction
 from ..wire.conversations import Selection
 from ..wire.errors import RunRequestConflict
 from ..wire.runs import Attachment, ExitKind, Input, Origin, Scope, Usage
-from . import history, policies, setups, sources
+from . import history, outbox, policies, setups, sources
 from .conversations import begin
 from .publishing import reclaim
 
 
 class Request(Value, frozen=True, omit_defaults=True):
-    """An input and where it should go: to the `expected` selection, to a named conversation, or else to a new one."""
+    """An input and where it should go: to a named conversation, else to the selection, or for a run to a new one."""
 
     origin: Origin
     input: Input
@@ -32,6 +32,9 @@ class Request(Value, frozen=True, omit_defaults=True):
     scope: Scope | None = None
     request_id: str | None = None
     source: str | None = None
+    sender_id: str | None = None
+    cause_id: str | None = None
+    depth: int = 0
 
     def fingerprint(self) -> bytes:
         """Defaults are left out, so that a field added later does not change the fingerprints already stored."""
@@ -62,22 +65,35 @@ def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, b
         sources.pin(tx, agent_id, conversation_id, request.source)
 
     today = policies.of_agent(tx.db, agent_id)
-    held = policy.needs_approval(today, USER, agent_id)
+    # A follow-up belongs to a run that was let in, and must not be lost to a full queue.
+    follows_up = request.origin == "job"
+    held = not follows_up and policy.needs_approval(today, request.sender_id or USER, agent_id)
     if held:
         rules.require_room_to_be_held(approvals.inputs_pending(tx.db, agent_id))
-    else:
+    elif not follows_up:
         rules.require_room_to_wait(workload)
 
     # An input that starts at once goes straight to its transcript, and never touches the database.
-    waits = held or workload.leased or workload.waiting > 0
+    waits = held or request.origin not in ("chat", "run") or workload.leased or workload.waiting > 0
     stored = _store(tx.db, request.input) if waits else (None, None)
     fingerprint = texts.put(tx.db, request.fingerprint()) if request.request_id else None
     ids = (str(uuid4()), agent_id, conversation_id)
-    tx.emit([RunAccepted(*ids, request.origin, request.scope, request.request_id, fingerprint, *stored, held)])
+    origin, scope, cause = request.origin, request.scope, (request.cause_id, request.depth)
+    tx.emit([RunAccepted(*ids, origin, scope, request.request_id, fingerprint, *stored, held, *cause)])
     run = runs.get(tx.db, ids[0])
     if held:
-        policies.hold(tx, today, run)
+        policies.hold(tx, today, run, sender_id=request.sender_id)
     return (run, False) if waits else (_start(tx, run), True)
+
+
+def selected_or_first(tx: Transaction, agent_id: str) -> str:
+    """The selected conversation. On an empty selection, a first one is made and selected."""
+    current = selections.get(tx.db, agent_id)
+    if current.conversation_id:
+        return current.conversation_id
+    begin(tx, agent_id, conversation_id := str(uuid4()))
+    tx.emit(selection.select(agent_id, current, conversation_id))
+    return conversation_id
 
 
 def let_in(tx: Transaction, run_id: str) -> None:
@@ -103,7 +119,8 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
         texts.erase(tx.db, run.message)
     texts.erase(tx.db, run.attachments)
     reclaim(tx)
-    return runs.get(tx.db, run_id)
+    outbox.run_ended(tx, run := runs.get(tx.db, run_id))
+    return run
 
 
 def drop(tx: Transaction, run_id: str, reason: str) -> None:
@@ -137,14 +154,9 @@ def _repeated(db: Db, agent_id: str, request: Request) -> RunState | None:
 def _target(tx: Transaction, agent_id: str, request: Request) -> str:
     if request.conversation_id:
         return conversations.get(tx.db, agent_id, request.conversation_id).id
-    current = selections.get(tx.db, agent_id)
-    follows_selection = request.origin != "run"
-    if follows_selection and current.conversation_id:
-        return current.conversation_id
-    conversation_id = str(uuid4())
-    begin(tx, agent_id, conversation_id)
-    if follows_selection:
-        tx.emit(selection.select(agent_id, current, conversation_id))
+    if request.origin != "run":
+        return selected_or_first(tx, agent_id)
+    begin(tx, agent_id, conversation_id := str(uuid4()))
     return conversation_id
 
 

@@ -5,13 +5,14 @@ from uuid import uuid4
 from ..events import policy as rules
 from ..events.approval import ApprovalRequested
 from ..events.policy import USER, Permit, PolicyState
-from ..events.run import RunState
+from ..events.run import BACKGROUND, RunState
 from ..projections import agents, policies, teams
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.approvals import AttemptKind, PayloadKind
 from ..wire.errors import InvalidRequest
 from ..wire.policy import Edge, NewPolicy, PartyKind, Policy
+from . import outbox
 
 
 def get(db: Db, team_id: str) -> Policy:
@@ -40,14 +41,23 @@ def of_agent(db: Db, agent_id: str) -> PolicyState:
     return policies.get(db, agents.get(db, agent_id).team_id)
 
 
-def hold(tx: Transaction, policy: PolicyState, run: RunState, result_id: str | None = None) -> str:
-    """Ask for approval of a run's file, or else of its input, and return the approval's id."""
+def hold(
+    tx: Transaction, policy: PolicyState, run: RunState, result_id: str | None = None, sender_id: str | None = None
+) -> None:
+    """Ask for approval of a run's file, or else of its input."""
     approval_id, expires_at = str(uuid4()), tx.now + tx.home.settings.approval_ttl_seconds * 1000
-    attempt: AttemptKind = "http"
-    payload: PayloadKind = "result" if result_id else "input"
-    where = (policy.team_id, run.agent_id, run.conversation_id, run.id)
-    tx.emit([ApprovalRequested(approval_id, *where, attempt, payload, result_id, None, policy.revision, expires_at)])
-    return approval_id
+    attempt: AttemptKind = "library" if run.origin in BACKGROUND else "telegram" if run.origin == "telegram" else "http"
+    payload: PayloadKind = "result" if result_id else "message" if sender_id else "input"
+    where, what = (policy.team_id, run.agent_id, run.conversation_id, run.id), (attempt, payload, result_id, sender_id)
+    chat_id = outbox.chat_for_files(tx, run) if result_id else None
+    tx.emit([ApprovalRequested(approval_id, *where, *what, policy.revision, expires_at, chat_id)])
+    outbox.announce(tx, run.agent_id, "hold", approval_id=approval_id)
+
+
+def recipients(db: Db, agent_id: str) -> list[str]:
+    """The names of the Agents that this one may write to."""
+    permits = of_agent(db, agent_id).permits
+    return [agents.get(db, p.target).profile.name for p in permits if p.source == agent_id and p.target]
 
 
 def _kind(party: str | None) -> PartyKind:

@@ -13,7 +13,7 @@ from ..storage.transaction import Transaction
 from ..wire.errors import AgentIdle
 from ..wire.media import mime_type
 from ..wire.results import Result
-from . import policies
+from . import outbox, policies
 
 
 class Captured(Value, frozen=True):
@@ -44,6 +44,8 @@ def publish(tx: Transaction, run_id: str, tool_call_id: str, file: Captured) -> 
         policies.hold(tx, today, run, result_id)
     else:
         tx.emit([ResultReleased(result_id)])
+        if chat_id := outbox.chat_for_files(tx, run):
+            outbox.request(tx, run.agent_id, chat_id, "file", result_id=result_id)
     return results.get_even_if_private(tx.db, result_id)
 
 

@@ -2,14 +2,13 @@
 
 import logging
 
-from ..events.approval import ApprovalDeliveryFailed
 from ..events.run import RunState
-from ..projections import approvals, leases, runs
-from ..storage import pi, texts
+from ..projections import leases, runs
+from ..storage import pi
 from ..storage.appender import salvage
 from ..storage.transaction import Transaction
 from ..wire.errors import ConversationUnavailable
-from . import editing, history, inputs
+from . import editing, history, inputs, outbox, queue
 from .inputs import Outcome
 from .sweep import sweep
 
@@ -23,6 +22,7 @@ def recover(tx: Transaction) -> None:
     for run in runs.all_open(tx.db):
         if run.status == "running":
             inputs.settle(tx, run.id, _salvaged(tx, run))
+            queue.doubt(tx, run)
     give_up_errands(tx)
     sweep(tx)
 
@@ -31,8 +31,7 @@ def give_up_errands(tx: Transaction) -> None:
     """What was under way besides runs."""
     for lease in leases.every(tx.db):
         editing.release_lease(tx, lease.agent_id)
-    for hold in approvals.in_status(tx.db, "delivering"):
-        tx.emit([ApprovalDeliveryFailed(hold.id, texts.put_str(tx.db, UNSURE))])
+    outbox.give_up(tx, lambda send: send.status == "sending" or bool(send.result_id and send.approval_id), UNSURE)
 
 
 def _salvaged(tx: Transaction, run: RunState) -> Outcome:

@@ -11,7 +11,7 @@ from ..wire.base import EVERYTHING
 from ..wire.checks import Backup
 from ..wire.errors import Damaged
 from ..wire.teams import SLUG
-from . import agents, credentials, inputs, recovery
+from . import agents, chats, credentials, inputs, jobs, outbox, queue, recovery, triggers
 
 RESTORED = "The home was restored from a backup made before this run ended. It was not run again."
 
@@ -20,7 +20,13 @@ def disarm(tx: Transaction, backup: Backup) -> list[str]:
     """Returns what the restored home would reach outside itself."""
     tx.emit([HomeRestored(backup.head.position, backup.head.hash, backup.created_at)])
     for run in runs.all_open(tx.db):
-        inputs.drop(tx, run.id, RESTORED)
+        if not run.uncertain:
+            inputs.drop(tx, run.id, RESTORED)
+            queue.doubt(tx, run)
+    triggers.disable_all(tx)
+    jobs.cancel_all(tx)
+    chats.unpair_all(tx)
+    outbox.give_up(tx, lambda send: True, "The home was restored from a backup, and this may have been sent since.")
     recovery.give_up_errands(tx)
     for token in tokens.page(tx.db, EVERYTHING).tokens:
         credentials.revoke(tx, token.id)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -17,6 +17,7 @@ from ..storage.home import Home
 from ..storage.log import EventLog
 from ..storage.transaction import Transaction
 from ..storage.writer import Writer
+from ..wire.errors import StorageUnavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,6 +25,7 @@ T = TypeVar("T")
 Clock = Callable[[], int]
 
 READER_THREADS = 8
+RETRY_SECONDS = 0.5
 
 
 def wall_clock() -> int:
@@ -66,6 +68,15 @@ class Store:
     ) -> asyncio.Future[T]:
         """Run a command. The answer comes once it is on disk."""
         return self._writer.submit(actor, lambda tx: command(tx, *args, **kwargs))
+
+    async def write_patiently(
+        self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `write`, for work that has no caller to refuse: it waits out a full disk or a locked database."""
+        while True:
+            with suppress(StorageUnavailable):
+                return await self.write(actor, command, *args, **kwargs)
+            await asyncio.sleep(RETRY_SECONDS)
 
     async def erase(
         self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs

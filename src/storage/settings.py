@@ -18,6 +18,9 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     quota_bytes: Annotated[int, Meta(ge=0, le=2**53)] = 1024 * MIB
     approval_ttl_seconds: Annotated[int, Meta(ge=1, le=2**32)] = 24 * 60 * 60
     public_url: Url | None = None
+    notify_url: Url | None = None
+    telegram_token: str | None = None
+    telegram_api: Url | None = None
 
 
 DEFAULTS = Settings()

@@ -1,10 +1,11 @@
 """What a command can do while the writer runs it."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..events.base import Event
+from ..wire.errors import TurnlogError
 from . import disk, file_steps
 from .database import Db
 from .home import Home
@@ -33,6 +34,19 @@ class Transaction:
             self._project(self.db, event, Stamp(position, self.now, self.actor))
             self.events.append(event)
 
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A part of a command that may be refused, and then leaves nothing, while the rest goes on."""
+        events, staged = len(self.events), len(self.staged)
+        self.db.execute("SAVEPOINT attempt")
+        try:
+            yield
+        except TurnlogError:
+            self.db.execute("ROLLBACK TO attempt")
+            del self.events[events:]
+            self.discard_staged(keep=staged)
+            raise
+
     def create_file(self, target: Path, data: bytes) -> None:
         staged = file_steps.staging_path(self.home)
         self.staged.append(staged)
@@ -47,7 +61,7 @@ class Transaction:
         self.removes_files = True
         file_steps.note(self.db, self.home, "remove", target)
 
-    def discard_staged(self) -> None:
-        while self.staged:
+    def discard_staged(self, keep: int = 0) -> None:
+        while len(self.staged) > keep:
             with suppress(OSError):  # the next start clears what is left
                 self.staged.pop().unlink()

@@ -69,6 +69,16 @@ class Workspace:
             return data
 
     def write(self, path: str, data: bytes) -> None:
+        with self.replacing(path) as file:
+            file.write(data)
+
+    def check(self, path: str) -> None:
+        """Raise if a path leads outside."""
+        with _explained(path):
+            self._resolve(path)
+
+    @contextmanager
+    def replacing(self, path: str) -> Iterator[BinaryIO]:
         """Replace a file in one step, so that a failed write leaves the old one."""
         with _explained(path), self._parent(path, create=True) as (folder, name):
             mode = FILE_MODE
@@ -77,7 +87,8 @@ class Workspace:
                 _require_regular(status, path)
                 mode = stat.S_IMODE(status.st_mode) & 0o777
             draft = f".{secrets.token_hex(8)}.tmp"
-            _create(folder, draft, data, mode)
+            with _created(folder, draft, mode) as file:
+                yield file
             os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
             os.fsync(folder)
 
@@ -87,8 +98,8 @@ class Workspace:
         with _explained(UPLOADS), self._folder(self._resolve(UPLOADS), create=True) as folder:
             for number in itertools.count(1):
                 free = wanted.name if number == 1 else f"{wanted.stem}-{number}{wanted.suffix}"
-                with suppress(FileExistsError):
-                    _create(folder, free, data, FILE_MODE)
+                with suppress(FileExistsError), _created(folder, free, FILE_MODE) as file:
+                    file.write(data)
                     break
             os.fsync(folder)
         return f"{UPLOADS}/{free}"
@@ -135,14 +146,15 @@ class Workspace:
                 yield file, folder, name
 
 
-def _create(folder: int, name: str, data: bytes, mode: int) -> None:
+@contextmanager
+def _created(folder: int, name: str, mode: int) -> Iterator[BinaryIO]:
     descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder)
     try:
         with open(descriptor, "wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(descriptor)
-    except OSError:
+    except BaseException:
         os.unlink(name, dir_fd=folder)
         raise
 

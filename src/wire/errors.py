@@ -134,6 +134,18 @@ class ApprovalRevalidationFailed(Conflict, code="approval_revalidation_failed"):
     """Today's policy no longer permits what was held, so it was denied."""
 
 
+class ItemStateConflict(Conflict, code="item_state_conflict"):
+    """The queued item is not in the state that this needs."""
+
+
+class JobStateConflict(Conflict, code="job_state_conflict"):
+    """The job has already ended."""
+
+
+class TelegramUnconfigured(Conflict, code="telegram_unconfigured"):
+    """The daemon has no bot token."""
+
+
 class IntegrityFailed(Conflict, code="integrity_failed"):
     """The stored bytes do not match their receipt."""
 

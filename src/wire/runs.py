@@ -9,10 +9,23 @@ from .conversations import ExpectedSelection, Message, SourceName
 from .errors import InvalidRequest, TooLarge
 from .limits import size_text
 
-Origin = Literal["chat", "run"]
+Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job"]
 ExitKind = Literal["completed", "failed", "interrupted"]
 RunStatus = Literal["held", "waiting", "running", "completed", "failed", "interrupted"]
 RequestId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$(?!\n)")]
+ToolName = Literal[
+    "list_files",
+    "read_file",
+    "write_file",
+    "deliver_file",
+    "describe_source",
+    "query_source",
+    "start_export",
+    "send_message",
+]
+
+WORKSPACE_TOOLS: tuple[ToolName, ...] = ("list_files", "read_file", "write_file", "deliver_file")
+SOURCE_TOOLS: tuple[ToolName, ...] = ("describe_source", "query_source", "start_export")
 
 
 class Attachment(Body, frozen=True):
@@ -70,8 +83,11 @@ class NewRun(Body, frozen=True):
 class Scope(Wire, frozen=True):
     """All that a restricted run may use."""
 
-    tools: tuple[str, ...]
+    tools: tuple[ToolName, ...]
     source_ids: tuple[str, ...] = ()
+
+
+FILES_ONLY = Scope(WORKSPACE_TOOLS)
 
 
 class Usage(Wire, frozen=True):

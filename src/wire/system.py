@@ -3,7 +3,7 @@ from typing import Literal
 from .base import Wire
 from .results import Quota
 
-IdKind = Literal["conversation", "run", "result", "approval", "token"]
+IdKind = Literal["conversation", "run", "result", "approval", "token", "trigger", "job"]
 
 
 class Health(Wire, frozen=True):
@@ -21,6 +21,15 @@ class AgentStatus(Wire, frozen=True):
     model: str
     busy: bool
     waiting: int
+    uncertain: int
+
+
+class ChannelStatus(Wire, frozen=True):
+    """`detail` says what is wrong, unless it is ok."""
+
+    name: Literal["telegram", "notify"]
+    ok: bool
+    detail: str | None
 
 
 class Status(Wire, frozen=True):
@@ -28,3 +37,4 @@ class Status(Wire, frozen=True):
     agents: list[AgentStatus]
     quota: Quota
     pending_approvals: int
+    channels: list[ChannelStatus]

@@ -9,8 +9,8 @@ from tests.support.daemon import A, Api, in_process, refusal
 # Written out here, apart from the routes, so that opening one up takes two changes.
 PUBLIC = {"GET /api/health", "POST /api/login"}
 READERS_TOO = {"DELETE /api/session"}
-DEVICE_WRITES = r"/(conversations|chat|runs|cancel|results|approvals)\b"
-NOT_FOR_READERS = {"GET /api/tokens": "owner", "GET /api/approvals/{id}/preview": "write"}
+DEVICE_WRITES = r"/(conversations|chat|runs|cancel|results|approvals|queue|triggers|notes|review|candidates)\b"
+NOT_FOR_READERS = {"GET /api/tokens": "owner", "GET /api/pairings": "owner", "GET /api/approvals/{id}/preview": "write"}
 RANKS = ["public", "read", "write", "owner"]
 
 

@@ -4,8 +4,8 @@ from msgspec import inspect
 from turnlog.events.catalog import EVENTS
 
 ALLOWED = {"id", "name", "title", "path", "hash", "text id"}
-# The tool names and source ids of a scope, which is shared with the wire.
-ALSO_NAMES = {"tools", "source_ids"}
+# The source ids of a scope, which is shared with the wire.
+ALSO_NAMES = {"source_ids"}
 
 
 def bare_strings(kind, field):

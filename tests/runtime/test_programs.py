@@ -134,8 +134,9 @@ async def test_cancel_ends_the_whole_process_group(api):
 
 
 async def test_a_model_that_takes_over_is_sent_call_ids_that_it_accepts(api, model):
-    await script(api, "touch a; turnlog deliver a --call-id step:1; turnlog deliver a --call-id step:1")
-    await api.chat("deliver twice")
+    await script(api, "touch a; turnlog deliver a --call-id step:1")
+    await api.chat("deliver")
+    await api.chat("and again")
     await api.ok("PATCH", A, {"command": None, "model": "openai-chat:scripted"})
     await api.chat("go on")
     sent = model.requests[0]["messages"]

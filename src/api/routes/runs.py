@@ -4,14 +4,13 @@ from litestar import Response, get, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...runtime.tools.files import FILES_ONLY
 from ...services import runs
 from ...services.inputs import Request
 from ...wire.base import Page
 from ...wire.errors import Unauthorized
 from ...wire.frames import Frame
 from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
-from ...wire.runs import Chat, Exit, Input, NewRun, RunReference, RunReply, RunTranscript, TurnList
+from ...wire.runs import FILES_ONLY, Chat, Exit, Input, NewRun, RunReference, RunReply, RunTranscript, TurnList
 from .. import streams
 from ..access import READ, WRITE
 from ..call import AGENT, CONVERSATION, AgentName, Call, Id, Limit, Offset

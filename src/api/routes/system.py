@@ -28,4 +28,4 @@ async def complete_id(request: Call, kind: Annotated[IdKind, PathParameter()], p
 async def get_status(request: Call) -> Status:
     """The Agents, the quota, and what waits for the owner."""
     store = await request.swept()
-    return await store.read_in_thread(status.of, store.home, version("turnlog"))
+    return await store.read_in_thread(status.of, store.home, version("turnlog"), request.service.telegram.problem)

@@ -51,7 +51,7 @@ async def run(
     named: Sequence[str],
     on_text: Callable[[str], None],
 ) -> None:
-    """Give `on_text` the program's stdout as it comes, and raise unless it ends well. `named` are its secret variables."""
+    """Give `on_text` the stdout as it comes, and raise unless it ends well. `named` are the secret variables."""
     try:
         transport, watcher = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Watcher(on_text), *argv, cwd=folder, env=environment, start_new_session=True

@@ -13,7 +13,6 @@ from ...services import publishing, sweep
 from ...services.publishing import Captured
 from ...storage.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
-from ...wire.runs import Scope
 from ..text import well_formed
 from .tool import Call, Output, ToolError, tool
 
@@ -78,5 +77,4 @@ def _capture(workspace: Workspace, path: str) -> Captured:
     return Captured(well_formed(PurePosixPath(path).name), data, hashlib.sha256(data).hexdigest())
 
 
-WORKSPACE_TOOLS = (list_files, read_file, write_file, deliver_file)
-FILES_ONLY = Scope(tuple(tool.name for tool in WORKSPACE_TOOLS))
+FILE_TOOLS = (list_files, read_file, write_file, deliver_file)

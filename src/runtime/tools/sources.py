@@ -7,6 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...events.base import agent_actor
+from ...services import jobs
 from ...wire.limits import KIB, size_text
 from ...wire.sources import Source
 from ..sources.query import Consumer, Row, SourceError, readable
@@ -26,6 +28,10 @@ class Choice(Struct, rename="camel", kw_only=True):
 
 class Query(Choice):
     sql: Annotated[str, Meta(description="One SELECT statement, in the source's dialect")]
+
+
+class Export(Query):
+    path: Annotated[str, Meta(description="The CSV file to write, relative to the workspace", max_length=1000)]
 
 
 def source_tools(sources: Sequence[Source]) -> list[Tool]:
@@ -57,10 +63,19 @@ def source_tools(sources: Sequence[Source]) -> list[Tool]:
         """Run a read-only SQL query on a data source. Gives the column names, then each row, as JSON arrays."""
         return Output(await _ask(call, chosen(query), query.sql, _table))
 
+    @tool(Export)
+    async def start_export(call: Call, export: Export) -> Output:
+        """Write a query's whole result to a CSV file, in the background. A later turn tells you when it is done."""
+        call.workspace.check(export.path)
+        job = (call.run.id, chosen(export).id, export.sql, export.path)
+        await call.store.write(agent_actor(call.run.agent_id), jobs.start, *job)
+        return Output(f"The export to {export.path} has started. End this turn; another begins when it is done.")
+
     limits = f"At most {QUERY_ROWS} rows, {size_text(QUERY_BYTES)} and {QUERY_SECONDS:g} seconds."
     return [
         replace(describe_source, description=f"{describe_source.description} Sources: {names}."),
         replace(query_source, description=f"{query_source.description} {limits} Sources: {names}."),
+        start_export,
     ]
 
 

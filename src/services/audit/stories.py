@@ -26,12 +26,13 @@ class PolicyStory(Wire, frozen=True):
 
 
 class ResultStory(Wire, frozen=True, tag="result", tag_field="kind"):
-    """`status` is held, released, deleted or reclaimed."""
+    """`status` is held, released, deleted or reclaimed. `led_by` are the runs that caused its own, oldest first."""
 
     result: Result
     status: str
     agent_name: str
     conversation_title: str
+    led_by: list[RunStory]
     run: RunStory
     policy: PolicyStory
     approval: HoldStory | None
@@ -95,6 +96,10 @@ def _result(facts: Facts, home: Home, result_id: str) -> ResultStory:
     holds = _mentioning(facts, "runId", file.run_id, run[0].position, end).holds
     held = [event for key in (file.run_id, result_id) if key in holds for event in facts.stream(holds[key])]
 
+    led_by, links = _causes(facts, run[0])
+    sent = _mentioning(facts, "resultId", result_id, own[0].position, log.head(facts.db)[0]).events
+    links += [step for event in sent if event.type == "send.requested" for step in facts.stream(event.stream)]
+
     team_gone = _next(facts, f"team:{file.team_id}", "team.deleted", own[0].position)
     agent_gone = _next(facts, f"agent:{file.agent_id}", "agent.deleted", own[0].position)
     times = {kind: payload.at for kind, payload in typed.items()}
@@ -109,11 +114,27 @@ def _result(facts: Facts, home: Home, result_id: str) -> ResultStory:
         "reclaimed" if ResultReclaimed in times else status,
         facts.name("agent", file.agent_id, own[0].position),
         facts.name("conversation", file.conversation_id),
+        [run_story(facts, home, run_id, None) for run_id in led_by],
         run_story(facts, home, file.run_id, holds.get(file.run_id)),
         _policy(facts, file, own[0].position),
         hold_story(facts, holds.get(result_id)),
-        _told(facts, [*run, *own, *held, *team_gone, *agent_gone]),
+        _told(facts, [*links, *run, *own, *held, *team_gone, *agent_gone]),
     )
+
+
+def _causes(facts: Facts, accepted: LoggedEvent) -> tuple[list[str], list[LoggedEvent]]:
+    """The runs that led to a run through jobs and wakes, oldest first, and the events of that way."""
+    origin, cause = accepted.data.get("origin"), accepted.data.get("causeId")
+    if origin == "schedule":
+        plans = [
+            e for e in facts.stream(f"trigger:{cause}") if e.type == "trigger.set" and e.position < accepted.position
+        ]
+        return [], plans[-1:] + _next(facts, f"trigger:{cause}", "trigger.fired", accepted.position)
+    job = facts.stream(f"job:{cause}") if origin == "job" else []
+    if not (earlier := facts.stream(f"run:{job[0].data['runId'] if job else cause}")):
+        return [], []
+    run_ids, events = _causes(facts, earlier[0])
+    return [*run_ids, earlier[0].data["runId"]], [*events, *earlier, *job]
 
 
 def _conversation(facts: Facts, home: Home, conversation_id: str) -> ConversationStory:

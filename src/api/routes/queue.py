@@ -1,0 +1,57 @@
+from litestar import delete, get, post
+from litestar.params import JSONBody
+
+from ...runtime.runner import require_not_held
+from ...services import inbox, queue
+from ...services.inputs import Request
+from ...wire.base import Page
+from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
+from ...wire.queue import InboxMessage, ItemList, ItemReply, NewItem
+from ...wire.runs import Input, RunReference
+from ..access import OWNER, READ, WRITE
+from ..call import AGENT, AgentName, Call, Id, Limit, Offset
+
+ITEM = AGENT + "/queue/{id:str}"
+
+
+async def _item(request: Call, agent_id: str, run_id: str) -> ItemReply:
+    return ItemReply(await request.store.read_in_thread(queue.get, request.store.home, agent_id, run_id))
+
+
+@post(f"{AGENT}/queue", opt=WRITE, status_code=202, request_max_body_size=ATTACHMENT_BODY_BYTES)
+async def enqueue(request: Call, agent: AgentName, data: JSONBody[NewItem]) -> ItemReply:
+    """Queue a message for the selection that you saw. It runs there, in its turn, also after a restart."""
+    given, expected = Input(data.message, data.attachments), data.expected_selection.as_selection()
+    asked = Request("queue", given, expected=expected, request_id=data.request_id)
+    run, _ = await request.runner.submit(request.actor, request.agent_id(agent), asked)
+    return await _item(request, run.agent_id, run.id)
+
+
+@get(f"{AGENT}/queue", opt=READ)
+async def list_queue(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> ItemList:
+    """The queued messages that are pending, running or uncertain, newest first."""
+    return await request.store.read_in_thread(
+        queue.page, request.store.home, request.agent_id(agent), Page(limit, offset)
+    )
+
+
+@delete(ITEM, opt=WRITE, status_code=200)
+async def cancel_item(request: Call, agent: AgentName, id: Id) -> ItemReply:
+    """Take a pending item out of line."""
+    await request.store.write(request.actor, queue.cancel, agent_id := request.agent_id(agent), id.lower())
+    return await _item(request, agent_id, id.lower())
+
+
+@post(f"{ITEM}/reconcile", opt=WRITE, status_code=200)
+async def reconcile_item(request: Call, agent: AgentName, id: Id) -> ItemReply:
+    """Acknowledge an uncertain item, so that the queue goes on. It is not run again."""
+    await request.store.write(request.actor, queue.reconcile, agent_id := request.agent_id(agent), id.lower())
+    return await _item(request, agent_id, id.lower())
+
+
+@post(f"{AGENT}/messages", opt=OWNER, status_code=202, request_max_body_size=MESSAGE_BODY_BYTES)
+async def send_message(request: Call, agent: AgentName, data: JSONBody[InboxMessage]) -> RunReference:
+    """Wake an Agent with a message from another, if policy lets that one write to it."""
+    wake = await request.store.write(request.actor, inbox.send, data.sender, agent, data.payload.text)
+    require_not_held(request.store.db, wake)
+    return RunReference(wake.id, wake.conversation_id)

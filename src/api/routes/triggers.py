@@ -1,0 +1,56 @@
+from litestar import delete, get, patch, post
+from litestar.params import JSONBody
+
+from ...services import triggers
+from ...wire.base import Deleted, Page
+from ...wire.limits import PAGE_DEFAULT
+from ...wire.triggers import NewTrigger, OccurrenceList, OccurrenceReply, TriggerChanges, TriggerList, TriggerReply
+from ..access import READ, WRITE
+from ..call import AGENT, AgentName, Call, Id, Limit, Offset
+
+TRIGGER = "/api/triggers/{id:str}"
+
+
+@post(f"{AGENT}/triggers", opt=WRITE)
+async def create_trigger(request: Call, agent: AgentName, data: JSONBody[NewTrigger]) -> TriggerReply:
+    """Send an Agent a message on a schedule."""
+    return TriggerReply(await request.store.write(request.actor, triggers.create, request.agent_id(agent), data))
+
+
+@get(f"{AGENT}/triggers", opt=READ)
+async def list_triggers(
+    request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+) -> TriggerList:
+    """An Agent's schedules, each with its next time and its newest occurrences."""
+    return await request.store.read_in_thread(triggers.page, request.agent_id(agent), Page(limit, offset))
+
+
+@get(TRIGGER, opt=READ)
+async def get_trigger(request: Call, id: Id) -> TriggerReply:
+    """One schedule."""
+    return TriggerReply(request.store.read(triggers.get, id.lower()))
+
+
+@patch(TRIGGER, opt=WRITE)
+async def update_trigger(request: Call, id: Id, data: JSONBody[TriggerChanges]) -> TriggerReply:
+    """Change, disable or enable a schedule. Occurrences that exist stay as they are."""
+    return TriggerReply(await request.store.write(request.actor, triggers.update, id.lower(), data))
+
+
+@delete(TRIGGER, opt=WRITE, status_code=200)
+async def delete_trigger(request: Call, id: Id) -> Deleted:
+    """Remove a schedule."""
+    await request.store.write(request.actor, triggers.delete, id.lower())
+    return Deleted()
+
+
+@post(f"{TRIGGER}/run", opt=WRITE, status_code=202)
+async def run_trigger(request: Call, id: Id) -> OccurrenceReply:
+    """Make an extra occurrence now."""
+    return OccurrenceReply(await request.store.write(request.actor, triggers.run_now, id.lower()))
+
+
+@get(f"{TRIGGER}/occurrences", opt=READ)
+async def list_occurrences(request: Call, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> OccurrenceList:
+    """A schedule's occurrences, newest first."""
+    return request.store.read(triggers.occurrences, id.lower(), Page(limit, offset))

@@ -1,0 +1,36 @@
+"""A job: an export that goes on after the run that started it."""
+
+from ..wire.jobs import JobEnd
+from ..wire.runs import Scope
+from .base import Event, FolderPath, Id, TextId
+
+
+class JobEvent(Event, frozen=True):
+    job_id: Id
+    agent_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"job:{self.job_id}"
+
+
+class JobStarted(JobEvent, frozen=True):
+    """A run asked for a query's whole result as a CSV file. `scope` is that of the follow-up."""
+
+    type = "job.started"
+    conversation_id: Id
+    run_id: Id
+    source_id: Id
+    sql: TextId
+    path: FolderPath
+    scope: Scope
+
+
+class JobEnded(JobEvent, frozen=True):
+    """An export ended. Unless it was cancelled, a follow-up run tells the Agent."""
+
+    type = "job.ended"
+    status: JobEnd
+    rows: int | None
+    error: TextId | None
+    follow_up_run_id: Id | None

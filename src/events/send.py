@@ -1,0 +1,53 @@
+"""A send: something that goes out to a Telegram chat or to the notify URL, at most once."""
+
+from typing import Literal
+
+from .base import Event, Id, TextId, Value
+
+SendKind = Literal["reply", "file", "hold", "expiry", "failure", "text"]
+
+
+class SendEvent(Event, frozen=True):
+    send_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"send:{self.send_id}"
+
+
+class SendRequested(SendEvent, frozen=True):
+    """There is something to tell a chat, or else the notify URL, about a run, a result or an approval."""
+
+    type = "send.requested"
+    agent_id: Id
+    chat_id: int | None
+    kind: SendKind
+    run_id: Id | None = None
+    result_id: Id | None = None
+    approval_id: Id | None = None
+    text: TextId | None = None
+
+
+class SendStarted(SendEvent, frozen=True):
+    """It is about to leave. From here on it is never tried again."""
+
+    type = "send.started"
+
+
+class SendEnded(SendEvent, frozen=True):
+    """It arrived, or `error` says why it did not or may not have."""
+
+    type = "send.ended"
+    error: TextId | None
+
+
+class Send(Value, frozen=True):
+    id: str
+    agent_id: str
+    chat_id: int | None
+    kind: SendKind
+    run_id: str | None
+    result_id: str | None
+    approval_id: str | None
+    text: str | None
+    status: Literal["pending", "sending", "sent", "failed"]

@@ -1,0 +1,85 @@
+"""A trigger: a message that is sent on a schedule."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from ..wire.errors import InvalidRequest
+from ..wire.runs import Scope
+from ..wire.triggers import TriggerKind
+from .base import Event, Id, Name, TextId, Value
+
+_SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
+
+
+class Timing(Value, frozen=True):
+    kind: TriggerKind
+    interval_sec: int | None
+    cron_expr: Name | None
+    timezone: Name | None
+
+
+class TriggerEvent(Event, frozen=True):
+    trigger_id: Id
+    agent_id: Id
+
+    @property
+    def stream(self) -> str:
+        return f"trigger:{self.trigger_id}"
+
+
+class TriggerSet(TriggerEvent, frozen=True):
+    """A schedule was made or changed. `nextAt` is null while it is disabled."""
+
+    type = "trigger.set"
+    timing: Timing
+    message: TextId
+    scope: Scope
+    conversation_id: Id | None
+    next_at: int | None
+
+
+class TriggerFired(TriggerEvent, frozen=True):
+    """An occurrence was created: a run, or else the reason why its input was refused."""
+
+    type = "trigger.fired"
+    due_at: int
+    next_at: int | None
+    run_id: Id | None
+    reason: TextId | None
+
+
+class TriggerDeleted(TriggerEvent, frozen=True):
+    """A schedule was removed."""
+
+    type = "trigger.deleted"
+
+
+def valid_timing(kind: TriggerKind, interval_sec: int | None, cron_expr: str | None, zone: str | None) -> Timing:
+    if (interval_sec is not None, cron_expr is not None) != (kind == "interval", kind == "cron"):
+        raise InvalidRequest("An interval schedule takes `intervalSec`, and a cron schedule takes `cronExpr`.")
+    if cron_expr is None:
+        return Timing(kind, interval_sec, None, None)
+    cron_expr = " ".join(cron_expr.split())
+    return Timing(kind, None, _SHORTHANDS.get(cron_expr.lower(), cron_expr), zone or "UTC")
+
+
+def following(timing: Timing, anchor: int, after: int) -> int:
+    """The first time later than `after`, so all that were missed merge. An interval keeps in step with `anchor`."""
+    if timing.interval_sec:
+        step = timing.interval_sec * 1000
+        return anchor + ((after - anchor) // step + 1) * step
+    try:
+        # In an hour that the clocks repeat, cronsim can answer with the first pass through it, which is over.
+        for moment in CronSim(
+            timing.cron_expr or "", datetime.fromtimestamp(after / 1000, ZoneInfo(timing.timezone or ""))
+        ):
+            if (at := round(moment.timestamp() * 1000)) > after:
+                return at
+        cause = "it never comes"
+    except (CronSimError, ValueError) as error:
+        cause = str(error).lower()
+    raise InvalidRequest(
+        f"{timing.cron_expr!r} is no usable cron expression: {cause}. Mondays at 6:00 is '0 6 * * MON'."
+    )

@@ -1,0 +1,1 @@
+"""Telegram, through aiogram and a polling loop of our own."""

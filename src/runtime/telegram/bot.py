@@ -1,0 +1,60 @@
+"""The polling loop. aiogram's own confirms an update before it is handled; this one commits it first."""
+
+import asyncio
+import logging
+from functools import partial
+
+from aiogram import Bot
+from aiogram.client.session.aiohttp import AiohttpSession
+from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
+from aiogram.exceptions import TelegramRetryAfter
+from aiogram.utils.token import TokenValidationError
+
+from ..sending import keep_sending
+from . import incoming, outgoing
+from .channel import Telegram
+from .errors import FAILURES, explained
+
+POLL_SECONDS = 25
+SHORTEST_POLL_SECONDS = 1  # a server that does not hold the request must not be asked in a tight loop
+LONGEST_PAUSE_SECONDS = 30
+
+logger = logging.getLogger(__name__)
+
+
+async def run(telegram: Telegram) -> None:
+    settings = telegram.store.home.settings
+    api = TelegramAPIServer.from_base(settings.telegram_api) if settings.telegram_api else PRODUCTION
+    try:
+        bot = Bot(settings.telegram_token or "", await asyncio.to_thread(AiohttpSession, api=api))
+    except TokenValidationError:
+        telegram.report("TURNLOG_TELEGRAM_TOKEN is not a bot token. Copy it from @BotFather again.")
+        return
+    deliver = partial(outgoing.deliver, telegram, bot)
+    async with bot, asyncio.TaskGroup() as tasks:
+        tasks.create_task(keep_sending(telegram.store, deliver, to_chat=True, reachable=telegram.reachable))
+        tasks.create_task(incoming.keep_queueing(telegram, bot))
+        await _poll(telegram, bot)
+
+
+async def _poll(telegram: Telegram, bot: Bot) -> None:
+    offset, pause, clock = None, 0.0, asyncio.get_running_loop().time
+    while True:
+        began, seconds = clock(), 0 if telegram.problem else POLL_SECONDS  # learn at once that it works again
+        try:
+            updates = await bot.get_updates(
+                offset, timeout=seconds, allowed_updates=["message", "callback_query"], request_timeout=seconds + 10
+            )
+            telegram.report(None)
+            for update in updates:
+                await incoming.take(telegram, bot, update)
+                offset = update.update_id + 1
+            pause = 0
+            if seconds and not updates:
+                await asyncio.sleep(began + SHORTEST_POLL_SECONDS - clock())
+        except Exception as error:
+            if not isinstance(error, FAILURES):
+                logger.error("Polling Telegram failed: %s", explained(error))
+            telegram.report(explained(error))
+            pause = min(max(2 * pause, 0.5), LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep(error.retry_after if isinstance(error, TelegramRetryAfter) else pause)

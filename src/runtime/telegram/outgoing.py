@@ -1,0 +1,70 @@
+"""What goes to a chat: plain text, so that no Agent's words act as markup, and files from their captured bytes."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Any
+
+from aiogram import Bot
+from aiogram.exceptions import TelegramRetryAfter
+from aiogram.methods import SendDocument, SendMessage, TelegramMethod
+from aiogram.types import BufferedInputFile, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions
+
+from ...events.send import Send
+from ...services import notices, results
+from ..sending import SendError
+from .channel import Telegram
+from .errors import FAILURES, explained
+
+TEXT_UNITS = 4096
+SEND_SECONDS = 120
+RATE_LIMITED_TRIES = 5
+
+# With previews, Telegram would fetch any address that a reply names.
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+async def deliver(telegram: Telegram, bot: Bot, send: Send) -> None:
+    store, chat_id = telegram.store, send.chat_id or 0
+    if send.kind == "file":
+        result, file = await store.read_in_thread(results.download, store.home, send.result_id or "")
+        with file:
+            document = BufferedInputFile(await asyncio.to_thread(file.read), result.name)
+        return await _call(bot, SendDocument(chat_id=chat_id, document=document))
+    buttons = _buttons(send.approval_id) if send.kind == "hold" else None
+    for part in parts(await store.read_in_thread(notices.for_chat, store.home, telegram.site, send)):
+        await _call(
+            bot, SendMessage(chat_id=chat_id, text=part, reply_markup=buttons, link_preview_options=_NO_PREVIEW)
+        )
+    return None
+
+
+def parts(text: str) -> Iterator[str]:
+    """Pieces within Telegram's limit, which counts UTF-16 units. They end at a line's end where one is near."""
+    while text:
+        part = text[:TEXT_UNITS].encode("utf-16-le")[: 2 * TEXT_UNITS].decode("utf-16-le", "ignore")
+        if len(part) < len(text) and (line_end := part.rfind("\n", len(part) // 2)) > 0:
+            part = part[: line_end + 1]
+        text = text[len(part) :]
+        if part.strip():
+            yield part
+
+
+def _buttons(approval_id: str | None) -> InlineKeyboardMarkup:
+    row = [
+        InlineKeyboardButton(text=verb.title(), callback_data=f"{verb}:{approval_id}") for verb in ("approve", "deny")
+    ]
+    return InlineKeyboardMarkup(inline_keyboard=[row])
+
+
+async def _call(bot: Bot, method: TelegramMethod[Any]) -> None:
+    """Only a 429 is tried again, because only that says for certain that nothing was sent."""
+    for _ in range(RATE_LIMITED_TRIES):
+        try:
+            await bot(method, request_timeout=SEND_SECONDS)
+        except TelegramRetryAfter as error:
+            await asyncio.sleep(error.retry_after)
+        except FAILURES as error:
+            raise SendError(explained(error)) from None
+        else:
+            return
+    raise SendError("Telegram kept asking turnlog to slow down.")
