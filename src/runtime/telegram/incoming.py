@@ -5,6 +5,7 @@ import re
 from contextlib import aclosing, suppress
 
 from aiogram import Bot
+from aiogram.exceptions import TelegramBadRequest
 from aiogram.types import CallbackQuery, Message, Update
 
 from ...events.telegram import UpdateHandled, UpdateReceived, chat_actor
@@ -89,7 +90,13 @@ async def _fetched(telegram: Telegram, bot: Bot, media: Media) -> Attachment:
 
 
 async def _download(bot: Bot, media: Media) -> Attachment:
-    url, data = bot.session.api.file_url(bot.token, (await bot.get_file(media.file_id)).file_path or ""), bytearray()
+    try:
+        file = await bot.get_file(media.file_id)
+    except TelegramBadRequest as error:
+        if "file is too big" in error.message:  # a message need not state its file's size
+            raise TooLarge(_TOO_LARGE) from None
+        raise
+    url, data = bot.session.api.file_url(bot.token, file.file_path or ""), bytearray()
     async with aclosing(bot.session.stream_content(url, timeout=DOWNLOAD_SECONDS)) as chunks:
         async for chunk in chunks:
             data += chunk

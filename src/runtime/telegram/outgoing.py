@@ -1,6 +1,7 @@
 """What goes to a chat: plain text, so that no Agent's words act as markup, and files from their captured bytes."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,8 +28,9 @@ async def deliver(telegram: Telegram, bot: Bot, send: Send) -> None:
     store, chat_id = telegram.store, send.chat_id or 0
     if send.kind == "file":
         result, file = await store.read_in_thread(results.download, store.home, send.result_id or "")
+        name = re.sub(r"[\x00-\x1f\x7f]", "_", result.name)  # it travels in a header
         with file:
-            document = BufferedInputFile(await asyncio.to_thread(file.read), result.name)
+            document = BufferedInputFile(await asyncio.to_thread(file.read), name)
         return await _call(bot, SendDocument(chat_id=chat_id, document=document))
     buttons = _buttons(send.approval_id) if send.kind == "hold" else None
     for part in parts(await store.read_in_thread(notices.for_chat, store.home, telegram.site, send)):
