@@ -100,7 +100,7 @@ async def edit(
     json: Json = False,
     client: Connected,
 ) -> None:
-    """Change a schedule. --source and --tool together replace its scope."""
+    """Change a schedule. --tool replaces its whole scope, so repeat --source with it."""
     given = await plan.given(client) | ({"message": text_or_stdin(message)} if message else {})
     if not given:
         raise UsageError("Say what to change: --message, --every, --cron, --timezone, --source or --conversation.")

@@ -69,19 +69,8 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
     start, usage = event.span.start if event.span else None, event.usage
     db.execute(
         """UPDATE runs SET status = ?, place_in_line = NULL, reason = ?, steps = ?, input_tokens = ?, output_tokens = ?,
-            span_start = ?, attachments = NULL, message = CASE WHEN ? IS NULL THEN message END,
-            began_at = COALESCE(began_at, ?) WHERE run_id = ?""",
-        (
-            event.kind,
-            event.reason,
-            event.steps,
-            usage.input_tokens,
-            usage.output_tokens,
-            start,
-            start,
-            stamp.at,
-            event.run_id,
-        ),
+            span_start = ?, attachments = NULL, message = CASE WHEN ? IS NULL THEN message END WHERE run_id = ?""",
+        (event.kind, event.reason, event.steps, usage.input_tokens, usage.output_tokens, start, start, event.run_id),
     )
 
 
@@ -117,8 +106,8 @@ def all_open(db: Db) -> list[RunState]:
     return _where(db, "place_in_line IS NOT NULL ORDER BY agent_id, place_in_line")
 
 
-def workload(db: Db, agent_id: str) -> Workload:
-    statuses = [run.status for run in open_of(db, agent_id)]
+def workload(db: Db, agent_id: str, leaving_out: tuple[str, ...] = ()) -> Workload:
+    statuses = [run.status for run in open_of(db, agent_id) if run.origin not in leaving_out]
     return Workload(
         leased="running" in statuses or leases.find(db, agent_id) is not None,
         waiting=statuses.count("waiting"),

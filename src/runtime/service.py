@@ -1,8 +1,9 @@
 """A running home: everything that a route can reach."""
 
 import asyncio
+import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -21,6 +22,10 @@ from .runner import Runner
 from .sending import keep_sending, notify
 from .sign_in import SignIn
 from .telegram.channel import Telegram
+
+RESTART_SECONDS = 5
+
+logger = logging.getLogger(__name__)
 
 
 class Service:
@@ -41,16 +46,18 @@ class Service:
         self.store.listeners.append(self._committed)
         self.runner.start()
         store, settings = self.store, self.store.home.settings
-        work = [
-            alarm.keep(store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,)),
-            alarm.keep(store, triggers.next_due, triggers.fire_due, (TriggerEvent, RunStarted, RunSettled)),
-            keep_exporting(store),
+        work: list[Callable[[], Awaitable[None]]] = [
+            partial(alarm.keep, store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,)),
+            partial(alarm.keep, store, triggers.next_due, triggers.fire_due, (TriggerEvent, RunStarted, RunSettled)),
+            partial(keep_exporting, store),
         ]
         if settings.notify_url:
-            work.append(keep_sending(store, partial(notify, store, self.site, settings.notify_url), to_chat=False))
+            work.append(
+                partial(keep_sending, store, partial(notify, store, self.site, settings.notify_url), to_chat=False)
+            )
         if settings.telegram_token:
-            work.append(self.telegram.run())
-        self._background = [asyncio.create_task(one) for one in work]
+            work.append(self.telegram.run)
+        self._background = [asyncio.create_task(_supervised(one)) for one in work]
 
     async def stop(self) -> None:
         """End runs and streams, so that the server has nothing left to wait for."""
@@ -65,6 +72,16 @@ class Service:
         for event in events:
             if isinstance(event, TokenRevoked):
                 self.revoked[device_actor(event.token_id)].set()
+
+
+async def _supervised(work: Callable[[], Awaitable[None]]) -> None:
+    """A loop that meets a fault says so and starts again. Its state is in the log."""
+    while True:
+        try:
+            return await work()
+        except Exception:
+            logger.exception("Background work failed, and starts again in %d s", RESTART_SECONDS)
+        await asyncio.sleep(RESTART_SECONDS)
 
 
 @asynccontextmanager

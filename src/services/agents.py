@@ -9,12 +9,13 @@ from ..events import agent as rules
 from ..events import policy
 from ..events.agent import AgentCreated, AgentState, Profile
 from ..projections import agents, policies, projector, runs, teams
+from ..projections import jobs as job_view
 from ..storage import log, texts
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, NewAgent
 from ..wire.base import Page, given_fields
-from ..wire.errors import AlreadyExists, NotFound
+from ..wire.errors import AgentBusy, AlreadyExists, NotFound
 from ..wire.teams import NewTeam
 from . import approvals, chats, inputs, jobs, outbox, setups
 from .setups import Setup
@@ -55,6 +56,8 @@ def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
         setups.store(tx.db, old.setup, setups.changed(setups.get(tx.db, old.setup), changes)),
     )
     if changes.team_id is not UNSET and changes.team_id != agent.team_id:
+        if job_view.running(tx.db, agent_id):
+            raise AgentBusy("An export is writing to this Team's workspace. Wait for it, or cancel it.")
         tx.emit(rules.move(agent, teams.get(tx.db, changes.team_id).id, runs.workload(tx.db, agent_id)))
         tx.emit(policy.leave(policies.get(tx.db, agent.team_id), agent_id))
         tx.emit(policy.join(policies.get(tx.db, changes.team_id), agent_id))

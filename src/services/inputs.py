@@ -71,7 +71,9 @@ def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, b
     if held:
         rules.require_room_to_be_held(approvals.inputs_pending(tx.db, agent_id))
     elif not follows_up:
-        rules.require_room_to_wait(workload)
+        # A stopped queue must not take the room of the work that goes on.
+        passing = workload.uncertain and request.origin not in rules.QUEUED
+        rules.require_room_to_wait(runs.workload(tx.db, agent_id, leaving_out=rules.QUEUED) if passing else workload)
 
     # An input that starts at once goes straight to its transcript, and never touches the database.
     waits = held or request.origin not in ("chat", "run") or workload.leased or workload.waiting > 0

@@ -34,7 +34,7 @@ def notice(db: Db, home: Home, site: str, send: Send) -> Notice:
         text = f"{what} waits for your approval." if send.kind == "hold" else f"{what} was not approved in time."
     elif send.run_id:
         reason = texts.get_str(db, run_view.get(db, send.run_id).reason)
-        text, link = f"A background run of {name} failed. {reason}", f"{site}/api/runs/{send.run_id}"
+        text, link = f"A background run of {name} did not finish. {reason}", f"{site}/api/runs/{send.run_id}"
     return Notice(_EVENTS[send.kind], send.agent_id, text, link, send.approval_id, send.run_id)
 
 

@@ -36,6 +36,8 @@ def update(tx: Transaction, trigger_id: str, changes: TriggerChanges) -> Trigger
     present = NewTrigger(timing.kind, message, timing.interval_sec, timing.cron_expr, timing.timezone)
     kept = {"conversation_id": old.conversation_id, "enabled": row.next_at is not None}
     scope = None if {"scope", "source_id"} & given.keys() else old.scope
+    if "scope" not in given:  # another source must not bring back tools that were taken away
+        given["scope"] = ScopeChoice(tuple(tool for tool in old.scope.tools if tool not in SOURCE_TOOLS))
     texts.erase(tx.db, old.message)
     return _set(tx, trigger_id, old.agent_id, replace(present, **(kept | given)), scope, row)
 
@@ -65,6 +67,9 @@ def fire_due(tx: Transaction) -> None:
             tx.emit(
                 [TriggerFired(plan.trigger_id, plan.agent_id, due, next_at, None, texts.put_str(tx.db, str(error)))]
             )
+            before = occurrences(tx.db, plan.trigger_id, Page(limit=1, offset=1)).occurrences
+            if before and before[0].reason == str(error):
+                continue
             name = agents.get(tx.db, plan.agent_id).profile.name
             outbox.announce(tx, plan.agent_id, "text", f"A schedule of {name} could not run. {error}")
 

@@ -32,7 +32,7 @@ class NewTrigger(Body, frozen=True):
 
 
 class TriggerChanges(Body, frozen=True):
-    """Fields left out stay as they are. `scope` and `sourceId` together replace the scope."""
+    """Fields left out stay as they are. `sourceId` replaces the scope's sources."""
 
     kind: TriggerKind | UnsetType = UNSET
     message: str | UnsetType = UNSET

@@ -118,3 +118,24 @@ async def test_a_schedule_that_could_never_work_is_refused(api):
         *(HOURLY | bad for bad in ({"intervalSec": 0}, {"message": " "}, {"scope": {"tools": ["shell"]}})),
     ):
         assert await api.refused("POST", f"{A}/triggers", body) == (400, "invalid_request"), body
+
+
+async def test_a_hold_that_expires_does_not_swallow_the_next_day(api, clock):
+    await api.set_posture("user", "assistant", "approval_required")
+    path = await schedule(api, **HOURLY | {"intervalSec": 86_400})
+    await passing(api, clock, clock() + 86_401_000, path)
+    clock.advance(86_400)
+    await api.pending()
+    assert [one["status"] for one in (await passing(api, clock, clock(), path))["occurrences"]] == [
+        "held",
+        "interrupted",
+    ]
+
+
+async def test_giving_a_schedule_a_source_does_not_widen_its_other_tools(api, shop):
+    path = await schedule(api, **HOURLY, scope={"tools": ["read_file"]})
+    assert "write_file" not in (await api.ok("PATCH", path, {"sourceId": shop}))["trigger"]["scope"]["tools"]
+    assert (await api.ok("PATCH", path, {"sourceId": None}))["trigger"]["scope"] == {
+        "tools": ["read_file"],
+        "sourceIds": [],
+    }
