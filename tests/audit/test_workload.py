@@ -6,9 +6,11 @@ import json
 import pytest
 
 from tests.crash.answers import answers, at_rest, listed, logged, views
+from tests.crash.background import pause_schedules
 from tests.crash.ledger import Ledger
+from tests.support.background_workload import MixedWorkload
 from tests.support.daemon import eventually, in_process
-from tests.support.workload import Workload, create_agent, delete_agent
+from tests.support.workload import create_agent, delete_agent
 from turnlog.cli.commands import dispatch
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
@@ -27,8 +29,11 @@ async def busy_home(home, seed):
     """Fill a home, stop its daemon, and return its last answers."""
     async with in_process(home) as api:
         ledger = Ledger()
-        await asyncio.gather(*(Workload(api, f"{seed}/{client}", ledger).steps(50) for client in range(3)))
+        await asyncio.gather(*(MixedWorkload(api, f"{seed}/{client}", ledger).steps(70) for client in range(3)))
         await api.ok("POST", "/api/tokens", {"label": "phone"})
+        daily = {"kind": "interval", "intervalSec": 86_400, "message": "Daily"}
+        await api.ok("POST", f"{await api.add_agent('reporter')}/triggers", daily)
+        await pause_schedules(api)
         await at_rest(api)
         seen = await with_runs(api)
     ledger.check(seen)
@@ -51,9 +56,10 @@ def comparable(state, today):
 
 @pytest.mark.parametrize("seed", [1, 2])
 async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, capsys):
-    workload, recorded, position = Workload(api, seed), {}, 0
+    workload, recorded, position = MixedWorkload(api, seed), {}, 0
     for _ in range(50):
-        await workload.steps(3)
+        await workload.steps(4)
+        await pause_schedules(api)
         position = await at_rest(api, position)
         recorded[position] = {"position": position, **await views(api)}
         for agent in recorded[position]["agents"]:
@@ -74,7 +80,7 @@ async def test_a_rebuild_leaves_every_answer_the_same(home):
         assert await with_runs(api) == before
 
 
-async def test_a_home_restored_elsewhere_gives_the_same_answers_but_has_no_devices(home, tmp_path):
+async def test_a_home_restored_elsewhere_gives_the_same_answers_but_has_no_devices_or_live_schedules(home, tmp_path):
     before, archive = await busy_home(home, seed=4), tmp_path / "backup.tar.gz"
     await asyncio.to_thread(create, Home(home), archive)
     async with in_process(await restored(archive, tmp_path / "elsewhere")) as api:
@@ -82,10 +88,13 @@ async def test_a_home_restored_elsewhere_gives_the_same_answers_but_has_no_devic
 
     for team in before["teams"]:
         team["path"] = str(api.home.resolve() / "teams" / team["id"])
+    for trigger in before["triggers"]:
+        trigger |= {"enabled": False, "nextAt": None}
     events, earlier = after.pop("events"), before.pop("events")
     assert after == before | {"tokens": []}
     assert all(events[kind][: len(earlier[kind])] == earlier[kind] for kind in earlier)
-    assert {kind for kind in events if events[kind] != earlier[kind]} - {"token.revoked"} == {"home.restored"}
+    added = {kind for kind in events if events[kind] != earlier[kind]}
+    assert added - {"token.revoked"} == {"home.restored", "trigger.set"}
 
 
 async def test_a_backup_taken_during_writes_turns_and_deletions_restores_whole(api, tmp_path):
@@ -103,7 +112,7 @@ async def test_a_backup_taken_during_writes_turns_and_deletions_restores_whole(a
 
     async with asyncio.TaskGroup() as clients:
         for number, work in enumerate([client, client, client, churn]):
-            clients.create_task(work(Workload(api, f"5/{number}", ledger)))
+            clients.create_task(work(MixedWorkload(api, f"5/{number}", ledger)))
         for number in range(1, 4):
             enough = len(ledger.entries) + 40
             await eventually(lambda enough=enough: len(ledger.entries) >= enough)
@@ -118,4 +127,9 @@ async def test_a_backup_taken_during_writes_turns_and_deletions_restores_whole(a
         ledger.check(seen, entries)
         (restoring,) = seen["events"]["home.restored"]
         assert all(started["position"] < restoring["position"] for started in seen["events"]["run.started"])
+        assert not any(trigger["enabled"] for trigger in seen["triggers"])
+        earlier = [one for one in seen["events"]["run.settled"] if one["position"] < restoring["position"]]
+        ended = {one["data"]["runId"] for one in earlier}
+        for item in logged(seen, "run.accepted", origin="queue", held=False):
+            assert item["runId"] in ended or logged(seen, "run.uncertain", runId=item["runId"])
     assert logged(seen, "agent.deleted") and logged(seen, "result.published")

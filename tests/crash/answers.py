@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from tests.support.daemon import eventually
+from turnlog.events.base import SYSTEM
 
 
 async def listed(api, path):
@@ -15,12 +16,16 @@ async def listed(api, path):
             return found
 
 
+async def of_agents(api, name):
+    """One list of every Agent, joined."""
+    agents = await listed(api, "/api/agents")
+    return [one for agent in agents for one in await listed(api, f"/api/agents/{agent['id']}/{name}")]
+
+
 async def views(api):
     """The lists that `turnlog audit replay` shows."""
     found = {name: await listed(api, f"/api/{name}") for name in ("agents", "results", "approvals")}
-    found["conversations"] = [
-        one for agent in found["agents"] for one in await listed(api, f"/api/agents/{agent['id']}/conversations")
-    ]
+    found["conversations"] = await of_agents(api, "conversations")
     return found | {"quota": await api.read("/api/quota")}
 
 
@@ -31,6 +36,8 @@ async def answers(api):
         found["events"][event["type"]].append(event)
     for name in ("teams", "tokens"):
         found[name] = await listed(api, f"/api/{name}")
+    for name in ("triggers", "notes"):
+        found[name] = await of_agents(api, name)
     found["policies"] = {team["id"]: await api.read(f"/api/teams/{team['id']}/policy") for team in found["teams"]}
     found["heads"] = {one["id"]: await api.read(f"/api/agents/{one['id']}/sessions/head") for one in found["agents"]}
     for one in found["conversations"]:
@@ -42,8 +49,8 @@ async def answers(api):
 
 
 async def at_rest(api, position=0):
-    """Wait until no run accepted after `position` is waiting or running, and return the log's head."""
-    open_runs = set()
+    """Wait until no run, job or chat message from after `position` is under way, and return the log's head."""
+    under_way = set()
 
     async def caught_up():
         nonlocal position
@@ -51,13 +58,22 @@ async def at_rest(api, position=0):
             for event in events:
                 position, data = event["position"], event["data"]
                 if event["type"] == "run.queued" or (event["type"] == "run.accepted" and not data["held"]):
-                    open_runs.add(data["runId"])
+                    under_way.add(data["runId"])
                 elif event["type"] == "run.settled":
-                    open_runs.discard(data["runId"])
-        return not open_runs
+                    under_way.discard(data["runId"])
+                elif event["type"] in ("job.started", "telegram.received"):
+                    under_way.add(data.get("jobId") or data["update"])
+                elif event["type"] in ("job.ended", "telegram.handled"):
+                    under_way.discard(data.get("jobId") or data["update"])
+        return not under_way
 
     await eventually(caught_up)
     return position
+
+
+def occurrences(seen, timed):
+    """Those that the clock made, or else those asked for with "run now", which may share a millisecond."""
+    return [one["data"] for one in seen["events"].get("trigger.fired", ()) if (one["actor"] == SYSTEM) == timed]
 
 
 def logged(seen, event_type, **fields):

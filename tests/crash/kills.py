@@ -1,54 +1,111 @@
 """Kill a busy daemon, start it again, and hold it to what it had answered."""
 
 import asyncio
+import os
 import random
-from contextlib import suppress
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from unittest.mock import patch
 
 import httpx
 
 from tests.crash.answers import answers, at_rest
+from tests.crash.background import pause_schedules, reconcile
 from tests.crash.ledger import Ledger
+from tests.crash.outside import Chat, Exports, Notices
+from tests.support.background_workload import MixedWorkload
+from tests.support.bot_api import BotApi
 from tests.support.daemon import DaemonProcess
-from tests.support.workload import Workload
+from tests.support.workload import RESERVED_TEAM
 from turnlog.services.verify import verify
 from turnlog.storage.home import Home
 
 CLIENTS = 5
 LONGEST_LIFE_SECONDS = 0.6
+RESUMED_SCHEDULES = 4
 
 
-async def survive(home, kills, seed):
-    """Yield the ledger after each restart that passed. The seed fixes choices and moments, but not who wins a race."""
-    moments, ledger, daemon = random.Random(seed), Ledger(), DaemonProcess(home)
-    try:
-        daemon.start()
-        for kill in range(kills):
-            await _work_until_killed(daemon, ledger, f"{seed}/{kill}", moments.uniform(0.02, LONGEST_LIFE_SECONDS))
-            daemon.start()
-            damage = (await asyncio.to_thread(verify, Home(home))).damage
-            assert not damage, damage
+async def survive(home, kills, seed, telegram=False):
+    """Yield the ledger and the answers after each restart that passed.
+
+    The seed fixes choices and moments, but not who wins a race.
+    """
+    moments, ledger, daemon, paused = random.Random(seed), Ledger(), DaemonProcess(home), []
+    async with _surroundings(telegram) as outside:
+        try:
+            await asyncio.to_thread(daemon.start)
             async with daemon.api() as api:
-                await ledger.retry(api)
-                await at_rest(api)
-                ledger.check(await answers(api))
-            assert "Traceback" not in daemon.log.read_text(), f"The daemon met an error: see {daemon.log}"
-            yield ledger
-    finally:
-        daemon.kill()
+                await api.ok("POST", "/api/teams", {"id": RESERVED_TEAM})
+                for service in outside:
+                    await service.set_up(api)
+            for kill in range(kills):
+                await _prepare(daemon, outside, paused[:RESUMED_SCHEDULES])
+                seconds = moments.uniform(0.02, LONGEST_LIFE_SECONDS)
+                await _work_until_killed(daemon, ledger, outside, f"{seed}/{kill}", seconds)
+                await asyncio.to_thread(daemon.start)
+                damage = (await asyncio.to_thread(verify, Home(home))).damage
+                assert not damage, damage
+                async with daemon.api() as api:
+                    await reconcile(api)
+                    await ledger.retry(api)
+                    paused = await pause_schedules(api)
+                    seen = await _checked(api, ledger, outside)
+                assert "Traceback" not in daemon.log.read_text(), f"The daemon met an error: see {daemon.log}"
+                yield ledger, seen
+        finally:
+            daemon.kill()
 
 
-async def _work_until_killed(daemon, ledger, seed, seconds):
+@asynccontextmanager
+async def _surroundings(telegram):
+    """Scripted services on loopback, and an environment that names them and none of the developer's."""
+    async with AsyncExitStack() as stack:
+        outside = [await stack.enter_async_context(Notices()), stack.enter_context(Exports())]
+        if telegram:
+            outside.append(Chat(await stack.enter_async_context(BotApi())))
+        theirs = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+        for service in outside:
+            environment |= service.environment
+        with patch.dict(os.environ, environment | {"no_proxy": "127.0.0.1"}, clear=True):
+            yield outside
+
+
+async def _prepare(daemon, outside, schedules):
+    async with daemon.api() as api:
+        for service in outside:
+            await service.prepare(api)
+        for one in schedules:
+            await api.ok("PATCH", f"/api/triggers/{one['id']}", {"enabled": True})
+    if schedules:
+        await asyncio.sleep(1 - LONGEST_LIFE_SECONDS / 2)  # so that they fall due in mid-life
+
+
+async def _checked(api, ledger, outside):
+    for service in outside:
+        await service.catch_up()
+    await at_rest(api)
+    seen = await answers(api)
+    ledger.check(seen)
+    for service in outside:
+        await service.check(api, seen)
+    return seen
+
+
+async def _work_until_killed(daemon, ledger, outside, seed, seconds):
     killed = False
 
-    async def client(workload):
-        with suppress(httpx.TransportError):
-            while True:
-                await workload.step()
-        assert killed, f"The daemon hung up before it was killed: see {daemon.log}"
+    async def client(step):
+        try:
+            while not killed:
+                await step()
+        except httpx.TransportError:
+            assert killed, f"The daemon hung up before it was killed: see {daemon.log}"
 
     async with daemon.api() as api, asyncio.TaskGroup() as clients:
-        for number in range(CLIENTS):
-            clients.create_task(client(Workload(api, f"{seed}/{number}", ledger)))
+        steps = [MixedWorkload.step] * CLIENTS + [service.step for service in outside]
+        for number, step in enumerate(steps):
+            clients.create_task(client(partial(step, MixedWorkload(api, f"{seed}/{number}", ledger))))
         await asyncio.sleep(seconds)
         killed = True
         daemon.kill()

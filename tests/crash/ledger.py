@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from tests.crash.answers import logged
+from tests.crash.background import check_background
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Ledger:
     def check(self, seen, promised=None):
         """`promised` narrows what must be there, for a copy of the home that was taken earlier."""
         promised = self.acknowledged() if promised is None else promised
+        check_background(seen)
         by_effect = defaultdict(list)
         for entry in self.entries:
             by_effect[entry.effect].append(entry)

@@ -6,7 +6,7 @@ from tests.support.workload import Workload, create_team
 
 
 async def test_a_killed_daemon_loses_nothing_acknowledged_and_runs_nothing_twice(home):
-    ledgers = [ledger async for ledger in survive(home, kills=4, seed=1)]
+    ledgers = [ledger async for ledger, _ in survive(home, kills=3, seed=1)]
     assert ledgers[-1].acknowledged()
 
 

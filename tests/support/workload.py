@@ -13,6 +13,7 @@ from tests.crash.answers import logged
 from tests.crash.ledger import Ledger, event
 
 ACTIONS = {}
+RESERVED_TEAM = "reserved"  # no action picks it or its Agents
 
 
 class NothingToDo(Exception):
@@ -22,11 +23,13 @@ class NothingToDo(Exception):
 class Workload:
     """One client. Those that run at the same time have different seeds, and share a ledger."""
 
+    actions = ACTIONS
+
     def __init__(self, api, seed, ledger=None):
         self.api, self.random, self.ledger = api, random.Random(seed), ledger or Ledger()
 
     async def step(self):
-        (chosen,) = self.random.choices(list(ACTIONS), ACTIONS.values())
+        (chosen,) = self.random.choices(list(self.actions), self.actions.values())
         await self.attempt(chosen)
 
     async def attempt(self, chosen):
@@ -63,6 +66,7 @@ class Workload:
     async def pick(self, path, spare=None, **params):
         """One thing from a list, but not the one called `spare`."""
         things = (await self.read(path, **params))[path.rpartition("/")[2]]
+        things = [one for one in things if one.get("teamId", one["id"]) != RESERVED_TEAM]
         return self.choose([one for one in things if not spare or spare not in (one["id"], one.get("name"))])
 
     async def agent(self):
@@ -74,9 +78,9 @@ class Workload:
         return selection | {"revision": selection["revision"] + (self.random.random() < 0.1)}
 
 
-def action(weight):
+def action(weight, actions=ACTIONS):
     def register(function):
-        ACTIONS[function] = weight
+        actions[function] = weight
         return function
 
     return register
@@ -92,7 +96,7 @@ async def say(w, agent, route, message, *checks, **fields):
     body = {"message": message, "requestId": request_id, **fields}
 
     def ran_once_as_told(seen, reply):
-        told = reply.get("exit", reply)
+        told = reply.get("exit") or reply.get("item") or reply
         (run,) = logged(seen, "run.accepted", requestId=request_id)
         kinds = [settled["kind"] for settled in logged(seen, "run.settled", runId=run["runId"])]
         assert len(logged(seen, "run.started", runId=run["runId"])) <= 1 and len(kinds) <= 1
@@ -179,7 +183,9 @@ async def edit_policy(w):
     edges = [edge for edge in policy["edges"] if member not in (edge["sourceId"], edge["targetId"])]
     inputs = w.choose(["allow"] * 3 + ["approval_required"])
     files = w.choose(["allow", "approval_required", "approval_required", None])
-    for source, target, posture in ((None, member, inputs), (member, None, files)):
+    others = sorted({edge["targetId"] for edge in edges if edge["targetId"]})
+    messages = [(member, other, w.choose(["allow", "allow", "approval_required"])) for other in others]
+    for source, target, posture in ((None, member, inputs), (member, None, files), *messages):
         kinds = {"sourceKind": "agent" if source else "user", "targetKind": "agent" if target else "user"}
         edges += [kinds | {"sourceId": source, "targetId": target, "posture": posture}] * bool(posture)
     # Only an edit turns `inspectHeld` over, so a member's coming or going is never taken for this one.

@@ -1,0 +1,37 @@
+"""Bringing background work to rest, and what must hold for all of it."""
+
+from collections import Counter
+
+from tests.crash.answers import listed, logged, occurrences, of_agents
+
+
+async def pause_schedules(api):
+    """Disable the schedules that would fire during a check, and return them."""
+    ticking = [one for one in await of_agents(api, "triggers") if one["enabled"] and one["intervalSec"] == 1]
+    for one in ticking:
+        await api.ok("PATCH", f"/api/triggers/{one['id']}", {"enabled": False})
+    return ticking
+
+
+async def reconcile(api):
+    for agent in await listed(api, "/api/agents"):
+        queue = f"/api/agents/{agent['id']}/queue"
+        for item in (await api.read(queue, limit=100))["items"]:
+            if item["status"] == "uncertain":
+                await api.ok("POST", f"{queue}/{item['id']}/reconcile")
+
+
+def never_twice(what, things):
+    twice = [thing for thing, count in Counter(things).items() if count > 1]
+    assert not twice, f"{what} twice: {twice}"
+
+
+def check_background(seen):
+    for kind, key in (("run.started", "runId"), ("run.settled", "runId"), ("send.started", "sendId")):
+        never_twice(kind, (one[key] for one in logged(seen, kind)))
+    never_twice("Fired", ((one["triggerId"], one["dueAt"]) for one in occurrences(seen, timed=True)))
+    fired = [one["runId"] for one in logged(seen, "trigger.fired") if one["runId"]]
+    assert fired == [one["runId"] for one in logged(seen, "run.accepted", origin="schedule")]
+    if not logged(seen, "home.restored"):
+        for doubted in logged(seen, "run.uncertain"):
+            assert logged(seen, "run.started", runId=doubted["runId"]), f"Uncertain but never begun: {doubted}"
