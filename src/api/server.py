@@ -22,6 +22,7 @@ from .routes import (
     conversations,
     events,
     jobs,
+    library,
     notes,
     pairings,
     queue,
@@ -53,7 +54,7 @@ ROUTES = [
     *_routes_of(
         system, tokens, teams, agents, sources, conversations, runs, context, results, approvals, notes, events
     ),
-    *_routes_of(queue, triggers, jobs, pairings),
+    *_routes_of(queue, triggers, jobs, pairings, library),
 ]
 
 

@@ -1,6 +1,7 @@
 """Replies that are sent piece by piece."""
 
 import asyncio
+import os
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -44,7 +45,14 @@ def frames(request: Call, feed: Feed) -> Stream:
 
 def stored_file(request: Call, result: Result, file: IO[bytes], preview_type: str | None = None) -> Stream:
     """A download, or else a preview of the given type."""
-    revoked, disposition = request.service.revoked[request.actor], "inline" if preview_type else "attachment"
+    return file_reply(
+        request, file, result.name, preview_type or result.mime_type, "inline" if preview_type else "attachment"
+    )
+
+
+def file_reply(request: Call, file: IO[bytes], name: str, media_type: str, disposition: str = "attachment") -> Stream:
+    revoked, size = request.service.revoked[request.actor], file.seek(0, os.SEEK_END)
+    file.seek(0)
 
     async def chunks() -> AsyncIterator[bytes]:
         with file:
@@ -52,14 +60,14 @@ def stored_file(request: Call, result: Result, file: IO[bytes], preview_type: st
                 yield chunk
                 await asyncio.sleep(0)  # a fast client must not keep the loop to itself
 
-    plain = re.sub(r"[^\w. -]", "_", result.name, flags=re.ASCII)
+    plain = re.sub(r"[^\w. -]", "_", name, flags=re.ASCII)
     headers = {
-        "Content-Type": preview_type or result.mime_type,
-        "Content-Length": str(result.byte_length),
-        "Content-Disposition": f"{disposition}; filename=\"{plain}\"; filename*=UTF-8''{quote(result.name, safe='')}",
+        "Content-Type": media_type,
+        "Content-Length": str(size),
+        "Content-Disposition": f"{disposition}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}",
         "Content-Security-Policy": "default-src 'none'; sandbox",
     }
-    return Stream(chunks(), media_type=result.mime_type, headers=headers)
+    return Stream(chunks(), media_type=media_type, headers=headers)
 
 
 async def _beating(pieces: AsyncIterator[bytes], heartbeat: bytes, revoked: asyncio.Event) -> AsyncIterator[bytes]:

@@ -9,6 +9,7 @@ from ..client.agent import AgentClient
 from ..wire.conversations import ConversationReply
 from ..wire.errors import ConversationUnavailable
 from ..wire.limits import PAGE_MAX, size_text
+from . import library
 from .arguments import (
     AS_IT_IS,
     FREE_TEXT,
@@ -29,6 +30,9 @@ from .output import answer, excerpt, fields, note, page_footer, print_json, say,
 from .shell import command
 
 app = App(name="conversation")
+for function in (library.select, library.fork, library.rm, library.clear, library.export):
+    app.command(function)
+app.command(library.import_files, name="import")
 
 
 @app.command(name="list")
@@ -42,11 +46,17 @@ async def list_conversations(
             "*" if found.id == page.selection.conversation_id else "",
             short(found.id),
             found.title,
+            excerpt(found.preview or "", 40),
             when(found.updated_at),
         )
         for found in page.conversations
     )
-    answer(page, json, table(("", "Id", "Title", "Updated"), rows, wrap=("Title",)), page_footer(page, "conversations"))
+    answer(
+        page,
+        json,
+        table(("", "Id", "Title", "Begins", "Updated"), rows, wrap=("Title", "Begins")),
+        page_footer(page, "conversations"),
+    )
 
 
 @app.command

@@ -14,7 +14,6 @@ from ..wire.context import Compacted, RunContext, Truncated
 from ..wire.conversations import (
     Conversation,
     ConversationAndSelection,
-    ConversationList,
     ConversationReply,
     Head,
     History,
@@ -29,6 +28,7 @@ from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, Tur
 from ..wire.sources import NewSource, Source, SourceList, SourceReply
 from .background import AgentBackgroundMethods
 from .http import Http, connection_lost, segment
+from .library import LibraryMethods
 from .notes import NoteMethods
 
 
@@ -47,11 +47,7 @@ def _body(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-class AgentClient(AgentBackgroundMethods, NoteMethods):
-    def __init__(self, http: Http, id_or_name: str) -> None:
-        self._http = http
-        self._path = f"/api/agents/{segment(id_or_name)}"
-
+class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
     async def get(self) -> Agent:
         return (await self._http.call(AgentReply, "GET", self._path)).agent
 
@@ -100,12 +96,6 @@ class AgentClient(AgentBackgroundMethods, NoteMethods):
         return await self._http.call(Deleted, "DELETE", f"{self._path}/sources/{segment(id_or_name)}")
 
     # Conversations
-
-    async def conversations(self, *, limit: int | None = None, offset: int | None = None) -> ConversationList:
-        return await self._http.call(ConversationList, "GET", f"{self._path}/conversations", limit=limit, offset=offset)
-
-    async def selection(self) -> Selection:
-        return (await self.conversations(limit=1)).selection
 
     async def new_conversation(
         self,
@@ -239,6 +229,3 @@ class AgentClient(AgentBackgroundMethods, NoteMethods):
 
     async def transcript(self, run_id: str) -> RunTranscript:
         return await self._http.call(RunTranscript, "GET", f"/api/runs/{segment(run_id)}/transcript")
-
-    def _conversation(self, conversation_id: str) -> str:
-        return f"{self._path}/conversations/{segment(conversation_id)}"

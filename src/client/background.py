@@ -20,16 +20,11 @@ from ..wire.triggers import (
     TriggerList,
     TriggerReply,
 )
+from .agent_base import AgentBase
 from .http import Http, segment
 
 
-class AgentBackgroundMethods:
-    _http: Http
-    _path: str
-
-    async def selection(self) -> Selection:
-        raise NotImplementedError
-
+class AgentBackgroundMethods(AgentBase):
     async def enqueue(
         self,
         message: str,

@@ -9,6 +9,7 @@ from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, McpServer,
 from ..wire.base import Deleted
 from ..wire.events import EventPage, LoggedEvent
 from ..wire.frames import Frame
+from ..wire.library import HitList
 from ..wire.runs import RunReply, RunTranscript
 from ..wire.system import FullId, Health, IdKind, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
@@ -53,6 +54,13 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods):
     async def complete_id(self, kind: IdKind, prefix: str) -> str:
         """The one id that starts with these characters."""
         return (await self._http.call(FullId, "GET", f"/api/ids/{kind}/{segment(prefix)}")).id
+
+    async def search(
+        self, words: str, *, agent_id: str | None = None, limit: int | None = None, offset: int | None = None
+    ) -> HitList:
+        return await self._http.call(
+            HitList, "GET", "/api/search", q=words, agentId=agent_id, limit=limit, offset=offset
+        )
 
     # Teams and Agents
 

@@ -4,13 +4,11 @@ from msgspec import UNSET
 
 from ..wire.base import Deleted
 from ..wire.notes import CandidateList, NewNote, Note, NoteChanges, NoteKind, NoteList, NoteReply, Reviewed
-from .http import Http, segment
+from .agent_base import AgentBase
+from .http import segment
 
 
-class NoteMethods:
-    _http: Http
-    _path: str
-
+class NoteMethods(AgentBase):
     async def add_note(self, text: str, *, kind: NoteKind = "memory") -> Note:
         return (await self._http.call(NoteReply, "POST", f"{self._path}/notes", NewNote(kind, text))).note
 

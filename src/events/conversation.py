@@ -14,6 +14,8 @@ class Creation(Value, frozen=True):
     expected_revision: int
     title: Title | None
     source: Name | None = None
+    fork_of: Id | None = None
+    fork_point: Id | None = None
 
 
 class ConversationEvent(Event, frozen=True):
@@ -26,12 +28,13 @@ class ConversationEvent(Event, frozen=True):
 
 
 class ConversationCreated(ConversationEvent, frozen=True):
-    """A conversation began. `spans` cover its new transcript; `request` is null if a run made it."""
+    """A conversation began. `spans` cover its transcript; `request` is null if no client chose its id."""
 
     type = "conversation.created"
     title: Title
     spans: tuple[Span, ...]
     request: Creation | None
+    summary_at: int | None = None
 
 
 class ConversationRenamed(ConversationEvent, frozen=True):

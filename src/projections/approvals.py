@@ -2,7 +2,9 @@
 
 from itertools import starmap
 
+from ..events.agent import AgentDeleted
 from ..events.approval import ApprovalRequested, Hold, Transition, status_after
+from ..events.erasure import ConversationErasure
 from ..events.team import TeamDeleted
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -21,6 +23,7 @@ view = View(
         "approval_counts": "team_id TEXT NOT NULL, status TEXT NOT NULL, total BIGINT, PRIMARY KEY (team_id, status)",
     },
     indexes=(
+        "INDEX approvals_with_reason ON approvals (conversation_id) WHERE reason IS NOT NULL",
         "INDEX approvals_by_status ON approvals (status, position)",
         "INDEX approvals_by_result ON approvals (result_id) WHERE result_id IS NOT NULL",
         "INDEX approvals_of_inputs ON approvals (run_id) WHERE result_id IS NULL",
@@ -58,6 +61,19 @@ def _advanced(db: Db, event: Transition, stamp: Stamp) -> None:
             (status_after(event), event.reason, event.approval_id),
         )
     _count(db, event.approval_id, 1)
+
+
+@view.on(ConversationErasure)
+def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
+    """The decision stays. The reason for it may quote what is erased."""
+    db.execute(
+        "UPDATE approvals SET reason = NULL WHERE conversation_id = ? AND reason IS NOT NULL", (event.conversation_id,)
+    )
+
+
+@view.on(AgentDeleted)
+def _agent_deleted(db: Db, event: AgentDeleted, stamp: Stamp) -> None:
+    db.execute("UPDATE approvals SET reason = NULL WHERE agent_id = ? AND decided_at < ?", (event.agent_id, stamp.at))
 
 
 view.delete_on(TeamDeleted, "team_id", "approvals", "approval_counts")

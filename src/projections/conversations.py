@@ -15,6 +15,7 @@ from ..events.conversation import (
     Creation,
     Origin,
 )
+from ..events.erasure import ConversationPurged, ConversationRewritten
 from ..events.run import RunSettled, RunStarted
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -44,7 +45,7 @@ def _agent_created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
 @view.on(ConversationCreated)
 def _created(db: Db, event: ConversationCreated, stamp: Stamp) -> None:
     db.execute(
-        "INSERT INTO conversations VALUES (?, ?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, NULL)",
+        "INSERT INTO conversations VALUES (?, ?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, ?)",
         (
             stamp.position,
             event.conversation_id,
@@ -53,6 +54,7 @@ def _created(db: Db, event: ConversationCreated, stamp: Stamp) -> None:
             stamp.at,
             stamp.at,
             to_json(event.request),
+            event.summary_at,
         ),
     )
     db.execute(
@@ -95,6 +97,20 @@ def _run_settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
         db.execute(
             "UPDATE conversations SET updated_at = ? WHERE conversation_id = ?", (stamp.at, event.conversation_id)
         )
+
+
+@view.on(ConversationPurged)
+def _purged(db: Db, event: ConversationPurged, stamp: Stamp) -> None:
+    db.execute("UPDATE conversations SET erased = 1 WHERE conversation_id = ?", (event.conversation_id,))
+    db.execute("UPDATE conversation_counts SET listed = listed - 1 WHERE agent_id = ?", (event.agent_id,))
+
+
+@view.on(ConversationRewritten)
+def _rewritten(db: Db, event: ConversationRewritten, stamp: Stamp) -> None:
+    db.execute(
+        "UPDATE conversations SET turns = ?, summary_at = NULL WHERE conversation_id = ?",
+        (len(event.kept), event.conversation_id),
+    )
 
 
 @view.on(AgentDeleted)

@@ -5,6 +5,7 @@ from itertools import starmap
 import msgspec
 
 from ..events.agent import AgentDeleted
+from ..events.erasure import ConversationErasure
 from ..events.job import JobEnded, JobStarted
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -48,6 +49,15 @@ def _ended(db: Db, event: JobEnded, stamp: Stamp) -> None:
         "UPDATE jobs SET status = ?, row_count = ?, error = ?, follow_up_run_id = ? WHERE job_id = ?",
         (event.status, event.rows, event.error, event.follow_up_run_id, event.job_id),
     )
+
+
+@view.on(ConversationErasure)
+def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
+    """A job goes with the run that started it, whose words its query is."""
+    erased = set(event.run_ids)
+    for job in _where(db, "conversation_id = ?", event.conversation_id):
+        if job.run_id in erased:
+            db.execute("DELETE FROM jobs WHERE job_id = ?", (job.id,))
 
 
 view.delete_on(AgentDeleted, "agent_id", "jobs")

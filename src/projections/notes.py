@@ -1,6 +1,7 @@
 """Notes, learning candidates and review stamps."""
 
 from ..events.agent import AgentDeleted
+from ..events.erasure import ConversationErasure, HistoryCleared
 from ..events.note import (
     CandidateAccepted,
     CandidateProposed,
@@ -61,6 +62,17 @@ def _proposed(db: Db, event: CandidateProposed, stamp: Stamp) -> None:
     )
 
 
+@view.on(ConversationErasure)
+def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
+    """Any candidate may quote a run that was reviewed."""
+    if (
+        db.executemany("DELETE FROM reviewed_runs WHERE run_id = ?", [(run_id,) for run_id in event.run_ids]).rowcount
+        > 0
+    ):
+        db.execute("DELETE FROM candidates WHERE agent_id = ?", (event.agent_id,))
+
+
+view.delete_on(HistoryCleared, "agent_id", "candidates", "reviewed_runs")
 view.delete_on(NoteDeleted, "note_id", "notes")
 view.delete_on(CandidateAccepted, "candidate_id", "candidates")
 view.delete_on(CandidateRejected, "candidate_id", "candidates")

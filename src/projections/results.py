@@ -93,6 +93,10 @@ def page(db: Db, team_id: str | None, agent_id: str | None, page: Page) -> Resul
     return ResultList(total, page.limit, page.offset, _released_where(db, newest, *values, page.limit, page.offset))
 
 
+def run_is_kept(db: Db, result_id: str) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM results JOIN runs USING (run_id) WHERE result_id = ?", result_id))
+
+
 def ids_of_run(db: Db, run_id: str) -> list[str]:
     return [result.id for result in _released_where(db, "run_id = ? ORDER BY position", run_id)]
 

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from ..events.agent import AgentDeleted, Workload
+from ..events.erasure import ConversationErasure, ConversationRewritten
 from ..events.run import QUEUED, RunAccepted, RunQueued, RunReconciled, RunSettled, RunStarted, RunState, RunUncertain
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -12,7 +13,7 @@ from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.runs import Scope, Usage
 from . import leases
-from .view import View, to_json
+from .view import View, scalar, to_json
 
 view = View(
     {
@@ -22,7 +23,9 @@ view = View(
             turn_index BIGINT, reason TEXT,
             steps INTEGER NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,
             output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT,
-            cause_id TEXT, depth INTEGER NOT NULL, uncertain INTEGER NOT NULL DEFAULT 0, began_at BIGINT"""
+            cause_id TEXT, depth INTEGER NOT NULL, uncertain INTEGER NOT NULL DEFAULT 0, began_at BIGINT""",
+        # So that repeating the request of an erased run does not run it again.
+        "erased_requests": "agent_id TEXT NOT NULL, request_id TEXT NOT NULL, PRIMARY KEY (agent_id, request_id)",
     },
     indexes=(
         "INDEX runs_open ON runs (agent_id, place_in_line) WHERE place_in_line IS NOT NULL",
@@ -84,7 +87,24 @@ def _reconciled(db: Db, event: RunReconciled, stamp: Stamp) -> None:
     db.execute("UPDATE runs SET uncertain = 0, place_in_line = NULL WHERE run_id = ?", (event.run_id,))
 
 
-view.delete_on(AgentDeleted, "agent_id", "runs")
+@view.on(ConversationErasure)
+def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
+    ids = [(run_id,) for run_id in event.run_ids]
+    db.executemany(
+        "INSERT INTO erased_requests SELECT agent_id, request_id FROM runs WHERE run_id = ? AND request_id IS NOT NULL",
+        ids,
+    )
+    db.executemany("DELETE FROM runs WHERE run_id = ?", ids)
+
+
+@view.on(ConversationRewritten)
+def _rewritten(db: Db, event: ConversationRewritten, stamp: Stamp) -> None:
+    for turn_index, kept in enumerate(event.kept):
+        start = kept.span.start if kept.span else None
+        db.execute("UPDATE runs SET turn_index = ?, span_start = ? WHERE run_id = ?", (turn_index, start, kept.run_id))
+
+
+view.delete_on(AgentDeleted, "agent_id", "runs", "erased_requests")
 
 
 def get(db: Db, run_id: str) -> RunState:
@@ -95,6 +115,19 @@ def get(db: Db, run_id: str) -> RunState:
 
 def by_request(db: Db, agent_id: str, request_id: str) -> RunState | None:
     return next(iter(_where(db, "agent_id = ? AND request_id = ?", agent_id, request_id)), None)
+
+
+def was_erased(db: Db, agent_id: str, request_id: str) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM erased_requests WHERE agent_id = ? AND request_id = ?", agent_id, request_id))
+
+
+def ids_by_conversation(db: Db, agent_id: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for conversation_id, run_id in db.execute(
+        "SELECT conversation_id, run_id FROM runs WHERE agent_id = ?", (agent_id,)
+    ):
+        found.setdefault(conversation_id, []).append(run_id)
+    return found
 
 
 def open_of(db: Db, agent_id: str) -> list[RunState]:

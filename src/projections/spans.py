@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..events.agent import AgentDeleted
 from ..events.base import Span
 from ..events.conversation import ConversationCompacted, ConversationCreated, ConversationTruncated
+from ..events.erasure import ConversationErasure, ConversationRewritten
 from ..events.run import RunSettled
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -43,6 +44,17 @@ def _run_settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
     if span := event.span:
         completed = int(event.kind == "completed")
         db.execute(_INSERT, (event.conversation_id, span.start, span.end, span.sha256, event.run_id, completed))
+
+
+view.delete_on(ConversationErasure, "conversation_id", "spans")
+
+
+@view.on(ConversationRewritten)
+def _rewritten(db: Db, event: ConversationRewritten, stamp: Stamp) -> None:
+    for run_id, span in [(None, event.header), *((kept.run_id, kept.span) for kept in event.kept)]:
+        if span:
+            completed = scalar(db, "SELECT status FROM runs WHERE run_id = ?", run_id) in (None, "completed")
+            db.execute(_INSERT, (event.conversation_id, span.start, span.end, span.sha256, run_id, int(completed)))
 
 
 @view.on(AgentDeleted)

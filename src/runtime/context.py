@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ..projections.spans import Written
-from ..storage.pi import Block, Entry, PiMessage, user
+from ..storage.pi import Block, Entry, PiMessage, Replacement, user
 from ..wire.agents import Limits
 from .text import CUT, cut_end, cut_middle, size
 
@@ -87,12 +87,26 @@ def bytes_of(messages: Iterable[PiMessage]) -> int:
 def _exchanges(backwards: Branch) -> Iterator[tuple[Exchange, bool]]:
     """Each user message with its replies, newest first, and whether its run completed."""
     exchange: Exchange = []
+    edits: dict[str | None, Entry] = {}
     for entry, span in backwards:
-        if entry.message and entry.message.role in ("user", "assistant", "toolResult"):
-            exchange.append(entry.message)
-            if entry.message.role == "user":
+        if entry.type == "context_edit":
+            edits.setdefault(entry.target_id, entry)
+        elif message := _for_model(entry, edits.get(entry.id)):
+            exchange.append(message)
+            if message.role == "user":
                 yield exchange[::-1], bool(span and span.completed)
                 exchange = []
+
+
+def _for_model(entry: Entry, edit: Entry | None) -> PiMessage | None:
+    """Pi's own system prompt is not sent, and a summary comes another way. Pi can also edit what its model sees."""
+    message = entry.said
+    if message is None or message.role in ("system", "compaction") or message.exclude_from_context:
+        return None
+    if edit is None:
+        return message
+    new = edit.replacement
+    return None if new is None else replace(message, content=new.content if isinstance(new, Replacement) else new)
 
 
 def _paired(exchange: Exchange) -> Exchange:

@@ -53,7 +53,7 @@ async def _run(store: Store, job: Job) -> None:
     try:
         source = sources.get(store.db, store.home, job.agent_id, job.source_id)
         workspace = Workspace(teams.of_agent(store.db, job.agent_id).workspace(store.home))
-        rows = await read(source, store.home, job.sql or "", EXPORT_SECONDS, partial(_write, workspace, job.path))
+        rows = await read(source, store.home, job.sql or "", EXPORT_SECONDS, partial(_write, workspace, job))
     except (SourceError, WorkspaceError, TurnlogError) as failure:
         error = cut_end(str(failure), 2000)
     except Exception:
@@ -62,9 +62,9 @@ async def _run(store: Store, job: Job) -> None:
     await store.write_patiently(SYSTEM, jobs.finish, job.id, rows, error)
 
 
-def _write(workspace: Workspace, path: str, columns: list[str], rows: Iterator[Row]) -> int:
+def _write(workspace: Workspace, job: Job, columns: list[str], rows: Iterator[Row]) -> int:
     count = 0
-    with workspace.replacing(path) as file:
+    with workspace.replacing(job.path, job.id) as file:
         writer = csv.writer(codecs.getwriter("utf-8")(file))
         writer.writerow(map(_cell, columns))
         for count, row in enumerate(rows, 1):  # noqa: B007

@@ -19,6 +19,7 @@ from ..storage.home import Home
 from . import alarm
 from .exports import keep_exporting
 from .runner import Runner
+from .search import Search
 from .sending import keep_sending, notify
 from .sign_in import SignIn
 from .telegram.channel import Telegram
@@ -34,6 +35,7 @@ class Service:
         self.site = (store.home.settings.public_url or url).rstrip("/")
         self.telegram = Telegram(store, self.site)
         self.runner = Runner(store)
+        self.search = Search(store)
         self.sign_in = SignIn(store)
         self.owner_token = store.home.owner_token()
         self.owner = credentials.owner(self.owner_token)
@@ -50,6 +52,7 @@ class Service:
             partial(alarm.keep, store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,)),
             partial(alarm.keep, store, triggers.next_due, triggers.fire_due, (TriggerEvent, RunStarted, RunSettled)),
             partial(keep_exporting, store),
+            self.search.keep_up,
         ]
         if settings.notify_url:
             work.append(
@@ -95,3 +98,4 @@ async def running(home: Home, url: str, clock: Clock, model: str | None) -> Asyn
             yield service
         finally:
             await service.stop()
+            await service.search.close()

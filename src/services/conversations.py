@@ -25,16 +25,19 @@ def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAnd
         if new.source_id:
             sources.pin(tx, agent_id, conversation_id, new.source_id)
         tx.emit(selection.select(agent_id, current, conversation_id))
-    return ConversationAndSelection(
-        conversations.get(tx.db, agent_id, conversation_id), selections.get(tx.db, agent_id)
-    )
+    return with_selection(tx.db, agent_id, conversation_id)
+
+
+def with_selection(db: Db, agent_id: str, conversation_id: str) -> ConversationAndSelection:
+    return ConversationAndSelection(conversations.get(db, agent_id, conversation_id), selections.get(db, agent_id))
 
 
 def begin(tx: Transaction, agent_id: str, conversation_id: str, request: Creation | None = None) -> None:
     """Make a conversation and its transcript, without selecting it."""
     header = pi.header_line(conversation_id, str(teams.of_agent(tx.db, agent_id).workspace(tx.home)), tx.now)
     title = (request and request.title) or rules.default_title(conversations.made(tx.db, agent_id))
-    tx.create_file(tx.home.transcript(agent_id, conversation_id), header)
+    with tx.new_file(tx.home.transcript(agent_id, conversation_id)) as file:
+        file.write(header)
     tx.emit([ConversationCreated(conversation_id, agent_id, title, (span_of(0, header),), request)])
 
 

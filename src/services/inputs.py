@@ -150,6 +150,8 @@ def _repeated(db: Db, agent_id: str, request: Request) -> RunState | None:
     earlier = runs.by_request(db, agent_id, request.request_id) if request.request_id else None
     if earlier and texts.get(db, earlier.fingerprint) != request.fingerprint():
         raise RunRequestConflict("This requestId was already used with another message or target. Send a new one.")
+    if request.request_id and not earlier and runs.was_erased(db, agent_id, request.request_id):
+        raise RunRequestConflict("This requestId belongs to a run that has been erased. Send a new one.")
     return earlier
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..storage import disk
+from ..storage import disk, search_index
 from ..storage.home import Home
 from ..wire.errors import HomeUnusable, StorageUnavailable
 
@@ -33,7 +33,16 @@ def _own_entries(home: Home) -> list[Path]:
     journals = [Path(f"{home.database}-{suffix}") for suffix in ("wal", "shm", "journal")]
     drafts = [Path(f"{path}.new") for path in (home.address_file, home.token_file)]
     folders = [home.teams, home.agents, home.staging]
-    return [*folders, *drafts, home.address_file, *journals, home.database, home.token_file, home.lock_file]
+    return [
+        *folders,
+        *drafts,
+        home.address_file,
+        *search_index.files(home.search_index),
+        *journals,
+        home.database,
+        home.token_file,
+        home.lock_file,
+    ]
 
 
 def _holds(path: Path, offset: int, mark: bytes) -> bool:

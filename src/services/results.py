@@ -4,12 +4,12 @@ import tempfile
 from typing import IO
 
 from ..events import result as rules
-from ..projections import conversations, results
+from ..projections import results
 from ..storage import blobs
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.transaction import Transaction
-from ..wire.errors import ConversationUnavailable, NotFound, ResultDeleted
+from ..wire.errors import ConversationUnavailable, ResultDeleted
 from ..wire.limits import MIB
 from ..wire.results import Result, ResultSource
 from . import history
@@ -24,10 +24,11 @@ def delete(tx: Transaction, result_id: str) -> None:
 
 def source(db: Db, home: Home, result_id: str) -> ResultSource:
     result = results.get(db, result_id)
+    if not results.run_is_kept(db, result_id):
+        return ResultSource(available=False)
     try:
-        conversations.get(db, result.agent_id, result.session_id)
         messages = history.messages(db, home, result.agent_id, result.session_id)
-    except (NotFound, ConversationUnavailable):
+    except ConversationUnavailable:
         return ResultSource(available=False)
     return ResultSource(True, result.agent_id, result.session_id, messages)
 

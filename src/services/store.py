@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
@@ -38,6 +38,8 @@ class Store:
         self.clock = clock
         self.listeners: list[Callable[[list[Event]], None]] = []
         self._writer = Writer(EventLog(db), home, projector.project, clock, self._committed)
+        self.after_erasure: list[Callable[[], Awaitable[None]]] = []
+        self._erasing = asyncio.Lock()
         self._next_commit = asyncio.Event()
         self._thread = threading.local()
         self._readers: list[Db] = []
@@ -81,9 +83,21 @@ class Store:
     async def erase(
         self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Like `write`, for a command that removes files. It waits for any backup or check that is reading them."""
-        async with erasure_lock.exclusive(self.home.root):
-            return await self.write(actor, command, *args, **kwargs)
+        """Like `write`, but what the command deletes is gone from every file when this returns.
+
+        It waits for any backup or check that is reading the home.
+        """
+
+        def erasing(tx: Transaction) -> T:
+            answer, tx.erases = command(tx, *args, **kwargs), True
+            texts.scrub(tx.db)
+            return answer
+
+        async with self._erasing, erasure_lock.exclusive(self.home.root):
+            answer = await self.write(actor, erasing)
+        for finish in self.after_erasure:
+            await finish()
+        return answer
 
     @contextmanager
     def watching(self, kinds: tuple[type[Event], ...]) -> Iterator[asyncio.Event]:

@@ -11,7 +11,7 @@ from ..storage.database import Db, transaction
 from ..storage.home import Home
 from ..wire.checks import Damage, LogHead, Report
 from ..wire.errors import ConversationUnavailable, Damaged
-from . import contents, history
+from . import contents, history, indexing
 from .contents import RESTORE
 from .snapshot import Progress, connected, counted, quietly, replay, snapshot
 
@@ -35,8 +35,10 @@ def verify(home: Home, expect: str | None = None, progress: Progress = quietly) 
 
 def rebuild(home: Home, progress: Progress = quietly) -> LogHead:
     """One transaction, so a running daemon goes on reading the old views until the new ones are whole."""
-    with connected(home, write=True) as db, transaction(db, write=True):
-        replay(db, progress, scratch=False)
+    with connected(home, write=True) as db:
+        with transaction(db, write=True):
+            replay(db, progress, scratch=False)
+        indexing.rebuild(db, home, progress)
         return LogHead(*log.head(db))
 
 

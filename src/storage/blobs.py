@@ -8,14 +8,16 @@ from ..wire.limits import KIB
 from ..wire.results import Result
 from .database import Db
 
-TABLE = "CREATE TABLE IF NOT EXISTS blobs (id TEXT PRIMARY KEY, bytes BLOB NOT NULL)"
+TABLE = "CREATE TABLE IF NOT EXISTS blobs (id TEXT PRIMARY KEY, padding BLOB, bytes BLOB NOT NULL)"
+# A page of padding pushes the bytes into overflow pages. SQLite never moves those, so a delete leaves no copy.
+_INSERT = "INSERT INTO blobs VALUES (?, zeroblob((SELECT page_size FROM pragma_page_size)), zeroblob(?))"
 
 CHUNK_BYTES = 256 * KIB
 
 
 def put(db: Db, result_id: str, data: bytes) -> None:
     # Binding the bytes would copy them twice, and SQLite would keep a copy with the cached statement.
-    row = db.execute("INSERT INTO blobs VALUES (?, zeroblob(?))", (result_id, len(data))).lastrowid
+    row = db.execute(_INSERT, (result_id, len(data))).lastrowid
     assert row is not None
     with db.blobopen("blobs", "bytes", row) as blob:
         blob.write(data)

@@ -112,3 +112,8 @@ def refusing() -> Iterator[None]:
         yield
     except (OSError, sqlite3.Error) as error:
         raise as_refusal(error) from None
+
+
+def empty_wal(db: Db) -> bool:
+    """Deleted bytes stay in the WAL until this works. While a reader is in the way it says so, and does not raise."""
+    return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]

@@ -20,6 +20,7 @@ class Home:
         self.settings = settings
         self.root = root.resolve()
         self.database = self.root / "turnlog.db"
+        self.search_index = self.root / "search.db"
         self.token_file = self.root / TOKEN_FILE
         self.address_file = self.root / ADDRESS_FILE
         self.lock_file = self.root / "daemon.lock"

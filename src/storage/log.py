@@ -173,6 +173,7 @@ class EventLog(Application[str]):
     """The log, as seen through one connection."""
 
     recorder: _ChainedRecorder
+    log_section_size = 200
 
     def __init__(self, db: Db) -> None:
         self.db = db

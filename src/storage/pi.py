@@ -14,6 +14,7 @@ from ..wire.lines import json_line
 from ..wire.runs import Usage
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
+_SAYING = ("compaction", "branch_summary", "custom_message")
 
 
 class _Pi(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -52,7 +53,7 @@ class Tokens(_Pi, frozen=True, omit_defaults=False):
 
 class PiMessage(_Pi, frozen=True):
     role: str
-    content: str | list[Block] = ""
+    content: str | list[Block] | None = None
     timestamp: int | None = None
     api: str | None = None
     provider: str | None = None
@@ -64,16 +65,23 @@ class PiMessage(_Pi, frozen=True):
     tool_name: str | None = None
     details: Any = None
     is_error: bool | None = None
+    # Of Pi's other roles.
+    command: str | None = None
+    output: str | None = None
+    summary: str | None = None
+    exclude_from_context: bool | None = None
 
     @property
     def text(self) -> str:
         if isinstance(self.content, str):
             return self.content
+        if self.content is None:
+            return self.summary or "\n".join(filter(None, (self.command and f"$ {self.command}", self.output)))
         return "\n".join([block.text for block in self.content if block.text])
 
     @property
     def calls(self) -> list[Block]:
-        return [] if isinstance(self.content, str) else [block for block in self.content if block.type == "toolCall"]
+        return [block for block in self.content if block.type == "toolCall"] if isinstance(self.content, list) else []
 
     @property
     def shown_role(self) -> Role:
@@ -88,19 +96,47 @@ class PiMessage(_Pi, frozen=True):
         return msgspec.json.decode(self.usage, type=Tokens) if self.usage else Tokens()
 
 
-class Entry(_Pi, frozen=True):
+class Replacement(_Pi, frozen=True):
+    content: str | list[Block] | None = None
+
+
+class _Link(_Pi, frozen=True):
     type: str
     id: str
     parent_id: str | None
-    timestamp: str
+
+
+class Entry(_Link, frozen=True):
+    timestamp: str = ""
     message: PiMessage | None = None
     summary: str | None = None
     first_kept_entry_id: str | None = None
     tokens_before: int | None = None
     custom_type: str | None = None
+    content: str | list[Block] | None = None
+    target_id: str | None = None
+    replacement: Replacement | str | list[Block] | None = None
+
+    @property
+    def said(self) -> PiMessage | None:
+        """Its message. Summaries, and what Pi's extensions tell the model, count as messages too."""
+        if self.type == "message":
+            return self.message
+        return PiMessage(self.type, self.content, summary=self.summary) if self.type in _SAYING else None
 
 
-decode_entry = msgspec.json.Decoder(Entry).decode
+_decode = msgspec.json.Decoder(Entry).decode
+_decode_link = msgspec.json.Decoder(_Link).decode
+
+
+def decode_entry(line: bytes) -> Entry:
+    """An entry of an unknown type may use our fields' names in its own way. All that matters of it is its place."""
+    try:
+        return _decode(line)
+    except msgspec.ValidationError:
+        if (link := _decode_link(line)).type in ("message", "context_edit", *_SAYING):
+            raise
+        return Entry(link.type, link.id, link.parent_id)
 
 
 def header_line(conversation_id: str, workspace: str, at: int) -> bytes:
@@ -163,19 +199,14 @@ def usage_of(replies: list[PiMessage]) -> Usage:
 
 def shown(entry: Entry) -> Message | None:
     """An entry as history shows it, or None if it is no message."""
-    message = entry.message
-    if message is None:
-        return (
-            None
-            if entry.summary is None
-            else Message("system", entry.summary, entry.id, _milliseconds(entry.timestamp))
-        )
+    if (message := entry.said) is None:
+        return None
     result_id = message.details.get("resultId") if isinstance(message.details, dict) else None
     return Message(
         message.shown_role,
         message.text,
         entry.id,
-        message.timestamp or 0,
+        message.timestamp or _milliseconds(entry.timestamp),
         message.shown_calls,
         message.tool_call_id,
         message.tool_name,
@@ -187,7 +218,7 @@ def shown(entry: Entry) -> Message | None:
 def _milliseconds(iso: str) -> int:
     try:
         return round(datetime.fromisoformat(iso).timestamp() * 1000)
-    except ValueError:
+    except (ValueError, OverflowError):
         return 0
 
 

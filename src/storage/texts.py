@@ -52,3 +52,11 @@ def erase(db: Db, identity: str | None) -> None:
 def erase_all_but(db: Db, cited: str) -> None:
     """Erase every text whose id the query `cited` does not give."""
     db.execute(f"DELETE FROM texts WHERE id NOT IN ({cited})")
+
+
+def scrub(db: Db) -> None:
+    """Rows that SQLite has moved leave copies that even secure_delete misses. Dropping their table wipes them."""
+    db.execute("ALTER TABLE texts RENAME TO old_texts")
+    db.execute(TABLE)
+    db.execute("INSERT INTO texts SELECT * FROM old_texts")
+    db.execute("DROP TABLE old_texts")

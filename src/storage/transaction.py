@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ..events.base import Event
 from ..wire.errors import TurnlogError
@@ -25,6 +26,7 @@ class Transaction:
         self.events: list[Event] = []
         self.staged: list[Path] = []
         self.removes_files = False
+        self.erases = False  # whether the WAL is to be emptied before the answer
         self._log = log
         self._project = project
 
@@ -47,11 +49,13 @@ class Transaction:
             self.discard_staged(keep=staged)
             raise
 
-    def create_file(self, target: Path, data: bytes) -> None:
-        staged = file_steps.staging_path(self.home)
+    def new_file(self, target: Path) -> BinaryIO:
+        """A file to write and close, which takes the place of `target` if the transaction commits."""
+        self.adopt(staged := file_steps.staging_path(self.home), target)
+        return open(staged, "xb", opener=disk.private)
+
+    def adopt(self, staged: Path, target: Path) -> None:
         self.staged.append(staged)
-        with open(staged, "xb", opener=disk.private) as file:
-            file.write(data)
         file_steps.note(self.db, self.home, "move", target, staged)
 
     def make_folder(self, target: Path) -> None:

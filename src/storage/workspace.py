@@ -78,15 +78,20 @@ class Workspace:
             self._resolve(path)
 
     @contextmanager
-    def replacing(self, path: str) -> Iterator[BinaryIO]:
-        """Replace a file in one step, so that a failed write leaves the old one."""
+    def replacing(self, path: str, draft_id: str | None = None) -> Iterator[BinaryIO]:
+        """Replace a file in one step, so that a failed write leaves the old one.
+
+        A write that is repeated after a crash gives the same `draft_id`, and so clears what the crash left.
+        """
         with _explained(path), self._parent(path, create=True) as (folder, name):
             mode = FILE_MODE
             with suppress(FileNotFoundError):
                 status = os.stat(name, dir_fd=folder, follow_symlinks=False)
                 _require_regular(status, path)
                 mode = stat.S_IMODE(status.st_mode) & 0o777
-            draft = f".{secrets.token_hex(8)}.tmp"
+            draft = f".{draft_id or secrets.token_hex(8)}.tmp"
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
             with _created(folder, draft, mode) as file:
                 yield file
             os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)

@@ -7,13 +7,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..events.base import Event
 from ..wire.errors import Stopping
 from . import disk, file_steps
-from .database import as_refusal, is_locked
+from .database import as_refusal, empty_wal, is_locked
 from .home import Home
 from .log import EventLog
 from .transaction import Projector, Transaction
@@ -60,6 +61,8 @@ class Writer:
         self._db.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MILLISECONDS}")
         self._carry_out_steps(forget_now=True)
         file_steps.clear_staging(self._db, home)
+        self._wal_holds_erased = True  # a crash may have cut an erasure short
+        self._empty_wal(_LOCK_TRY_MILLISECONDS)
         self._thread = threading.Thread(target=self._work, name="turnlog-writer", daemon=True)
         self._thread.start()
 
@@ -97,6 +100,11 @@ class Writer:
             self._steps_done = []
             # A removal must never be repeated once its path can be in use again.
             self._carry_out_steps(forget_now=any(job.tx and job.tx.removes_files for job in batch))
+            if any(job.tx and job.tx.erases for job in batch):
+                self._wal_holds_erased = True
+                self._empty_wal(LOCK_WAIT_SECONDS * 1000)
+            elif self._wal_holds_erased:
+                self._empty_wal(0)
         self._loop.call_soon_threadsafe(self._answer, batch)
 
     def _commit(self, batch: list[_Job]) -> None:
@@ -141,6 +149,13 @@ class Writer:
         except (OSError, sqlite3.Error) as error:
             self._db.rollback()
             logger.warning("Changes to files will be finished later: %s", error)
+
+    def _empty_wal(self, patience_milliseconds: int) -> None:
+        """If another program is reading, it is tried again after each later batch."""
+        self._db.execute(f"PRAGMA busy_timeout = {patience_milliseconds}")
+        with suppress(sqlite3.Error):
+            self._wal_holds_erased = not empty_wal(self._db)
+        self._db.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MILLISECONDS}")
 
     def _answer(self, batch: list[_Job]) -> None:
         for job in batch:

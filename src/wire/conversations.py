@@ -1,7 +1,7 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from .base import Body, Count, Listing, Wire
 
@@ -10,6 +10,8 @@ Role = Literal["system", "user", "assistant", "tool"]
 
 
 class Conversation(Wire, frozen=True):
+    """In a list it also has `preview`, the start of its first message."""
+
     id: str
     agent_id: str
     title: str
@@ -17,6 +19,7 @@ class Conversation(Wire, frozen=True):
     created_at: int
     updated_at: int
     source_id: str | None = None
+    preview: str | UnsetType = UNSET
 
 
 class Selection(Wire, frozen=True):

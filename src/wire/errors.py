@@ -90,6 +90,10 @@ class ConversationUnavailable(Conflict, code="conversation_unavailable"):
     """The transcript is missing or is not what the log recorded."""
 
 
+class ConversationInUse(Conflict, code="conversation_in_use"):
+    """Open work still needs the conversation."""
+
+
 class ConversationRequired(Conflict, code="conversation_required"):
     """No conversation is selected."""
 

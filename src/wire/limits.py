@@ -10,6 +10,7 @@ EVENT_PAGE_MAX = 1000
 
 TITLE_CHARACTERS = 200
 NAME_CHARACTERS = 64
+QUERY_CHARACTERS = 1000
 FILE_NAME_BYTES = 240  # file systems allow 255, and a taken name needs room for a number
 
 BODY_BYTES = MIB

@@ -303,7 +303,7 @@ async def test_expiries_and_failed_background_runs_are_announced_with_a_link(hoo
     trigger = await api.ok("POST", f"{A}/triggers", {"kind": "interval", "intervalSec": DAY, "message": "report"})
     await api.ok("POST", f"/api/triggers/{trigger['trigger']['id']}/run")
     await eventually(lambda: len(bot.texts()) == 2 and len(hook.posts) == 3)
-    assert "not approved in time" in bot.texts()[0] and "failed" in bot.texts()[1]
+    assert "not approved in time" in bot.texts()[0] and "did not finish" in bot.texts()[1]
     assert all(api.url in str(told) for told in bot.texts() + hook.posts)
 
 

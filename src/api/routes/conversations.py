@@ -25,7 +25,8 @@ async def list_conversations(
     request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> ConversationList:
     """An Agent's conversations, newest first, and its selection."""
-    return request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset))
+    listed = request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset))
+    return await request.service.search.with_previews(listed)
 
 
 @post(f"{AGENT}/conversations", opt=WRITE, status_code=200)

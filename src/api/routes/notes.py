@@ -34,7 +34,7 @@ async def edit_note(request: Call, agent: AgentName, id: Id, data: JSONBody[Note
 @delete(NOTE, opt=WRITE, status_code=200)
 async def delete_note(request: Call, agent: AgentName, id: Id) -> Deleted:
     """Delete a note, and erase its text."""
-    await request.store.write(request.actor, notes.delete, request.agent_id(agent), id)
+    await request.store.erase(request.actor, notes.delete, request.agent_id(agent), id)
     return Deleted()
 
 

@@ -63,5 +63,5 @@ async def get_quota(request: Call) -> Quota:
 @delete("/api/results/{id:str}", opt=WRITE, status_code=200)
 async def delete_result(request: Call, id: Id) -> Deleted:
     """Erase a result's bytes and keep its receipt."""
-    await (await request.swept()).write(request.actor, results.delete, id.lower())
+    await (await request.swept()).erase(request.actor, results.delete, id.lower())
     return Deleted()

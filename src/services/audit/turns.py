@@ -3,7 +3,9 @@
 import os
 from typing import Any
 
-from ...events.base import Event
+import msgspec
+
+from ...events.base import Event, Span
 from ...events.run import RunAccepted, RunSettled, RunStarted
 from ...storage import file_steps, pi, texts
 from ...storage.home import Home
@@ -103,11 +105,19 @@ def _messages(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[lis
         return [], "The run wrote nothing to its transcript."
     if any(event.type == "agent.deleted" for event in facts.stream(f"agent:{settled.agent_id}")):
         return [], "The transcript was erased with its Agent."
+    span: Span | None = settled.span
+    for event in facts.stream(f"conversation:{settled.conversation_id}"):
+        if event.type in ("conversation.purged", "conversation.rewritten"):
+            moved = {kept["runId"]: kept["span"] for kept in event.data.get("kept", ())}
+            if settled.run_id in (*moved, *event.data["runIds"]):
+                span = msgspec.convert(moved.get(settled.run_id), Span | None)
+    if span is None:
+        return [], "The run's messages were erased."
     try:
         path = home.transcript(settled.agent_id, settled.conversation_id)
         descriptor = open_regular(file_steps.places(facts.db, home, path), os.O_RDONLY)
         try:
-            entries = Transcript(descriptor, settled.span.end, Known()).entries(settled.span)
+            entries = Transcript(descriptor, span.end, Known()).entries(span)
         finally:
             os.close(descriptor)
     except ConversationUnavailable as error:

@@ -1,0 +1,19 @@
+"""What the groups of an Agent's methods share."""
+
+from ..wire.conversations import ConversationList, Selection
+from .http import Http, segment
+
+
+class AgentBase:
+    def __init__(self, http: Http, id_or_name: str) -> None:
+        self._http = http
+        self._path = f"/api/agents/{segment(id_or_name)}"
+
+    async def conversations(self, *, limit: int | None = None, offset: int | None = None) -> ConversationList:
+        return await self._http.call(ConversationList, "GET", f"{self._path}/conversations", limit=limit, offset=offset)
+
+    async def selection(self) -> Selection:
+        return (await self.conversations(limit=1)).selection
+
+    def _conversation(self, conversation_id: str) -> str:
+        return f"{self._path}/conversations/{segment(conversation_id)}"

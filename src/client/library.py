@@ -1,0 +1,64 @@
+"""The client's methods for resuming, forking, erasing, importing and exporting conversations."""
+
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+from uuid import uuid4
+
+from ..wire.base import Deleted
+from ..wire.conversations import Conversation, ConversationAndSelection, ConversationReply, Selection
+from ..wire.errors import TooLarge
+from ..wire.library import Clear, Cleared, ExportFormat
+from ..wire.limits import TRANSCRIPT_BYTES, size_text
+from .agent_base import AgentBase
+
+
+class LibraryMethods(AgentBase):
+    async def select(
+        self, conversation_id: str, *, expected_selection: Selection | None = None
+    ) -> ConversationAndSelection:
+        body = {"expectedSelection": expected_selection or await self.selection()}
+        return await self._http.call(
+            ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/select", body
+        )
+
+    async def fork(
+        self,
+        conversation_id: str,
+        *,
+        message_id: str | None = None,
+        title: str | None = None,
+        expected_selection: Selection | None = None,
+        request_id: str | None = None,
+    ) -> ConversationAndSelection:
+        """Copy a conversation up to and including a message, or whole, and select the copy."""
+        seen = expected_selection or await self.selection()
+        body = {"requestId": request_id or uuid4(), "expectedSelection": seen, "messageId": message_id, "title": title}
+        return await self._http.call(
+            ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/fork", body
+        )
+
+    async def purge(self, conversation_id: str) -> Deleted:
+        return await self._http.call(Deleted, "DELETE", self._conversation(conversation_id))
+
+    async def clear(self) -> Cleared:
+        return await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", Clear(confirm=True))
+
+    async def clear_conversations(self) -> int:
+        """Erase all history that no open work needs, and return the number of runs erased."""
+        return (await self.clear()).deleted_runs
+
+    async def import_conversation(self, path: str | os.PathLike[str]) -> Conversation:
+        """Bring in a Pi session file. The same file again gives the same conversation."""
+        name = os.fsencode(path).decode(errors="replace")
+        with Path(path).open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > TRANSCRIPT_BYTES
+            if too_large or len(data := file.read(TRANSCRIPT_BYTES + 1)) > TRANSCRIPT_BYTES:
+                raise TooLarge(f"{name} is over {size_text(TRANSCRIPT_BYTES)}, the limit for a conversation.")
+        reply = await self._http.call(ConversationReply, "POST", f"{self._path}/conversations/import", data, name=name)
+        return reply.conversation
+
+    async def export(self, conversation_id: str, format: ExportFormat = "pi") -> AsyncIterator[bytes]:
+        async with self._http.stream("GET", f"{self._conversation(conversation_id)}/export", format=format) as response:
+            async for chunk in response.aiter_bytes():
+                yield chunk

@@ -1,0 +1,41 @@
+"""Erasing conversations. The log keeps that it happened, and nothing of what was said."""
+
+from .base import Event, Id, Span, Value
+from .conversation import ConversationEvent
+
+
+class Kept(Value, frozen=True):
+    """A run that stays, and where its messages now are."""
+
+    run_id: Id
+    span: Span | None
+
+
+class ConversationErasure(ConversationEvent, frozen=True):
+    run_ids: tuple[Id, ...]
+
+
+class ConversationPurged(ConversationErasure, frozen=True):
+    """A conversation was erased with these runs. Its id cannot be used again."""
+
+    type = "conversation.purged"
+
+
+class ConversationRewritten(ConversationErasure, frozen=True):
+    """These runs were erased from a conversation that open work needs. Its transcript is now `header` and `kept`."""
+
+    type = "conversation.rewritten"
+    header: Span
+    kept: tuple[Kept, ...]
+
+
+class HistoryCleared(Event, frozen=True):
+    """An Agent's finished runs, learning candidates and review stamps were erased."""
+
+    type = "history.cleared"
+    agent_id: Id
+    deleted_runs: int
+
+    @property
+    def stream(self) -> str:
+        return f"agent:{self.agent_id}"

@@ -1,0 +1,101 @@
+"""Search and previews, and the task that keeps their index close behind the log."""
+
+import asyncio
+import sqlite3
+from contextlib import closing, suppress
+
+from msgspec.structs import replace
+
+from ..events.base import Event
+from ..projections import conversations
+from ..services import indexing
+from ..services.store import Store
+from ..storage import search_index, words
+from ..storage.database import Db, transaction
+from ..wire.base import Page
+from ..wire.conversations import ConversationList
+from ..wire.errors import NotFound
+from ..wire.library import Hit, HitList
+
+# Gathering a burst of turns into one step keeps indexing out of their way.
+PAUSE_SECONDS = 0.3
+# A reader waits this long for the index to take in the latest writes, and no longer, should it be far behind.
+PATIENCE_SECONDS = 1
+
+
+class Search:
+    def __init__(self, store: Store) -> None:
+        self._store, self._path = store, store.home.search_index
+        search_index.prepare(self._path)
+        self._writer, self._previews = search_index.connect(self._path), search_index.connect(self._path)
+        self._behind, self._one_at_a_time = asyncio.Event(), asyncio.Lock()
+        self._behind.set()
+        self._catching_up: asyncio.Task[None] | None = None
+        self._closed = False
+        store.listeners.append(self._committed)
+        store.after_erasure.append(self.catch_up)
+
+    async def keep_up(self) -> None:
+        while True:
+            await self._behind.wait()
+            await asyncio.sleep(PAUSE_SECONDS)
+            await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """Returns once the index reflects all that was committed before the call."""
+        async with self._one_at_a_time:
+            if self._catching_up and not self._catching_up.done():  # its caller gave up waiting
+                await asyncio.wait([self._catching_up])
+            if self._behind.is_set():
+                self._catching_up = asyncio.create_task(self._steps())
+                await asyncio.shield(self._catching_up)
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._catching_up:
+            await asyncio.wait([self._catching_up])
+        self._writer.close()
+        self._previews.close()
+
+    async def find(self, query: str, agent_id: str | None, page: Page) -> HitList:
+        await self._nearly_current()
+        return await self._store.read_in_thread(self._find, words.phrases(query), agent_id, page)
+
+    async def with_previews(self, listed: ConversationList) -> ConversationList:
+        await self._nearly_current()
+        found: dict[str, str] = {}
+        with suppress(sqlite3.Error):  # the list does not depend on the index
+            found = search_index.previews(self._previews, (one.id for one in listed.conversations))
+        return replace(
+            listed, conversations=[replace(one, preview=found.get(one.id, "")) for one in listed.conversations]
+        )
+
+    def _committed(self, events: list[Event]) -> None:
+        if any(isinstance(event, indexing.MOVED_BY) for event in events):
+            self._behind.set()
+
+    async def _nearly_current(self) -> None:
+        if self._behind.is_set() or self._one_at_a_time.locked():
+            with suppress(TimeoutError, sqlite3.Error):
+                await asyncio.wait_for(self.catch_up(), PATIENCE_SECONDS)
+
+    async def _steps(self) -> None:
+        self._behind.clear()
+        try:
+            while not self._closed and not await self._store.read_in_thread(
+                indexing.step, self._store.home, self._writer
+            ):
+                pass
+        except Exception:
+            self._behind.set()
+            raise
+
+    def _find(self, db: Db, phrases: list[str], agent_id: str | None, page: Page) -> HitList:
+        with closing(search_index.connect(self._path)) as index, transaction(index):
+            found, total = search_index.search(index, phrases, agent_id, page) if phrases else ([], 0)
+        hits = []
+        for agent_id, conversation_id, message_id, role, text in found:
+            with suppress(NotFound):
+                title = conversations.get(db, agent_id, conversation_id).title
+                hits.append(Hit(agent_id, conversation_id, title, message_id, role, words.snippet(text, phrases)))
+        return HitList(total, page.limit, page.offset, hits)

@@ -1,0 +1,111 @@
+"""Reading Pi's session files of versions 1 to 3, as version 3. Unknown entries and fields pass through."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import msgspec
+
+from ..wire.errors import InvalidRequest
+from ..wire.lines import json_line
+from . import pi
+from .new_transcript import NewTranscript
+
+Json = dict[str, Any]
+
+
+class Survey(NamedTuple):
+    """`digest` is the same however the file's lines were spaced and ended."""
+
+    digest: str
+    name: str | None
+    summaries: set[str]  # the ids of the compactions on the current branch
+
+
+def survey(path: Path, name: str) -> Survey:
+    """Check the whole file, and learn what has to be known before it can be written."""
+    digest, title = hashlib.sha256(), None
+    parents: dict[str, str | None] = {}
+    compactions: set[str] = set()
+    leaf: str | None = None
+    for number, entry in _entries(path, name):
+        digest.update(msgspec.json.encode(entry, order="sorted"))
+        if entry["type"] == "session":
+            continue
+        try:
+            read = pi.decode_entry(json_line(entry))
+        except msgspec.ValidationError as error:
+            raise _damaged(name, number, f"is not an entry as Pi writes them: {error}") from None
+        if read.id in parents or (read.parent_id is not None and read.parent_id not in parents):
+            raise _damaged(name, number, "repeats an id" if read.id in parents else "follows an entry that is missing")
+        parents[leaf := read.id] = read.parent_id
+        if read.type == "compaction":
+            compactions.add(read.id)
+        elif read.type == "session_info" and isinstance(entry.get("name"), str):
+            title = entry["name"]
+    summaries = set()
+    while leaf is not None:
+        summaries |= {leaf} & compactions
+        leaf = parents[leaf]
+    return Survey(digest.hexdigest(), title, summaries)
+
+
+def convert(path: Path, name: str, found: Survey, conversation_id: str, file: BinaryIO) -> NewTranscript:
+    entries = (entry for _, entry in _entries(path, name))
+    written = NewTranscript(file, json_line(next(entries) | {"id": conversation_id}))
+    for entry in entries:
+        written.add(json_line(entry), is_summary=entry["id"] in found.summaries)
+    written.cut()
+    return written
+
+
+def _entries(path: Path, name: str) -> Iterator[tuple[int, Json]]:
+    """The header and then each entry, with its line's number."""
+    version, index = None, 0
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if (entry := _parsed(line, name, number)) is None:
+                continue
+            if (entry["type"] == "session") != (version is None):
+                raise _damaged(name, number, "is a second session header" if version else "is no Pi session header")
+            if version is None:
+                if (version := entry.get("version", 1)) not in (1, 2, 3):
+                    raise _damaged(name, number, f"has version {version!r}, and turnlog reads versions 1 to 3")
+                yield number, entry | {"version": 3}
+            else:
+                yield number, _upgraded(entry, version, index := index + 1)
+    if version is None:
+        raise InvalidRequest(f"{name} is empty. A Pi session starts with a header line.")
+
+
+def _parsed(line: bytes, name: str, number: int) -> Json | None:
+    try:
+        if not (text := line.decode("utf-8-sig").strip()):
+            return None
+        # JavaScript can write half a surrogate pair, which only the standard reader takes and nothing can store.
+        text = json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)
+        entry = msgspec.json.decode(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    except UnicodeDecodeError:
+        raise _damaged(name, number, "is not UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise _damaged(name, number, f"is not one JSON value ({getattr(error, 'msg', error)})") from None
+    if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
+        raise _damaged(name, number, "is not a JSON object with a `type`")
+    return entry
+
+
+def _upgraded(entry: Json, version: int, index: int) -> Json:
+    """Version 1 has no ids, and counts entries with the header as 0. Version 2 has another name for one role."""
+    if version == 1:
+        entry |= {"id": f"{index:08x}", "parentId": f"{index - 1:08x}" if index > 1 else None}
+        if entry["type"] == "compaction" and isinstance(kept := entry.pop("firstKeptEntryIndex", None), int):
+            entry["firstKeptEntryId"] = f"{kept if 0 < kept < index else index:08x}"
+    if version < 3 and isinstance(message := entry.get("message"), dict) and message.get("role") == "hookMessage":
+        message["role"] = "custom"
+    return entry
+
+
+def _damaged(name: str, number: int, problem: str) -> InvalidRequest:
+    return InvalidRequest(f"{name}, line {number} {problem}. Mend or remove that line in a copy, and import the copy.")

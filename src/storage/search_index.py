@@ -1,0 +1,154 @@
+"""The search index and the previews: a file of their own, derived from the log and the transcripts."""
+
+import os
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from ..wire.base import Page
+from ..wire.conversations import Role
+from . import words
+from .database import Db, empty_wal, is_corrupt, transaction
+from .disk import FILE_MODE
+from .log import GENESIS_HASH
+
+# Raise it when the tables or the folding of words change, and the index is made again.
+_VERSION = 1
+_TABLES = (
+    "CREATE TABLE progress (position INTEGER NOT NULL, hash TEXT NOT NULL, erased INTEGER NOT NULL)",
+    """CREATE TABLE conversations (
+        conversation_id TEXT PRIMARY KEY, agent_id TEXT NOT NULL, end_at INTEGER NOT NULL, preview TEXT NOT NULL)""",
+    """CREATE TABLE documents (
+        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, message_id TEXT, role TEXT)""",
+    "CREATE INDEX documents_by_conversation ON documents (conversation_id, role)",
+    "CREATE VIRTUAL TABLE texts USING fts5(terms, original UNINDEXED, tokenize = 'ascii')",
+)
+
+
+class Document(NamedTuple):
+    """A message, or with no `message_id` and `role` a title."""
+
+    agent_id: str
+    conversation_id: str
+    message_id: str | None
+    role: Role | None
+    text: str
+
+
+def connect(path: Path) -> Db:
+    os.close(os.open(path, os.O_CREAT, FILE_MODE))
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
+    try:
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def prepare(path: Path, *, afresh: bool = False) -> None:
+    """Make sure that there is a usable index, if only an empty one."""
+    try:
+        _prepare(path, afresh)
+    except sqlite3.DatabaseError as error:
+        if not is_corrupt(error):
+            raise
+        for file in files(path):
+            file.unlink(missing_ok=True)
+        _prepare(path, afresh)
+
+
+def files(path: Path) -> list[Path]:
+    return [Path(f"{path}{suffix}") for suffix in ("-wal", "-shm", "")]
+
+
+def _prepare(path: Path, afresh: bool) -> None:
+    with closing(connect(path)) as db, transaction(db, write=True):
+        if afresh or db.execute("PRAGMA user_version").fetchone() != (_VERSION,):
+            reset(db)
+
+
+def reset(db: Db) -> None:
+    for table in ("progress", "conversations", "documents", "texts"):
+        db.execute(f"DROP TABLE IF EXISTS {table}")
+    for statement in (*_TABLES, f"PRAGMA user_version = {_VERSION}"):
+        db.execute(statement)
+    db.execute("INSERT INTO progress VALUES (0, ?, 0)", (GENESIS_HASH,))
+
+
+def progress(db: Db) -> tuple[int, str]:
+    """The position and hash of the last event that the index reflects."""
+    reached: tuple[int, str] = db.execute("SELECT position, hash FROM progress").fetchone()
+    return reached
+
+
+def advance(db: Db, position: int, digest: str, *, erased: bool) -> None:
+    db.execute("UPDATE progress SET position = ?, hash = ?, erased = erased OR ?", (position, digest, erased))
+
+
+def indexed(db: Db, conversation_id: str) -> tuple[int, str]:
+    """How much of a transcript is in the index, and its preview."""
+    query = "SELECT end_at, preview FROM conversations WHERE conversation_id = ?"
+    return db.execute(query, (conversation_id,)).fetchone() or (0, "")
+
+
+def mark(db: Db, agent_id: str, conversation_id: str, end: int, preview: str) -> None:
+    db.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?)", (conversation_id, agent_id, end, preview))
+
+
+def add(db: Db, document: Document) -> None:
+    row = db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", document[:4]).lastrowid
+    db.execute(
+        "INSERT INTO texts (rowid, terms, original) VALUES (?, ?, ?)", (row, words.terms(document.text), document.text)
+    )
+
+
+def remove_title(db: Db, conversation_id: str) -> None:
+    _remove(db, "conversation_id = ? AND role IS NULL", conversation_id)
+
+
+def remove_conversation(db: Db, conversation_id: str) -> None:
+    _remove(db, "conversation_id = ?", conversation_id)
+    db.execute("DELETE FROM conversations WHERE conversation_id = ?", (conversation_id,))
+
+
+def remove_agent(db: Db, agent_id: str) -> None:
+    _remove(db, "agent_id = ?", agent_id)
+    db.execute("DELETE FROM conversations WHERE agent_id = ?", (agent_id,))
+
+
+def _remove(db: Db, condition: str, value: str) -> None:
+    db.execute(f"DELETE FROM texts WHERE rowid IN (SELECT id FROM documents WHERE {condition})", (value,))
+    db.execute(f"DELETE FROM documents WHERE {condition}", (value,))
+
+
+def scrub(db: Db) -> None:
+    """After an erasure. Deleted terms stay until the index is merged, and deleted rows until the file is rewritten."""
+    if db.execute("SELECT erased FROM progress").fetchone()[0]:
+        db.execute("INSERT INTO texts (texts) VALUES ('optimize')")
+        db.execute("VACUUM")
+        if empty_wal(db):
+            db.execute("UPDATE progress SET erased = 0")
+
+
+def previews(db: Db, conversation_ids: Iterable[str]) -> dict[str, str]:
+    ids = list(conversation_ids)
+    query = f"SELECT conversation_id, preview FROM conversations WHERE conversation_id IN ({', '.join('?' * len(ids))})"
+    return dict(db.execute(query, ids).fetchall())
+
+
+def search(db: Db, phrases: list[str], agent_id: str | None, page: Page) -> tuple[list[Document], int]:
+    """One page of the matches, best first and then newest first, and how many there are."""
+    matches, values = "FROM texts WHERE texts MATCH ?", [" ".join(f'"{phrase}"' for phrase in phrases)]
+    if agent_id:
+        matches += " AND (SELECT agent_id FROM documents WHERE id = texts.rowid) = ?"
+        values.append(agent_id)
+    best = f"SELECT rowid {matches} ORDER BY bm25(texts), rowid DESC LIMIT ? OFFSET ?"
+    one = """SELECT agent_id, conversation_id, message_id, role, original
+        FROM documents, texts WHERE id = ?1 AND texts.rowid = ?1"""
+    rows = db.execute(best, (*values, page.limit, page.offset)).fetchall()
+    return [Document(*db.execute(one, row).fetchone()) for row in rows], db.execute(
+        f"SELECT COUNT(*) {matches}", values
+    ).fetchone()[0]
