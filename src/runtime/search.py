@@ -62,10 +62,12 @@ class Search:
         return await self._store.read_in_thread(self._find, words.phrases(query), agent_id, page)
 
     async def with_previews(self, listed: ConversationList) -> ConversationList:
-        await self._nearly_current()
-        found: dict[str, str] = {}
+        ids, found = [one.id for one in listed.conversations], dict[str, str]()
         with suppress(sqlite3.Error):  # the list does not depend on the index
-            found = search_index.previews(self._previews, (one.id for one in listed.conversations))
+            found = search_index.previews(self._previews, ids)
+            if self._is_behind and not all(map(found.get, ids)):
+                await self._nearly_current()
+                found = search_index.previews(self._previews, ids)
         return replace(
             listed, conversations=[replace(one, preview=found.get(one.id, "")) for one in listed.conversations]
         )
@@ -74,8 +76,12 @@ class Search:
         if any(isinstance(event, indexing.MOVED_BY) for event in events):
             self._behind.set()
 
+    @property
+    def _is_behind(self) -> bool:
+        return self._behind.is_set() or not (self._catching_up and self._catching_up.done())
+
     async def _nearly_current(self) -> None:
-        if self._behind.is_set() or self._one_at_a_time.locked():
+        if self._is_behind:
             with suppress(TimeoutError, sqlite3.Error):
                 await asyncio.wait_for(self.catch_up(), PATIENCE_SECONDS)
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgspec
 from eventsourcing.application import Application
 from eventsourcing.domain import DomainEventProtocol
-from eventsourcing.persistence import JSONTranscoder, Mapper, StoredEvent
+from eventsourcing.persistence import JSONTranscoder, Mapper, Notification, StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 from eventsourcing.utils import Environment, EnvType
 
@@ -159,6 +159,19 @@ class _ChainedRecorder(SQLiteApplicationRecorder):
                 topic TEXT NOT NULL, state BLOB NOT NULL, hash TEXT NOT NULL,
                 UNIQUE (originator_id, originator_version))"""
         ]
+
+    def select_notifications(
+        self,
+        start: int | None,
+        limit: int,
+        stop: int | None = None,
+        topics: Sequence[str] = (),
+        *,
+        inclusive_of_start: bool = True,
+    ) -> list[Notification]:
+        """The library's own query looks for a column called rowid."""
+        rows = records(self.datastore.db, (start or 0) - inclusive_of_start, limit, topics=topics or None)
+        return [Notification(*row[1:5], id=row.position) for row in rows if stop is None or row.position <= stop]
 
     def _insert_events(self, c: SQLiteCursor, stored_events: Sequence[StoredEvent], **_: Any) -> list[int]:
         last, digest = head(self.datastore.db)

@@ -73,3 +73,5 @@ async def test_the_same_script_runs_in_process_and_against_a_daemon(where, home,
         assert (await agent.transcript(opening.run_id)).messages[0].content == "Which products sold best?"
         tidied = await agent.run("Tidy the notes", files_only=True)
         assert tidied.kind == "completed" and tidied.conversation_id != opening.conversation_id
+        assert await agent.clear_conversations() == 3
+        assert await agent.conversation_exists(opening.conversation_id) is False

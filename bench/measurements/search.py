@@ -1,0 +1,53 @@
+"""queries over 200,000 imported messages of 20 words, drawn from 20,000 by Zipf's law"""
+
+import itertools
+import json
+import random
+import statistics
+import time
+from collections.abc import Callable, Iterator
+
+from .. import BenchError, Figure
+from ..daemon import ASSISTANT, Daemon, serving
+
+CONVERSATIONS, MESSAGES_EACH = 200, 1000
+WORDS = [f"w{rank}" for rank in range(1, 20_001)]
+
+
+def measure() -> Iterator[Figure]:
+    chance, weights = random.Random(1), list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+    with serving(conversations=0) as daemon:
+        yield Figure("A turn, with an empty index", _turn(daemon), "ms")
+        for _ in range(CONVERSATIONS):
+            texts = (" ".join(chance.choices(WORDS, cum_weights=weights, k=20)) for _ in range(MESSAGES_EACH))
+            entries = [{"type": "message", "message": {"role": "user", "content": text}} for text in texts]
+            file = "\n".join(map(json.dumps, [{"type": "session"}, *entries]))
+            daemon.http.post(f"{ASSISTANT}/conversations/import", content=file).raise_for_status()
+        _await_index(daemon)
+        for name, words in (
+            ("One word", lambda: chance.choice(WORDS[50:2000])),
+            ("Two words", lambda: " ".join(chance.sample(WORDS[10:500], 2))),
+            ("The commonest word", lambda: WORDS[0]),
+        ):
+            yield Figure(name, _median(lambda: daemon.call("GET", f"/api/search?q={words()}")), "ms")  # noqa: B023
+        yield Figure("A turn, with the full index", _turn(daemon), "ms")
+
+
+def _await_index(daemon: Daemon) -> None:
+    daemon.call("POST", f"{ASSISTANT}/runs", {"message": "lastword"})
+    if not any(daemon.call("GET", "/api/search?q=lastword")["total"] for _ in range(300)):
+        raise BenchError("The index did not catch up.")
+
+
+def _turn(daemon: Daemon) -> float:
+    conversation = daemon.turn()
+    return _median(lambda: daemon.turn(conversation), times=200)
+
+
+def _median(work: Callable[[], object], times: int = 40) -> float:
+    took = []
+    for _ in range(times):
+        began = time.perf_counter()
+        work()
+        took.append(1000 * (time.perf_counter() - began))
+    return statistics.median(took)

@@ -1,0 +1,70 @@
+import asyncio
+import unicodedata
+
+from tests.support.daemon import A, in_process
+from turnlog.services.verify import rebuild
+from turnlog.storage.home import Home
+
+TEXTS = {
+    "周五的会议纪要": ["会议", "会议，纪要"],
+    "привет, мир": ["ПРИВЕТ"],
+    unicodedata.normalize("NFD", "the café on Straße 5"): ["cafe", "CAFÉ", "strasse"],
+    "Pay INV-204 soon": ["INV-204", "inv 204", '"INV-204"', "204"],
+    "ratio a:b AND more": ["a:b", "AND", "(ratio*", "-more"],
+    "서울에서 만나요 🎉": ["서울", "🎉"],
+    "Łódź and ＦＵＬＬ width": ["lodz", "full"],
+}
+
+
+async def found(api, words, **params):
+    return (await api.read("/api/search", q=words, **params))["hits"]
+
+
+async def test_words_are_found_in_any_script_case_accent_and_punctuation(api):
+    await api.ok("PATCH", A, {"command": ["true"]})
+    conversations = {text: (await api.run(text))["conversationId"] for text in TEXTS}
+    for text, queries in TEXTS.items():
+        for query in queries:
+            assert (conversations[text], text) in [
+                (h["conversationId"], h["snippet"]) for h in await found(api, query)
+            ], query
+    for query in ('"', "", "*", "NEAR(", "a:b nowhere", "\0", "议会", "INV-205", "terms:x", "'; --"):
+        assert await found(api, query) == [], query
+
+
+async def test_titles_and_replies_are_searched_and_tool_output_is_not(api, scripted):
+    conversation = await api.new(title="Budget plans")
+    (api.workspace / "a.txt").write_text("toolonly")
+    scripted.call("read_file", path="a.txt")
+    scripted.say("filler " * 100 + "the budget is fine " + "filler " * 100)
+    await api.chat("  first\nquestion ")
+    title, reply = await found(api, "budget")
+    assert (title["messageId"], title["snippet"], reply["title"]) == (None, "Budget plans", "Budget plans")
+    assert (reply["messageId"], reply["role"]) == ((await api.messages(conversation))[-1]["id"], "assistant")
+    assert "the budget is fine" in reply["snippet"] and len(reply["snippet"]) < 200
+    assert await found(api, "toolonly") == await found(api, "budget", agentId=(await api.add_agent("b"))[-36:]) == []
+    assert (await api.read(f"{A}/conversations"))["conversations"][0]["preview"] == "first question"
+
+    await api.ok("PATCH", f"{A}/conversations/{conversation}", {"title": "Other", "expectedTitleRevision": 1})
+    await api.ok("POST", f"{A}/chat/truncate", {"expectedSelection": await api.selection(), "keepCount": 1})
+    assert (await found(api, "budget"), len(await found(api, "other")), len(await found(api, "question"))) == ([], 1, 1)
+
+
+async def test_a_review_leaves_nothing_to_find(api, scripted):
+    await api.chat("hello")
+    scripted.say("- Likes zebras")
+    assert (await api.ok("POST", f"{A}/review"))["candidates"]
+    assert (await found(api, "zebras"), len(await found(api, "hello"))) == ([], 1)
+
+
+async def test_a_lost_or_damaged_index_is_made_again(home):
+    async with in_process(home) as api:
+        await api.chat("needle one")
+        await api.chat("needle two")
+        before = await found(api, "needle")
+    for damage in (lambda path: path.unlink(), lambda path: path.write_bytes(b"junk" * 2000)):
+        damage(home / "search.db")
+        async with in_process(home) as api:
+            assert await found(api, "needle") == before and len(before) == 2
+            await asyncio.to_thread(rebuild, Home(home))
+            assert await found(api, "needle") == before
