@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
-from ..wire.errors import InvalidRequest
+from ..wire.errors import InvalidRequest, TooLarge
 from ..wire.lines import json_line
 from . import pi
 from .new_transcript import NewTranscript
@@ -38,8 +38,11 @@ def survey(path: Path, name: str) -> Survey:
             read = pi.decode_entry(json_line(entry))
         except msgspec.ValidationError as error:
             raise _damaged(name, number, f"is not an entry as Pi writes them: {error}") from None
-        if read.id in parents or (read.parent_id is not None and read.parent_id not in parents):
-            raise _damaged(name, number, "repeats an id" if read.id in parents else "follows an entry that is missing")
+        if read.id in parents:
+            raise _damaged(name, number, f"repeats the id {read.id!r}")
+        if read.parent_id is not None and read.parent_id not in parents:
+            problem = f"follows an entry {read.parent_id!r} that no earlier line has"
+            raise _damaged(name, number, problem, "Set its parentId to the id of the entry before it")
         parents[leaf := read.id] = read.parent_id
         if read.type == "compaction":
             compactions.add(read.id)
@@ -55,8 +58,11 @@ def survey(path: Path, name: str) -> Survey:
 def convert(path: Path, name: str, found: Survey, conversation_id: str, file: BinaryIO) -> NewTranscript:
     entries = (entry for _, entry in _entries(path, name))
     written = NewTranscript(file, json_line(next(entries) | {"id": conversation_id}))
-    for entry in entries:
-        written.add(json_line(entry), is_summary=entry["id"] in found.summaries)
+    try:
+        for entry in entries:
+            written.add(json_line(entry), is_summary=entry["id"] in found.summaries)
+    except TooLarge as error:
+        raise TooLarge(f"{name} grows when it is converted to version 3. {error}") from None
     written.cut()
     return written
 
@@ -68,11 +74,14 @@ def _entries(path: Path, name: str) -> Iterator[tuple[int, Json]]:
         for number, line in enumerate(file, 1):
             if (entry := _parsed(line, name, number)) is None:
                 continue
-            if (entry["type"] == "session") != (version is None):
-                raise _damaged(name, number, "is a second session header" if version else "is no Pi session header")
+            if version and entry["type"] == "session":
+                raise _damaged(name, number, "is a second session header", "Keep only one session")
+            if not version and entry["type"] != "session":
+                raise InvalidRequest(f"{name}, line {number} is no session header. Give a session file that Pi wrote.")
             if version is None:
                 if (version := entry.get("version", 1)) not in (1, 2, 3):
-                    raise _damaged(name, number, f"has version {version!r}, and turnlog reads versions 1 to 3")
+                    problem = f"has version {version!r}, and this turnlog reads the numbers 1 to 3"
+                    raise InvalidRequest(f"{name}, line {number} {problem}. A later release may read it.")
                 yield number, entry | {"version": 3}
             else:
                 yield number, _upgraded(entry, version, index := index + 1)
@@ -88,7 +97,7 @@ def _parsed(line: bytes, name: str, number: int) -> Json | None:
         text = json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)
         entry = msgspec.json.decode(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
     except UnicodeDecodeError:
-        raise _damaged(name, number, "is not UTF-8") from None
+        raise _damaged(name, number, "is not UTF-8", "Change the encoding to UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise _damaged(name, number, f"is not one JSON value ({getattr(error, 'msg', error)})") from None
     if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
@@ -107,5 +116,5 @@ def _upgraded(entry: Json, version: int, index: int) -> Json:
     return entry
 
 
-def _damaged(name: str, number: int, problem: str) -> InvalidRequest:
-    return InvalidRequest(f"{name}, line {number} {problem}. Mend or remove that line in a copy, and import the copy.")
+def _damaged(name: str, number: int, problem: str, remedy: str = "Mend or remove that line") -> InvalidRequest:
+    return InvalidRequest(f"{name}, line {number} {problem}. {remedy} in a copy, and import the copy.")
