@@ -100,7 +100,7 @@ class Search:
         with closing(search_index.connect(self._path)) as index, transaction(index):
             found, total = search_index.search(index, phrases, agent_id, page) if phrases else ([], 0)
         hits = []
-        for agent_id, conversation_id, message_id, role, text in found:
+        for agent_id, conversation_id, message_id, role, _, text in found:
             with suppress(NotFound):
                 title = conversations.get(db, agent_id, conversation_id).title
                 hits.append(Hit(agent_id, conversation_id, title, message_id, role, words.snippet(text, phrases)))

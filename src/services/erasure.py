@@ -81,14 +81,16 @@ def _rewrite(tx: Transaction, agent_id: str, conversation_id: str, erased: list[
     """Replace a transcript with one that has only the kept runs, one after another."""
     ids, leaf, moved = (agent_id, conversation_id), None, []
     workspace = teams.of_agent(tx.db, agent_id).workspace(tx.home)
+    started = sorted((run for run in kept if run.turn_index is not None), key=lambda run: run.turn_index or 0)
+    staying = {run.id: _entries(tx, run) for run in started}  # first, because readers find the new file from now on
     with tx.new_file(tx.home.transcript(*ids)) as file:
         written = NewTranscript(file, pi.header_line(conversation_id, str(workspace), tx.now))
-        for run in sorted((run for run in kept if run.turn_index is not None), key=lambda run: run.turn_index or 0):
+        for run_id, entries in staying.items():
             lines = b""
-            for entry in _entries(tx, run):
+            for entry in entries:
                 lines, leaf = lines + json_line(replace(entry, parent_id=leaf)), entry.id
             written.add(lines)
-            moved.append(Kept(run.id, written.cut()))
+            moved.append(Kept(run_id, written.cut()))
     tx.emit([ConversationRewritten(conversation_id, agent_id, tuple(erased), written.spans[0], tuple(moved))])
     tx.remove(tx.home.torn_lines(*ids))
     tx.home.known.of(conversation_id).own_end = 0

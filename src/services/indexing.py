@@ -69,10 +69,12 @@ def rebuild(db: Db, home: Home, progress: Progress) -> None:
 
 def _index(db: Db, home: Home, index: Db, agent_id: str, conversation_id: str, with_title: bool) -> None:
     """Add what the transcript has gained. The branch is read from its end, as far back as is new."""
-    title = conversations.get(db, agent_id, conversation_id).title
+    conversation = conversations.get(db, agent_id, conversation_id)
     if with_title:
         search_index.remove_title(index, conversation_id)
-        search_index.add(index, Document(agent_id, conversation_id, None, None, title))
+        search_index.add(
+            index, Document(agent_id, conversation_id, None, None, conversation.created_at, conversation.title)
+        )
     (end, preview), first = search_index.indexed(index, conversation_id), ""
     with history.opened(db, home, agent_id, conversation_id) as transcript:
         for entry, span in history.backwards(db, conversation_id, transcript):
@@ -80,6 +82,8 @@ def _index(db: Db, home: Home, index: Db, agent_id: str, conversation_id: str, w
                 break
             message = pi.shown(entry) if span else None  # a run in progress is indexed when it ends
             if message and message.content and message.role in ("user", "assistant"):
-                search_index.add(index, Document(agent_id, conversation_id, message.id, message.role, message.content))
+                search_index.add(
+                    index, Document(agent_id, conversation_id, message.id, message.role, message.at, message.content)
+                )
                 first = " ".join(message.content[: 4 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS]
         search_index.mark(index, agent_id, conversation_id, transcript.committed, preview or first)

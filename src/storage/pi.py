@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from ..wire.base import MAX_INTEGER
 from ..wire.conversations import Message, ResultReference, Role, ToolCall
 from ..wire.lines import json_line
 from ..wire.runs import Usage
@@ -206,7 +207,7 @@ def shown(entry: Entry) -> Message | None:
         message.shown_role,
         message.text,
         entry.id,
-        message.timestamp or _milliseconds(entry.timestamp),
+        min(max(message.timestamp or _milliseconds(entry.timestamp), 0), MAX_INTEGER),
         message.shown_calls,
         message.tool_call_id,
         message.tool_name,

@@ -21,7 +21,8 @@ _TABLES = (
     """CREATE TABLE conversations (
         conversation_id TEXT PRIMARY KEY, agent_id TEXT NOT NULL, end_at INTEGER NOT NULL, preview TEXT NOT NULL)""",
     """CREATE TABLE documents (
-        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, message_id TEXT, role TEXT)""",
+        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, message_id TEXT, role TEXT,
+        at INTEGER NOT NULL)""",
     "CREATE INDEX documents_by_conversation ON documents (conversation_id, role)",
     "CREATE VIRTUAL TABLE texts USING fts5(terms, original UNINDEXED, tokenize = 'ascii')",
 )
@@ -34,6 +35,7 @@ class Document(NamedTuple):
     conversation_id: str
     message_id: str | None
     role: Role | None
+    at: int
     text: str
 
 
@@ -99,7 +101,7 @@ def mark(db: Db, agent_id: str, conversation_id: str, end: int, preview: str) ->
 
 
 def add(db: Db, document: Document) -> None:
-    row = db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", document[:4]).lastrowid
+    row = db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?)", document[:-1]).lastrowid
     db.execute(
         "INSERT INTO texts (rowid, terms, original) VALUES (?, ?, ?)", (row, words.terms(document.text), document.text)
     )
@@ -141,14 +143,17 @@ def previews(db: Db, conversation_ids: Iterable[str]) -> dict[str, str]:
 
 def search(db: Db, phrases: list[str], agent_id: str | None, page: Page) -> tuple[list[Document], int]:
     """One page of the matches, best first and then newest first, and how many there are."""
-    matches, values = "FROM texts WHERE texts MATCH ?", [" ".join(f'"{phrase}"' for phrase in phrases)]
+    matching, values = "texts MATCH ?", [" ".join(f'"{phrase}"' for phrase in phrases)]
+    matches = f"FROM texts CROSS JOIN documents ON id = texts.rowid WHERE {matching}"
     if agent_id:
-        matches += " AND (SELECT agent_id FROM documents WHERE id = texts.rowid) = ?"
-        values.append(agent_id)
-    best = f"SELECT rowid {matches} ORDER BY bm25(texts), rowid DESC LIMIT ? OFFSET ?"
-    one = """SELECT agent_id, conversation_id, message_id, role, original
-        FROM documents, texts WHERE id = ?1 AND texts.rowid = ?1"""
-    rows = db.execute(best, (*values, page.limit, page.offset)).fetchall()
-    return [Document(*db.execute(one, row).fetchone()) for row in rows], db.execute(
-        f"SELECT COUNT(*) {matches}", values
-    ).fetchone()[0]
+        matches, values = f"{matches} AND agent_id = ?", [*values, agent_id]
+    (total,) = db.execute(
+        f"SELECT COUNT(*) {matches if agent_id else f'FROM texts WHERE {matching}'}", values
+    ).fetchone()
+    # No tie is left to the row's id, which depends on when the index was made.
+    best = f"""SELECT id, agent_id, conversation_id, message_id, role, at {matches}
+        ORDER BY bm25(texts), at DESC, conversation_id, message_id LIMIT ? OFFSET ?"""
+    found = []
+    for row_id, *about in db.execute(best, (*values, page.limit, page.offset)).fetchall():
+        found.append(Document(*about, *db.execute("SELECT original FROM texts WHERE rowid = ?", (row_id,)).fetchone()))
+    return found, total
