@@ -73,7 +73,7 @@ def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
 
 @view.on(AgentDeleted)
 def _agent_deleted(db: Db, event: AgentDeleted, stamp: Stamp) -> None:
-    db.execute("UPDATE approvals SET reason = NULL WHERE agent_id = ? AND decided_at < ?", (event.agent_id, stamp.at))
+    db.execute("UPDATE approvals SET reason = NULL WHERE agent_id = ?", (event.agent_id,))
 
 
 view.delete_on(TeamDeleted, "team_id", "approvals", "approval_counts")

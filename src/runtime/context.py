@@ -96,6 +96,8 @@ def _exchanges(backwards: Branch) -> Iterator[tuple[Exchange, bool]]:
             if message.role == "user":
                 yield exchange[::-1], bool(span and span.completed)
                 exchange = []
+    if any(message.role == "assistant" for message in exchange):  # Pi's summaries can end in the middle of a turn
+        yield [user(MARKER), *exchange[::-1]], True
 
 
 def _for_model(entry: Entry, edit: Entry | None) -> PiMessage | None:

@@ -52,8 +52,6 @@ def step(db: Db, home: Home, index: Db) -> bool:
         reached = log.head(db)[0] if done else section[-1].id
         erased = any(isinstance(event, ConversationErasure | AgentDeleted) for event in events)
         search_index.advance(index, reached, log.hash_at(db, reached), erased=erased)
-    if done:
-        search_index.scrub(index)
     return done
 
 
@@ -63,8 +61,9 @@ def rebuild(db: Db, home: Home, progress: Progress) -> None:
         while True:
             with transaction(db):
                 if step(db, home, index):
-                    return
+                    break
                 progress("Indexing", search_index.progress(index)[0], log.head(db)[0])
+        search_index.scrub(index)
 
 
 def _index(db: Db, home: Home, index: Db, agent_id: str, conversation_id: str, with_title: bool) -> None:

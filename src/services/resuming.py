@@ -10,7 +10,7 @@ from ..projections import conversations, runs, selections, spans, teams
 from ..storage import pi
 from ..storage.new_transcript import NewTranscript
 from ..storage.transaction import Transaction
-from ..wire.conversations import Conversation, ConversationAndSelection, Selection
+from ..wire.conversations import Conversation, ConversationAndSelection
 from ..wire.errors import NotFound
 from ..wire.library import Fork, Select
 from ..wire.limits import TITLE_CHARACTERS
@@ -23,7 +23,7 @@ _COPY = " (fork)"
 def select(tx: Transaction, agent_id: str, conversation_id: str, asked: Select) -> ConversationAndSelection:
     conversations.get(tx.db, agent_id, conversation_id)
     current, expected = selections.get(tx.db, agent_id), asked.expected_selection.as_selection()
-    is_repeat = current == Selection(conversation_id, expected.revision + 1)
+    is_repeat = current.conversation_id == conversation_id and expected == selections.previous(tx.db, agent_id)
     if not is_repeat:
         selection.require(current, expected)
     if current.conversation_id != conversation_id:

@@ -57,13 +57,17 @@ def prepare(path: Path, *, afresh: bool = False) -> None:
     except sqlite3.DatabaseError as error:
         if not is_corrupt(error):
             raise
-        for file in files(path):
-            file.unlink(missing_ok=True)
+        discard(path)
         _prepare(path, afresh)
 
 
 def files(path: Path) -> list[Path]:
     return [Path(f"{path}{suffix}") for suffix in ("-wal", "-shm", "")]
+
+
+def discard(path: Path) -> None:
+    for file in files(path):
+        file.unlink(missing_ok=True)
 
 
 def _prepare(path: Path, afresh: bool) -> None:
@@ -103,7 +107,8 @@ def mark(db: Db, agent_id: str, conversation_id: str, end: int, preview: str) ->
 def add(db: Db, document: Document) -> None:
     row = db.execute("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?)", document[:-1]).lastrowid
     db.execute(
-        "INSERT INTO texts (rowid, terms, original) VALUES (?, ?, ?)", (row, words.terms(document.text), document.text)
+        "INSERT INTO texts (rowid, terms, original) VALUES (?, ?, ?)",
+        (row, words.indexed(document.text), document.text),
     )
 
 

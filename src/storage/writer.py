@@ -82,7 +82,11 @@ class Writer:
     def _work(self) -> None:
         stopping = False
         while not stopping:
-            taken = [self._jobs.get()]
+            try:
+                taken = [self._jobs.get(timeout=1 if self._wal_holds_erased else None)]
+            except queue.Empty:
+                self._empty_wal(0)
+                continue
             while len(taken) < BATCH_COMMANDS and not self._jobs.empty():
                 taken.append(self._jobs.get())
             stopping = taken[-1] is None
@@ -151,7 +155,7 @@ class Writer:
             logger.warning("Changes to files will be finished later: %s", error)
 
     def _empty_wal(self, patience_milliseconds: int) -> None:
-        """If another program is reading, it is tried again after each later batch."""
+        """If another program is reading, it is tried again until that has finished."""
         self._db.execute(f"PRAGMA busy_timeout = {patience_milliseconds}")
         with suppress(sqlite3.Error):
             self._wal_holds_erased = not empty_wal(self._db)

@@ -12,6 +12,7 @@ TEXTS = {
     "Pay INV-204 soon": ["INV-204", "inv 204", '"INV-204"', "204"],
     "ratio a:b AND more": ["a:b", "AND", "(ratio*", "-more"],
     "서울에서 만나요 🎉": ["서울", "🎉"],
+    "Python™ doesn’t foo\u200bbar": ["python", "doesnt", "doesn't", "bar"],
     "Łódź and ＦＵＬＬ width": ["lodz", "full"],
 }
 
@@ -68,3 +69,16 @@ async def test_a_lost_or_damaged_index_is_made_again(home):
             assert await found(api, "needle") == before and len(before) == 2
             await asyncio.to_thread(rebuild, Home(home))
             assert await found(api, "needle") == before
+
+
+async def test_an_index_that_is_damaged_within_heals_and_does_not_keep_erased_words(home):
+    async with in_process(home) as api:
+        erased, _ = [(await api.run(text))["conversationId"] for text in ("needle xylophone", "needle")]
+        await found(api, "needle")
+    with (home / "search.db").open("r+b") as file:
+        file.seek(4096)
+        file.write(b"\xff" * 8192)
+    async with in_process(home) as api:
+        await api.ok("DELETE", f"{A}/conversations/{erased}")
+        assert len(await found(api, "needle")) == 1
+        assert not any(b"xylophone" in path.read_bytes() for path in home.glob("search.db*"))
