@@ -64,6 +64,8 @@ async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, 
         recorded[position] = {"position": position, **await views(api)}
         for agent in recorded[position]["agents"]:
             agent["selection"] = await api.selection(f"/api/agents/{agent['id']}")
+        for conversation in recorded[position]["conversations"]:
+            del conversation["preview"]  # it comes from the transcript, which a replay does not read
     today = recorded[position]
     assert all(any(state[name] for state in recorded.values()) for name in ("results", "approvals"))
 

@@ -2,49 +2,82 @@
 
 import argparse
 import asyncio
+import math
+import os
 import random
 import shutil
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.crash.kills import survive
 
-KILLS_PER_HOME = 25
-REPORTED = ("run.uncertain", "trigger.fired", "note.added", "job.ended", "send.ended", "telegram.received")
+KILLS_PER_HOME = 10
+# Loading a provider's library is the dearest part of a life, so only some homes have a model and its exports.
+HOMES_PER_MODEL = 4
+REPORTED = (
+    *("run.uncertain", "trigger.fired", "note.added", "job.ended", "send.ended", "telegram.received"),
+    *("conversation.purged", "conversation.rewritten", "history.cleared"),
+)
 
 
-async def crash(folder, kills, seed, telegram):
-    done, total, retried, events = 0, Counter(), 0, Counter()
-    while done < kills:
-        home, share = folder / f"home-{done}", min(KILLS_PER_HOME, kills - done)
-        async for ledger, seen in survive(home, share, f"{seed}/{done}", telegram):
-            counts = {kind: len(seen["events"][kind]) for kind in REPORTED}
-            done += 1
-            print(f"Kill {done} of {kills}: {len(ledger.entries)} requests checked", flush=True)
-        events.update(counts)
-        total += ledger.outcomes()
-        retried += sum(entry.retried for entry in ledger.entries)
+async def kill_in_home(folder, number, kills, seed, telegram):
+    home, done = folder / f"home-{number}", 0
+    async for ledger, seen in survive(home, kills, f"{seed}/{number}", telegram, number % HOMES_PER_MODEL == 0):
+        counts, done = Counter({kind: len(seen["events"][kind]) for kind in REPORTED}), done + 1
+        print(f"Home {number}, kill {done} of {kills}: {len(ledger.entries)} requests checked", flush=True)
+    unanswered = [entry for entry in ledger.entries if entry.outcome == "unanswered"]
+    counts["purges"] = sum(entry.method == "DELETE" and "/conversations/" in entry.path for entry in unanswered)
+    counts["clears"] = sum(entry.path.endswith("/clear") for entry in unanswered)
+    counts["retried"] = sum(entry.retried for entry in ledger.entries)
+    return counts + ledger.outcomes()
+
+
+def in_own_process(failed, *arguments):
+    """Each home needs its own environment. After a failure, no more homes are begun."""
+    if failed.exists():
+        return Counter()
+    try:
+        return asyncio.run(kill_in_home(*arguments))
+    except BaseException:
+        failed.touch()
+        raise
+
+
+def crash(folder, kills, seed, telegram, jobs):
+    # Where bytecode is not kept, every start would compile the daemon anew.
+    if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+    size = min(KILLS_PER_HOME, math.ceil(kills / jobs))
+    with ProcessPoolExecutor(jobs) as pool:
+        homes = [
+            pool.submit(in_own_process, folder / "failed", folder, number, min(size, kills - done), seed, telegram)
+            for number, done in enumerate(range(0, kills, size))
+        ]
+        total = sum((home.result() for home in homes), Counter())
     print(
         f"Survived {kills} kills: {total['acknowledged']} requests acknowledged, {total['refused']} refused, "
-        f"{total['unanswered']} left unanswered, {retried} retried."
+        f"{total['unanswered']} left unanswered, {total['retried']} retried."
     )
-    print("Events:", ", ".join(f"{events[kind]} {kind}" for kind in REPORTED))
+    print(f"Cut off by a kill: {total['purges']} purges, {total['clears']} clears.")
+    print("Events:", ", ".join(f"{total[kind]} {kind}" for kind in REPORTED))
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.crash", description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
+    parser.add_argument("--jobs", type=int, default=2, help="how many homes to work on at once")
     parser.add_argument("--telegram", action="store_true", help="add a paired chat; each start is slower")
     arguments = parser.parse_args()
-    if arguments.kills < 1:
-        parser.error("--kills must be 1 or more")
+    if min(arguments.kills, arguments.jobs) < 1:
+        parser.error("--kills and --jobs must be 1 or more")
     print(f"Seed {arguments.seed}", flush=True)
     folder = Path(tempfile.mkdtemp(prefix="turnlog-crash-"))
     try:
-        asyncio.run(crash(folder, arguments.kills, arguments.seed, arguments.telegram))
+        crash(folder, arguments.kills, arguments.seed, arguments.telegram, arguments.jobs)
     except Exception as error:
         error.add_note(f"Repeat with --seed {arguments.seed}. The homes and the daemons' logs are kept in {folder}.")
         raise

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import random
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from unittest.mock import patch
 
@@ -11,6 +11,7 @@ import httpx
 
 from tests.crash.answers import answers, at_rest
 from tests.crash.background import pause_schedules, reconcile
+from tests.crash.erasers import Eraser
 from tests.crash.ledger import Ledger
 from tests.crash.outside import Chat, Exports, Notices
 from tests.support.background_workload import MixedWorkload
@@ -20,18 +21,20 @@ from tests.support.workload import RESERVED_TEAM
 from turnlog.services.verify import verify
 from turnlog.storage.home import Home
 
-CLIENTS = 5
+CLIENTS = 4
 LONGEST_LIFE_SECONDS = 0.6
 RESUMED_SCHEDULES = 4
+AIMED_AT_ERASURE = 0.4
 
 
-async def survive(home, kills, seed, telegram=False):
+async def survive(home, kills, seed, telegram=False, model=True):
     """Yield the ledger and the answers after each restart that passed.
 
     The seed fixes choices and moments, but not who wins a race.
     """
     moments, ledger, daemon, paused = random.Random(seed), Ledger(), DaemonProcess(home), []
-    async with _surroundings(telegram) as outside:
+    async with _surroundings(telegram, model) as outside:
+        outside += [Eraser(f"eraser-{number}", seed) for number in range(2)]
         try:
             await asyncio.to_thread(daemon.start)
             async with daemon.api() as api:
@@ -57,10 +60,12 @@ async def survive(home, kills, seed, telegram=False):
 
 
 @asynccontextmanager
-async def _surroundings(telegram):
+async def _surroundings(telegram, model):
     """Scripted services on loopback, and an environment that names them and none of the developer's."""
     async with AsyncExitStack() as stack:
-        outside = [await stack.enter_async_context(Notices()), stack.enter_context(Exports())]
+        outside = [await stack.enter_async_context(Notices())]
+        if model:
+            outside.append(stack.enter_context(Exports()))
         if telegram:
             outside.append(Chat(await stack.enter_async_context(BotApi())))
         theirs = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
@@ -107,5 +112,13 @@ async def _work_until_killed(daemon, ledger, outside, seed, seconds):
         for number, step in enumerate(steps):
             clients.create_task(client(partial(step, MixedWorkload(api, f"{seed}/{number}", ledger))))
         await asyncio.sleep(seconds)
+        if (aim := random.Random(seed)).random() < AIMED_AT_ERASURE:
+            await _mid_erasure(aim.choice([one for one in outside if isinstance(one, Eraser)]), aim.random())
         killed = True
         daemon.kill()
+
+
+async def _mid_erasure(eraser, share):
+    with suppress(TimeoutError):
+        await asyncio.wait_for(eraser.erasing.wait(), LONGEST_LIFE_SECONDS)
+        await asyncio.sleep(share * eraser.seconds)

@@ -24,6 +24,10 @@ def event(event_type, **fields):
     return Logged(event_type, json.dumps(fields), fields)
 
 
+def uncounted(seen):
+    """The effect of a request that the log cannot tell from others. Only its checks apply."""
+
+
 @dataclass(eq=False)
 class Entry:
     """One request. `reply` is its answer, or a stream's last frame.
@@ -48,6 +52,7 @@ class Entry:
 class Ledger:
     def __init__(self):
         self.entries = []
+        self.erasable = set()  # paths of Agents whose old requests cannot be repeated
         self._counted = {}
 
     async def send(self, api, method, path, body, effect, checks):

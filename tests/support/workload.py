@@ -10,7 +10,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from tests.crash.answers import logged
-from tests.crash.ledger import Ledger, event
+from tests.crash.ledger import Ledger, event, uncounted
 
 ACTIONS = {}
 RESERVED_TEAM = "reserved"  # no action picks it or its Agents
@@ -122,6 +122,28 @@ async def new_conversation(w):
     await w.send("POST", f"{agent}/conversations", body, event("conversation.created", conversationId=new_id), readable)
 
 
+async def select_of(w, agent, conversation_id):
+    def selected(seen, reply):
+        if reply:
+            assert reply["selection"]["conversationId"] == conversation_id
+            assert len(logged(seen, "selection.changed", **reply["selection"])) == 1
+
+    body = {"expectedSelection": await w.selection(agent)}
+    await w.send("POST", f"{agent}/conversations/{conversation_id}/select", body, uncounted, selected)
+
+
+async def fork_of(w, agent, conversation_id):
+    body = {"requestId": w.unique(), "expectedSelection": await w.selection(agent)}
+    effect = event("conversation.created", conversationId=body["requestId"])
+    await w.send("POST", f"{agent}/conversations/{conversation_id}/fork", body, effect)
+
+
+@action(3)
+async def select_or_fork(w):
+    agent = await w.agent()
+    await w.choose([select_of, fork_of])(w, agent, (await w.pick(f"{agent}/conversations"))["id"])
+
+
 @action(3)
 async def rename(w):
     path, title = f"{await w.agent()}/conversations", f"Título {w.unique()}"
@@ -146,7 +168,8 @@ async def run(w):
 
 @action(2)
 async def repeat_a_request(w):
-    earlier = w.choose([one for one in w.ledger.entries if one.repeatable and one.outcome == "acknowledged"])
+    answered = [one for one in w.ledger.entries if one.repeatable and one.outcome == "acknowledged"]
+    earlier = w.choose([one for one in answered if not one.path.startswith(tuple(w.ledger.erasable))])
     response = await w.api.request(earlier.method, earlier.path, json=earlier.body)
     assert response.is_success or response.status_code == 404, (earlier, response.text)
 
@@ -203,6 +226,8 @@ async def decide(w):
     def decided(seen):
         if logged(seen, "team.deleted", teamId=approval["teamId"]):
             return None
+        if logged(seen, "agent.deleted", agentId=approval["agentId"]):
+            return None  # the reason, which tells this decision from others, is erased with the Agent
         return sum((one["status"], one["decisionReason"]) == (status, reason) for one in seen["approvals"])
 
     await w.send("POST", f"/api/approvals/{approval['id']}/{verb}", {"reason": reason}, decided)
