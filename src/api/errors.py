@@ -12,15 +12,19 @@ from ..storage.database import as_refusal
 from ..wire import errors
 from ..wire.errors import TurnlogError
 from ..wire.limits import size_text
+from .web.rendering import page
 
 logger = logging.getLogger(__name__)
 
 
 def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Response[Any]:
     error = _refusal(request, exception)
-    if error.status == 401 and not request.scope["path"].startswith("/api/"):
+    is_page = not request.scope["path"].startswith(("/api/", "/parts/"))
+    if error.status == 401 and is_page:
         asked = quote(request.scope["path"]) + (f"?{request.url.query}" if request.url.query else "")
         return Redirect(f"/login?{urlencode({'next': asked})}", status_code=303)
+    if is_page and request.method == "GET":
+        return page("error.html", error.status, error=error)
     headers = dict(getattr(exception, "headers", None) or {})
     if error.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
@@ -36,7 +40,7 @@ def _refusal(request: Request[Any, Any, Any], exception: Exception) -> TurnlogEr
         return refusal
     match exception:
         case HTTPException(status_code=404):
-            return errors.NotFound("There is no such route. See /api/openapi.json.")
+            return errors.NotFound("There is nothing at this address. The API's routes are in /api/openapi.json.")
         case HTTPException(status_code=405):
             return errors.MethodNotAllowed("This route does not take that method. See /api/openapi.json.")
         case HTTPException(status_code=413):

@@ -34,7 +34,8 @@ from .routes import (
     tokens,
     triggers,
 )
-from .web import pages
+from .web import assets, audit, chat, settings, sign_in
+from .web import library as library_pages
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
@@ -67,7 +68,7 @@ def describe() -> dict[str, Any]:
 def _litestar() -> Litestar:
     """It holds no state, so every home that this process serves can share it."""
     return Litestar(
-        [*ROUTES, *_routes_of(pages)],
+        [*ROUTES, *_routes_of(sign_in, chat, library_pages, audit, settings, assets)],
         guards=[guard],
         request_class=Call,
         request_max_body_size=BODY_BYTES,

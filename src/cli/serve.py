@@ -59,11 +59,11 @@ def _greet(url: str, home: Path, agent: Agent | None, link: str | None) -> None:
         steps.insert(0, f"export TURNLOG_HOME={quote(str(home))}")
     say(f"turnlog is serving {url}", "bold")
     say(f"Home: {home}")
-    if link:
-        say(f"\nSign in, once and within a few minutes:\n  {link}")
     say("\nNext, in another terminal:")
     say("\n".join(f"  {step}" for step in steps), "cyan")
     if agent and agent.model == NO_MODEL:
         say(f"\n{agent.name} has no model yet. Start the daemon with your provider's key, then:")
         say("  " + command("agent", "edit", agent.name, "--model", "PROVIDER:NAME"), "cyan")
     say("\nCtrl-C stops the daemon.", "dim")
+    if link:
+        say(f"\nOr chat in your browser. Sign in, once and within five minutes:\n  {link}")

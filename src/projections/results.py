@@ -93,6 +93,12 @@ def page(db: Db, team_id: str | None, agent_id: str | None, page: Page) -> Resul
     return ResultList(total, page.limit, page.offset, _released_where(db, newest, *values, page.limit, page.offset))
 
 
+def bytes_stored_at(db: Db, at: int) -> int:
+    """Private ones too."""
+    query = "SELECT SUM(byte_length) FROM results WHERE created_at < ?1 AND (deleted_at IS NULL OR deleted_at >= ?1)"
+    return scalar(db, query, at) or 0
+
+
 def run_is_kept(db: Db, result_id: str) -> bool:
     return bool(scalar(db, "SELECT 1 FROM results JOIN runs USING (run_id) WHERE result_id = ?", result_id))
 

@@ -25,16 +25,20 @@ class Notice(Wire, frozen=True, omit_defaults=True):
 
 
 def notice(db: Db, home: Home, site: str, send: Send) -> Notice:
-    name, link = agents.get(db, send.agent_id).profile.name, f"{site}/api/agents/{send.agent_id}/triggers"
+    name, link = agents.get(db, send.agent_id).profile.name, f"{site}/settings/agents/{send.agent_id}"
     text = texts.get_str(db, send.text) or ""
     if send.approval_id:
         approval = approvals.get(db, send.approval_id)
-        file, link = approval.file, f"{site}/api/approvals/{approval.id}"
+        file, link = approval.file, f"{site}/approvals#{approval.id}"
         what = f"{file.name} ({size_text(file.byte_length)}) from {name}" if file else f"A message to {name}"
         text = f"{what} waits for your approval." if send.kind == "hold" else f"{what} was not approved in time."
     elif send.run_id:
-        reason = texts.get_str(db, run_view.get(db, send.run_id).reason)
-        text, link = f"A background run of {name} did not finish. {reason}", f"{site}/api/runs/{send.run_id}"
+        run = run_view.get(db, send.run_id)
+        reason = texts.get_str(db, run.reason)
+        text, link = (
+            f"A background run of {name} did not finish. {reason}",
+            f"{site}/agents/{run.agent_id}/conversations/{run.conversation_id}",
+        )
     return Notice(_EVENTS[send.kind], send.agent_id, text, link, send.approval_id, send.run_id)
 
 

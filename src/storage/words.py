@@ -52,6 +52,13 @@ def phrases(query: str) -> list[str]:
     return [phrase for word in terms(query).split(" ") if (phrase := " ".join(word.split()))]
 
 
+def marked(text: str, query: str) -> list[tuple[str, bool]]:
+    """Each word of a text, and whether it holds something that the query asks for."""
+    wanted = phrases(query)
+    spaced = [(word, f" {' '.join(indexed(word).split())} ") for word in text.split()]
+    return [(word, any(f" {phrase} " in folded for phrase in wanted)) for word, folded in spaced]
+
+
 def snippet(text: str, wanted: list[str]) -> str:
     """The stretch of a text around its first match."""
     at, needles = 0, [phrase.replace(" ", "") for phrase in wanted]

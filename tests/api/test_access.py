@@ -96,7 +96,7 @@ async def test_a_sign_in_link_works_once_and_for_minutes(api, clock):
         assert (await tab.get("/?a=1")).headers["location"] == "/login?next=%2F%3Fa%3D1"
         assert (await tab.get(link)).headers["location"] == "/?a=1"
         assert (await tab.get("/api/session")).json()["rights"] == "owner"
-        assert (await tab.get("/")).status_code == 200
+        assert (await tab.get("/", follow_redirects=True)).status_code == 200
         assert (await tab.get(link)).status_code == 401
         clock.advance(301)
         assert (await tab.get(late)).status_code == 401

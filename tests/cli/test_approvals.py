@@ -61,9 +61,9 @@ async def test_a_token_has_its_rights_until_it_is_revoked(cli, api):
 
 async def test_serve_on_a_terminal_and_open_print_links_that_sign_in(cli, terminal):
     serving = terminal("serve", "--port", "0")
-    await serving.sees("Ctrl-C")
+    await serving.sees("/login")
     (greeted,) = re.findall(r"http\S+/login\S+", serving.raw.decode())
-    for link, page in ((greeted, "/"), ((await cli("open", "/api/quota")).out.strip(), "/api/quota")):
+    for link, page in ((greeted, "/agents/"), ((await cli("open", "/api/quota")).out.strip(), "/api/quota")):
         async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as browser:
             reached = await browser.get(link)
-        assert (reached.status_code, reached.url.path) == (200, page)
+        assert reached.status_code == 200 and reached.url.path.startswith(page)

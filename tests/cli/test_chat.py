@@ -73,7 +73,8 @@ async def test_ctrl_c_cancels_the_reply_and_the_chat_goes_on(cli, api, scripted,
     assert await chat.exit_code() == 0
     assert await api.asked(await selected(api)) == ["xylophone", "xylophone again"]
     holders = [path for path in cli.folder.parent.rglob("*") if path.is_file() and b"xylophone" in path.read_bytes()]
-    assert holders == [api.transcript_file(await selected(api))]
+    no_index = [path for path in holders if not path.name.startswith("search.db")]
+    assert no_index == [api.transcript_file(await selected(api))]
 
 
 async def test_a_conflict_shows_the_new_conversation_and_keeps_the_draft(cli, api, terminal):

@@ -1,17 +1,55 @@
-"""Templates to replies."""
+"""Templates to replies. All text is escaped, and Markdown has neither raw HTML nor images."""
+
+from datetime import UTC, datetime
 
 import jinja2
+import msgspec
 from litestar import Response
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
-)
+from ...storage.words import marked
+from ...wire.limits import size_text
+
+_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
+# The policy forbids style attributes, which is how a table would align its cells.
+_MARKDOWN.add_render_rule("th_open", lambda *_: "<th>")
+_MARKDOWN.add_render_rule("td_open", lambda *_: "<td>")
+
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
     "Referrer-Policy": "no-referrer",
 }
 
 
+def markdown(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(text))
+
+
+def _time(milliseconds: int) -> Markup:
+    """In UTC, until the page's script puts it in the reader's zone."""
+    moment = datetime.fromtimestamp(min(milliseconds // 1000, 2**33), UTC)
+    return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), moment.strftime("%Y-%m-%d %H:%M UTC"))
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time}
+_TEMPLATES.filters["pair"] = lambda value: (value, value)  # an option that shows its own value
+_TEMPLATES.filters["json"] = lambda value: msgspec.json.encode(value).decode()
+
+
+def html(text: str, status: int = 200) -> Response[str]:
+    return Response(text, status_code=status, media_type="text/html", headers=_HEADERS)
+
+
 def page(template: str, status: int = 200, **values: object) -> Response[str]:
-    html = _TEMPLATES.get_template(template).render(values)
-    return Response(html, status_code=status, media_type="text/html", headers=_HEADERS)
+    return html(_TEMPLATES.get_template(template).render(values), status)

@@ -1,0 +1,19 @@
+"""The stylesheet, the scripts and the icon."""
+
+from importlib.resources import files
+
+from litestar import Response, get
+
+from ...wire.errors import NotFound
+from ...wire.media import mime_type
+from ..access import PUBLIC
+from ..call import Id
+
+_FILES = {file.name: file.read_bytes() for file in files(__package__).joinpath("static").iterdir()}
+
+
+@get("/static/{id:str}", opt=PUBLIC)
+async def asset(id: Id) -> Response[bytes]:
+    if id not in _FILES:
+        raise NotFound("There is no such file.")
+    return Response(_FILES[id], media_type=mime_type(id))

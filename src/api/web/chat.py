@@ -1,0 +1,86 @@
+"""The chat page, and the pieces that its script fetches."""
+
+import asyncio
+import os
+from typing import Annotated
+
+from litestar import Response, get, post
+from litestar.params import JSONBody, QueryParameter
+from litestar.response import Redirect
+
+from ...projections import conversations, runs, selections
+from ...runtime.models.asking import ask, require_model
+from ...services import agents, queue
+from ...wire.base import EVERYTHING, Page
+from ...wire.limits import MESSAGE_BODY_BYTES
+from ...wire.queue import Payload
+from ..access import OWNER, READ
+from ..call import AgentName, Call, Id
+from . import thread
+from .frame import Text, framing
+from .rendering import html, markdown, page
+
+PART = "/parts/agents/{agent:str}"
+RECENT_CONVERSATIONS = 10
+
+# The variable that shows a provider to be usable, and a model of it to start from.
+PROVIDERS = {
+    "ANTHROPIC_API_KEY": "anthropic:claude-sonnet-4-5",
+    "OPENAI_API_KEY": "openai:gpt-5",
+    "OLLAMA_BASE_URL": "ollama:qwen3",
+}
+
+
+@get("/", opt=READ)
+async def first_page(request: Call) -> Redirect:
+    first = next(iter((await framing(request)).agents), None)
+    return Redirect(f"/agents/{first}" if first else "/settings", status_code=303)
+
+
+@get("/agents/{agent:str}", opt=READ)
+async def chat_page(request: Call, agent: AgentName) -> Response[str]:
+    frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
+    selection = selections.get(store.db, agent_id)
+    selected = selection.conversation_id
+    running = [run for run in runs.open_of(store.db, agent_id) if run.status == "running"]
+    return frame.show(
+        "chat.html",
+        agent=agents.get(store.db, agent_id),
+        selection=selection,
+        conversation=conversations.get(store.db, agent_id, selected) if selected else None,
+        thread=await store.read_in_thread(thread.read, store.home, agent_id, selected) if selected else thread.EMPTY,
+        running=running[0] if running else None,
+        queued=(await store.read_in_thread(queue.page, store.home, agent_id, EVERYTHING)).items[::-1],
+        models=[(variable, model) for variable, model in PROVIDERS.items() if os.environ.get(variable)],
+        recent=conversations.page(store.db, agent_id, Page(limit=RECENT_CONVERSATIONS)),
+    )
+
+
+@get(PART + "/conversations/{id:str}", opt=READ)
+async def thread_part(request: Call, agent: AgentName, id: Id, before: Text = "", after: Text = "") -> Response[str]:
+    store = request.store
+    found = await store.read_in_thread(thread.read, store.home, request.agent_id(agent), id, before, after)
+    return page("thread.html", thread=found)
+
+
+@get(PART + "/conversations/{id:str}/count", opt=READ)
+async def count_part(request: Call, agent: AgentName, id: Id, before: Annotated[str, QueryParameter()]) -> int:
+    store = request.store
+    return await store.read_in_thread(thread.count_before, store.home, request.agent_id(agent), id, before)
+
+
+@get("/parts/cards/{id:str}", opt=READ)
+async def card_part(request: Call, id: Id) -> Response[str]:
+    return page("card.html", card=request.store.read(thread.card, id))
+
+
+@post("/parts/markdown", opt=READ, request_max_body_size=MESSAGE_BODY_BYTES)
+async def markdown_part(data: JSONBody[Payload]) -> Response[str]:
+    return html(await asyncio.to_thread(markdown, data.text))
+
+
+@post(f"{PART}/test", opt=OWNER, status_code=200)
+async def test_model(request: Call, agent: AgentName) -> Payload:
+    found = require_model(request.store.read(agents.get, request.agent_id(agent)))
+    reply = await ask(found, "This is a test of the connection.", "Answer with one short sentence.")
+    return Payload(f"{found.model} answered: {reply.text[:200]}")

@@ -1,0 +1,48 @@
+"""What every signed-in page has around it."""
+
+from typing import Annotated, NamedTuple
+
+from litestar import Response
+from litestar.params import QueryParameter
+
+from ...projections import agents, approvals, teams
+from ...projections.teams import TeamRow
+from ...services import credentials
+from ...storage import log
+from ...wire.base import EVERYTHING
+from .. import access
+from ..call import Call
+from .rendering import page
+
+Text = Annotated[str, QueryParameter(max_length=1000)]
+
+
+class Frame(NamedTuple):
+    """`position` is the log's before the page was read, so that following it from there misses nothing."""
+
+    position: int
+    path: str
+    csrf: str
+    is_owner: bool
+    agents: dict[str, str]  # names by id, oldest first
+    teams: list[TeamRow]
+    pending: int
+
+    def name(self, agent_id: str) -> str:
+        return self.agents.get(agent_id, "a deleted Agent")
+
+    def show(self, template: str, **values: object) -> Response[str]:
+        return page(template, 200, frame=self, **values)
+
+
+async def framing(request: Call) -> Frame:
+    db, session = (await request.swept()).db, access.session_cookie(request)
+    return Frame(
+        log.head(db)[0],
+        request.scope["path"],
+        credentials.csrf_token(session) if session else "",
+        request.auth.rights == "owner",
+        {agent.id: agent.profile.name for agent in reversed(agents.page(db, None, EVERYTHING))},
+        teams.page(db, EVERYTHING)[0][::-1],
+        approvals.count(db, "pending", None),
+    )

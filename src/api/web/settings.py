@@ -1,0 +1,37 @@
+"""The settings pages. Their forms call the API, which is what checks them."""
+
+from litestar import Response, get
+
+from ...projections import sources, tokens
+from ...services import agents, notes, policies, teams, triggers
+from ...wire.base import EVERYTHING
+from ..access import READ
+from ..call import AgentName, Call
+from .frame import framing
+
+
+@get("/settings", opt=READ)
+async def settings_page(request: Call) -> Response[str]:
+    frame, store = await framing(request), request.store
+    return frame.show(
+        "settings.html",
+        teams=store.read(teams.page, store.home, EVERYTHING).teams[::-1],
+        agents=store.read(agents.page, None, EVERYTHING).agents[::-1],
+        tokens=tokens.page(store.db, EVERYTHING).tokens if frame.is_owner else [],
+    )
+
+
+@get("/settings/agents/{agent:str}", opt=READ)
+async def agent_settings_page(request: Call, agent: AgentName) -> Response[str]:
+    frame, db = await framing(request), request.store.db
+    found = agents.get(db, request.agent_id(agent))
+    return frame.show(
+        "agent.html",
+        agent=found,
+        policy=policies.get(db, found.team_id),
+        colleagues=[other for other in agents.page(db, found.team_id, EVERYTHING).agents if other.id != found.id],
+        sources=sources.of_agent(db, request.store.home, found.id),
+        triggers=triggers.page(db, found.id, EVERYTHING).triggers,
+        notes=notes.page(db, found.id, EVERYTHING).notes,
+        candidates=notes.candidates(db, found.id, EVERYTHING).candidates,
+    )

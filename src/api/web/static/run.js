@@ -1,0 +1,65 @@
+// Shows a run as it streams. Finished messages come from the daemon as HTML, so there is one way to render them.
+
+import { $, call, fetchHtml, notify } from "./api.js";
+
+const scroller = $("#scroller");
+const live = $("#live");
+let updating = Promise.resolve();
+
+export function atEnd(change, always = false) {
+  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+  change?.();
+  if (always || wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
+}
+
+// Fetch the messages after the last one shown, one request at a time.
+export function catchUp(alsoChange) {
+  const fetchNew = async () => {
+    const last = [...document.querySelectorAll("#messages .message")].at(-1)?.dataset.id ?? "";
+    const fresh = $("#messages", await fetchHtml(`${scroller.dataset.thread}?after=${encodeURIComponent(last)}`));
+    atEnd(() => {
+      if (fresh.dataset.whole === "true") $("#messages").replaceChildren(...fresh.children);
+      else $("#messages").append(...fresh.children);
+      if ($("#messages .message")) $("#welcome")?.remove();
+      alsoChange?.();
+    });
+  };
+  return (updating = updating.then(fetchNew).catch((error) => notify(error.message)));
+}
+
+// Frames, in the bunches in which they arrive.
+export async function* frames(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let read; !(read = await reader.read()).done; ) {
+    const lines = (rest + read.value).split("\n");
+    rest = lines.pop();
+    yield lines.filter(Boolean).map((line) => JSON.parse(line));
+  }
+}
+
+export async function show(response, onStarted) {
+  let text = "";
+  $("#activity").textContent = "Working…";
+  for await (const bunch of frames(response)) {
+    let finished = false;
+    for (const { kind, event, exit, ...started } of bunch) {
+      if (kind === "started") await onStarted?.(started);
+      else if (event?.type === "assistant_delta") text += event.text;
+      else finished = true;
+      if (event?.type === "assistant_message" || exit) text = "";
+      if (event) $("#activity").textContent = event.type === "tool_call" ? `Running ${event.name}…` : "Working…";
+      if (exit) {
+        await catchUp(() => live.replaceChildren());
+        return exit.kind === "completed" || notify(exit.reason);
+      }
+    }
+    if (finished) await catchUp(() => text || live.replaceChildren());
+    if (text) {
+      const rendered = await (await call("POST", "/parts/markdown", { text })).text();
+      atEnd(() => (live.innerHTML = rendered));
+      await new Promise((resolve) => setTimeout(resolve, 60)); // let the next deltas gather
+    }
+  }
+  throw new Error("The connection ended before the run did. Reload the page to rejoin it.");
+}

@@ -1,0 +1,62 @@
+"""A stretch of a conversation, ready to be shown. These functions read transcripts, so they run in a thread."""
+
+from typing import Literal, NamedTuple
+
+from ...projections import approvals, results
+from ...services import history
+from ...storage.database import Db
+from ...storage.home import Home
+from ...wire.conversations import Message
+from ...wire.errors import ConversationUnavailable
+
+PAGE_MESSAGES = 50
+
+
+class Card(NamedTuple):
+    result_id: str
+    state: Literal["Saved", "Deleted", "Held", "Not approved"]
+    name: str = "A file"
+    size: int | None = None
+    approval_id: str | None = None
+
+
+class Thread(NamedTuple):
+    """`unavailable` is the cause, if the history cannot be read. `whole` means that it replaces what is shown."""
+
+    messages: list[Message]
+    arguments: dict[str, str]  # by tool call
+    cards: dict[str, Card]  # by result
+    has_more: bool = False
+    whole: bool = True
+    unavailable: str | None = None
+
+
+EMPTY = Thread([], {}, {})
+
+
+def read(db: Db, home: Home, agent_id: str, conversation_id: str, before: str = "", after: str = "") -> Thread:
+    try:
+        shown = history.show(db, home, agent_id, conversation_id, PAGE_MESSAGES, before or None)
+    except ConversationUnavailable as error:
+        return EMPTY._replace(unavailable=error.details["cause"])
+    arguments = {call.id: call.arguments for message in shown.messages for call in message.tool_calls or ()}
+    ids = [message.id for message in shown.messages]
+    messages = shown.messages[ids.index(after) + 1 :] if after in ids else shown.messages
+    cards = {message.result.result_id: card(db, message.result.result_id) for message in messages if message.result}
+    return Thread(messages, arguments, cards, shown.has_more and after not in ids, whole=after not in ids)
+
+
+def count_before(db: Db, home: Home, agent_id: str, conversation_id: str, message_id: str) -> int:
+    return len(history.show(db, home, agent_id, conversation_id, None, message_id).messages)
+
+
+def card(db: Db, result_id: str) -> Card:
+    """Of a private file, it shows no more than its approval does."""
+    if result := results.find(db, result_id):
+        return Card(result_id, "Saved" if result.deleted_at is None else "Deleted", result.name, result.byte_length)
+    if hold := approvals.of_result(db, result_id):
+        file = results.get_even_if_private(db, result_id)
+        return Card(
+            result_id, "Held" if hold.status == "pending" else "Not approved", file.name, file.byte_length, hold.id
+        )
+    return Card(result_id, "Deleted")
