@@ -47,6 +47,12 @@ def exit_of(db: Db, run: RunState, text: str) -> Exit | None:
     return Exit(run.id, run.conversation_id, run.exit_kind, reason, text, run.steps, run.usage, result_ids)
 
 
+def last_failure(db: Db, conversation_id: str) -> str | None:
+    """Why the conversation's newest run did not complete, if it did not."""
+    newest = runs.turns(db, conversation_id, Page(1, max(conversations.turns(db, conversation_id) - 1, 0)))
+    return texts.get_str(db, newest[0].reason) if newest else None
+
+
 def final_text(messages: list[Message]) -> str:
     last = messages[-1] if messages else None
     return last.content if last and last.role == "assistant" and not last.tool_calls else ""

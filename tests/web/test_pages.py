@@ -278,6 +278,11 @@ async def test_a_long_conversation_opens_at_its_end_and_loads_the_rest_on_reques
     more = await shown()
     assert len(first) < len(more) <= 400 and more == list(range(more[0], 2000))
 
+    await eventually(lambda: _found(api, "0123"))
+    await page.goto(f"{CONVERSATIONS}?q=0123")
+    await page.locator("main .list a").click()
+    await expect(page.get_by_text("Line 0123")).to_be_in_viewport()
+
 
 async def test_every_page_is_accessible_and_fits_a_phone(api, scripted, visitor, page, axe):
     old = await api.new(title="Old")

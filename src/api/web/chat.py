@@ -10,7 +10,8 @@ from litestar.response import Redirect
 
 from ...projections import conversations, runs, selections
 from ...runtime.models.asking import ask, require_model
-from ...services import agents, queue
+from ...services import agents, approvals, queue
+from ...services.runs import last_failure
 from ...wire.base import EVERYTHING, Page
 from ...wire.limits import MESSAGE_BODY_BYTES
 from ...wire.queue import Payload
@@ -43,12 +44,15 @@ async def chat_page(request: Call, agent: AgentName) -> Response[str]:
     selection = selections.get(store.db, agent_id)
     selected = selection.conversation_id
     running = [run for run in runs.open_of(store.db, agent_id) if run.status == "running"]
+    pending = (await store.read_in_thread(approvals.page, "pending", None, None, EVERYTHING)).approvals
     return frame.show(
         "chat.html",
         agent=agents.get(store.db, agent_id),
         selection=selection,
         conversation=conversations.get(store.db, agent_id, selected) if selected else None,
         thread=await store.read_in_thread(thread.read, store.home, agent_id, selected) if selected else thread.EMPTY,
+        failure=selected and store.read(last_failure, selected),
+        held=[hold for hold in reversed(pending) if hold.agent_id == agent_id and not hold.file],
         running=running[0] if running else None,
         queued=(await store.read_in_thread(queue.page, store.home, agent_id, EVERYTHING)).items[::-1],
         models=[(variable, model) for variable, model in PROVIDERS.items() if os.environ.get(variable)],

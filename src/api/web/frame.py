@@ -10,6 +10,7 @@ from ...projections.teams import TeamRow
 from ...services import credentials
 from ...storage import log
 from ...wire.base import EVERYTHING
+from ...wire.tokens import Rights
 from .. import access
 from ..call import Call
 from .rendering import page
@@ -23,10 +24,14 @@ class Frame(NamedTuple):
     position: int
     path: str
     csrf: str
-    is_owner: bool
+    rights: Rights
     agents: dict[str, str]  # names by id, oldest first
     teams: list[TeamRow]
     pending: int
+
+    @property
+    def is_owner(self) -> bool:
+        return self.rights == "owner"
 
     def name(self, agent_id: str) -> str:
         return self.agents.get(agent_id, "a deleted Agent")
@@ -41,7 +46,7 @@ async def framing(request: Call) -> Frame:
         log.head(db)[0],
         request.scope["path"],
         credentials.csrf_token(session) if session else "",
-        request.auth.rights == "owner",
+        request.auth.rights,
         {agent.id: agent.profile.name for agent in reversed(agents.page(db, None, EVERYTHING))},
         teams.page(db, EVERYTHING)[0][::-1],
         approvals.count(db, "pending", None),

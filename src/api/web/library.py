@@ -31,6 +31,7 @@ class Preview(NamedTuple):
     text: str | None = None
     rows: list[list[str]] | None = None
     problem: str | None = None
+    has_more_rows: bool = False
 
 
 @get("/agents/{agent:str}/conversations", opt=READ)
@@ -47,14 +48,14 @@ async def conversations_page(request: Call, agent: AgentName, q: Text = "", offs
 
 
 @get("/agents/{agent:str}/conversations/{id:str}", opt=READ)
-async def conversation_page(request: Call, agent: AgentName, id: Id) -> Response[str]:
+async def conversation_page(request: Call, agent: AgentName, id: Id, at: Text = "") -> Response[str]:
     frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
     return frame.show(
         "conversation.html",
         agent=agents.get(store.db, agent_id),
         selection=selections.get(store.db, agent_id),
         conversation=conversation_view.get(store.db, agent_id, id),
-        thread=await store.read_in_thread(thread.read, store.home, agent_id, id),
+        thread=await store.read_in_thread(thread.around if at else thread.read, store.home, agent_id, id, at),
     )
 
 
@@ -76,7 +77,9 @@ async def result_page(request: Call, id: Id) -> Response[str]:
     result, source = receipts.get(store.db, id.lower()), None
     if receipts.run_is_kept(store.db, result.id):
         with suppress(NotFound):
-            source = await store.read_in_thread(thread.read, store.home, result.agent_id, result.session_id)
+            source = await store.read_in_thread(
+                thread.around, store.home, result.agent_id, result.session_id, result.id
+            )
     preview = await store.read_in_thread(_preview, store.home, result)
     return frame.show("result.html", result=result, preview=preview, thread=source)
 
@@ -101,5 +104,6 @@ def _preview(db: Db, home: Home, result: Result) -> Preview:
         text = file.read().decode("utf-8-sig", "replace")
     if result.mime_type == "text/csv":
         with suppress(csv.Error):
-            return Preview(text, list(islice(filter(None, csv.reader(io.StringIO(text, newline=""))), TABLE_ROWS + 1)))
+            rows = filter(None, csv.reader(io.StringIO(text, newline="")))
+            return Preview(text, list(islice(rows, 1 + TABLE_ROWS)), has_more_rows=any(rows))
     return Preview(text)

@@ -1,9 +1,6 @@
 """Signing in."""
 
-from typing import Annotated
-
 from litestar import Response, get, post
-from litestar.params import QueryParameter
 from litestar.response import Redirect
 
 from ...runtime.sign_in import own_page
@@ -12,9 +9,8 @@ from ...wire.errors import Unauthorized
 from .. import access
 from ..access import PUBLIC
 from ..call import Call
+from .frame import Text
 from .rendering import page
-
-Text = Annotated[str, QueryParameter()]
 
 
 @get("/login", opt=PUBLIC)

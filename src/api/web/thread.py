@@ -1,9 +1,12 @@
 """A stretch of a conversation, ready to be shown. These functions read transcripts, so they run in a thread."""
 
+from collections import deque
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from ...projections import approvals, results
 from ...services import history
+from ...storage import pi
 from ...storage.database import Db
 from ...storage.home import Home
 from ...wire.conversations import Message
@@ -29,6 +32,7 @@ class Thread(NamedTuple):
     has_more: bool = False
     whole: bool = True
     unavailable: str | None = None
+    has_later: bool = False
 
 
 EMPTY = Thread([], {}, {})
@@ -44,6 +48,20 @@ def read(db: Db, home: Home, agent_id: str, conversation_id: str, before: str = 
     messages = shown.messages[ids.index(after) + 1 :] if after in ids else shown.messages
     cards = {message.result.result_id: card(db, message.result.result_id) for message in messages if message.result}
     return Thread(messages, arguments, cards, shown.has_more and after not in ids, whole=after not in ids)
+
+
+def around(db: Db, home: Home, agent_id: str, conversation_id: str, wanted: str) -> Thread:
+    """The stretch that ends a little after a message, or after the delivery of a result. Else the last one."""
+    later, before = deque[str](maxlen=PAGE_MESSAGES // 4), ""
+    with suppress(ConversationUnavailable), history.opened(db, home, agent_id, conversation_id) as transcript:
+        for message in filter(
+            None, (pi.shown(entry) for entry, _ in history.backwards(db, conversation_id, transcript))
+        ):
+            if wanted in (message.id, message.result and message.result.result_id):
+                before = later[0] if len(later) == later.maxlen else ""
+                break
+            later.append(message.id)
+    return read(db, home, agent_id, conversation_id, before)._replace(has_later=bool(before))
 
 
 def count_before(db: Db, home: Home, agent_id: str, conversation_id: str, message_id: str) -> int:

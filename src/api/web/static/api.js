@@ -10,6 +10,14 @@ export async function call(method, path, body) {
   if (response.status === 401) location.assign(`/login?next=${encodeURIComponent(location.pathname)}`);
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({ error: `The daemon answered HTTP ${response.status}.` }));
+  if (refusal.code === "csrf_failed") {
+    // Another tab has signed in again.
+    const { csrfToken } = await (await call("GET", "/api/session")).json();
+    if (csrfToken !== document.body.dataset.csrf) {
+      document.body.dataset.csrf = csrfToken;
+      return call(method, path, body);
+    }
+  }
   throw Object.assign(new Error(refusal.error), { code: refusal.code });
 }
 

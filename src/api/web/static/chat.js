@@ -3,10 +3,11 @@
 import { $, call, go, notify } from "./api.js";
 import { Draft } from "./draft.js";
 import { events, refresh } from "./live.js";
+import { dropPendingNew } from "./new.js";
 import "./page.js";
 import { atEnd, catchUp, show } from "./run.js";
 
-const CHANGED = "Another conversation was selected elsewhere, so nothing was sent. This is it. Send again if your message belongs here.";
+const CHANGED = "The conversation was changed elsewhere, so nothing was sent. Send again if your message belongs in the one shown now.";
 
 const form = $("#composer");
 const { message } = form.elements;
@@ -44,30 +45,37 @@ function follow(runId) {
   });
 }
 
-async function accepted(now) {
-  message.value = "";
-  draft.setText("");
-  await setFiles([]);
+// What was typed or attached while the message was on its way stays in the draft.
+async function accepted({ text, files }, conversationId) {
+  draft.setText((message.value = draft.text.startsWith(text) ? draft.text.slice(text.length).trimStart() : draft.text));
+  await setFiles(draft.files.filter((file) => !files.includes(file)));
+  dropPendingNew();
   sending = false;
-  if (now.conversationId === selection.conversationId) return;
-  selection = now;
-  $("#scroller").dataset.thread = `/parts/agents/${agent}/conversations/${now.conversationId}`;
-  await refresh([$("#heading"), $("#target")]);
+  if (selection.conversationId || !conversationId) return;
+  // The message made a first conversation. Today's selection may be another already, so it is not asked for.
+  selection = { conversationId, revision: selection.revision + 1 };
+  $("#scroller").dataset.thread = `/parts/agents/${agent}/conversations/${conversationId}`;
+  const naming = [...document.querySelectorAll("[data-about]")];
+  for (const element of naming) element.dataset.about = conversationId;
+  await refresh(naming);
 }
 
 async function send() {
-  const body = { message: draft.text, attachments: await draft.attachments(), expectedSelection: selection, requestId: draft.requestId };
-  const response = await call("POST", `${api}/${form.dataset.busy ? "queue" : "chat"}`, body);
+  const { requestId, ...sent } = draft;
+  const body = { message: sent.text, attachments: await draft.attachments(), expectedSelection: selection, requestId };
+  const response = await call("POST", `${api}/${form.dataset.busy ? "queue" : "chat"}`, body).catch((error) => {
+    if (error.code !== "run_request_conflict") throw error;
+    notify("That message had already arrived, so it was not sent again.");
+  });
+  if (!response) return accepted(sent);
   if (response.status === 202) {
-    const { code, conversationId, item } = await response.json();
-    const target = conversationId ?? item.conversationId;
-    await accepted(selection.conversationId ? selection : { conversationId: target, revision: selection.revision + 1 });
-    return code && notify("Policy holds your message. It runs once it is approved, under Approvals.");
+    const { conversationId, item } = await response.json();
+    return accepted(sent, conversationId ?? item.conversationId);
   }
   atEnd(null, true);
   await show(response, async ({ runId, conversationId }) => {
     followed.add(runId);
-    await accepted(selection.conversationId ? selection : { conversationId, revision: selection.revision + 1 });
+    await accepted(sent, conversationId);
   });
   $("#activity").textContent = "";
 }
@@ -110,7 +118,9 @@ on("run.started", ({ runId, conversationId }) => {
   if (conversationId === selection.conversationId) follow(runId);
 });
 on("run.settled", ({ runId }) => runId === form.dataset.busy && setBusy(""));
-on("conversation.truncated", ({ conversationId }) => conversationId === selection.conversationId && catchUp());
+for (const type of ["conversation.truncated", "conversation.compacted"]) {
+  on(type, ({ conversationId }) => conversationId === selection.conversationId && catchUp());
+}
 
 form.onsubmit = (event) => {
   event.preventDefault();

@@ -10,6 +10,7 @@ const answer = (request) =>
 const opening = indexedDB.open("turnlog");
 opening.onupgradeneeded = () => opening.result.createObjectStore("files");
 const database = await answer(opening).catch(() => null); // some private windows have none
+if (database) database.onversionchange = () => location.reload(); // another tab is signing out
 
 const files = () => database?.transaction("files", "readwrite").objectStore("files");
 

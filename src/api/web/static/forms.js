@@ -24,6 +24,12 @@ function policy(form) {
   return { expectedRevision: revision, edges: chosen, inspectHeld: form.elements.inspectHeld.checked };
 }
 
+// Whoever signs in next must not find them.
+function forgetDrafts() {
+  sessionStorage.clear();
+  indexedDB.deleteDatabase("turnlog");
+}
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   const { api, confirm: question, then, show, done } = form.dataset;
@@ -35,6 +41,7 @@ document.addEventListener("submit", async (event) => {
   notify();
   try {
     const response = await call(...api.split(" "), form.dataset.policy ? policy(form) : fields(form));
+    if (then === "/login") forgetDrafts();
     if (show) $("output", form).textContent = (await response.json())[show];
     else if (then !== "stay") go(then, done);
   } catch (error) {

@@ -1,6 +1,6 @@
 // Follows the event log. An element with data-live="result approval" is fetched again after such an event.
 
-import { fetchHtml } from "./api.js";
+import { call, fetchHtml } from "./api.js";
 
 export const events = new EventTarget();
 
@@ -14,6 +14,8 @@ function listen() {
   source?.close();
   if (document.hidden) return;
   source = new EventSource(`/api/events/stream?after=${position}`);
+  // The browser reconnects by itself unless it was refused. Then this request leads to the sign-in page.
+  source.onerror = ({ target }) => target.readyState === EventSource.CLOSED && call("GET", "/api/session").catch(() => {});
   source.onmessage = ({ data }) => {
     const event = JSON.parse(data);
     position = event.position;
@@ -42,7 +44,8 @@ export async function refresh(elements) {
     const url = element.dataset.src ?? location.pathname + location.search;
     if (!pages.has(url)) pages.set(url, await fetchHtml(url));
     const fresh = pages.get(url).getElementById(element.id);
-    if (fresh && !fresh.isEqualNode(element)) element.replaceChildren(...fresh.cloneNode(true).childNodes);
+    if (!fresh || fresh.dataset.about !== element.dataset.about) continue; // the selection has moved on
+    if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.cloneNode(true).childNodes);
   }
 }
 

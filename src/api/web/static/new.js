@@ -2,14 +2,18 @@
 
 import { call, go, notify, uuid } from "./api.js";
 
+const pending = () => JSON.parse(sessionStorage.getItem("new"));
+
+export const dropPendingNew = () => sessionStorage.removeItem("new");
+
 async function send() {
-  const { agent, body } = JSON.parse(sessionStorage.getItem("new"));
+  const { agent, body } = pending();
   try {
     await call("POST", `/api/agents/${agent}/conversations`, body);
-    sessionStorage.removeItem("new");
+    dropPendingNew();
     go(`/agents/${agent}`);
   } catch (error) {
-    if (error.code) sessionStorage.removeItem("new");
+    if (error.code) dropPendingNew();
     if (error.code === "conversation_conflict") go("", error.message);
     else notify(error.message);
   }
@@ -18,9 +22,10 @@ async function send() {
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-new]")) return;
   const body = { requestId: uuid(), expectedSelection: JSON.parse(target.dataset.selection) };
-  const pending = JSON.parse(sessionStorage.getItem("new"));
-  if (pending?.agent !== target.dataset.new) sessionStorage.setItem("new", JSON.stringify({ agent: target.dataset.new, body }));
+  if (!pending()) sessionStorage.setItem("new", JSON.stringify({ page: location.pathname, agent: target.dataset.new, body }));
   send();
 });
 
-if (sessionStorage.getItem("new")) send();
+// Whoever has gone on to another page no longer waits for it.
+if (pending()?.page === location.pathname) send();
+else dropPendingNew();

@@ -28,7 +28,7 @@ export function catchUp(alsoChange) {
 }
 
 // Frames, in the bunches in which they arrive.
-export async function* frames(response) {
+async function* frames(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let read; !(read = await reader.read()).done; ) {
@@ -49,10 +49,7 @@ export async function show(response, onStarted) {
       else finished = true;
       if (event?.type === "assistant_message" || exit) text = "";
       if (event) $("#activity").textContent = event.type === "tool_call" ? `Running ${event.name}…` : "Working…";
-      if (exit) {
-        await catchUp(() => live.replaceChildren());
-        return exit.kind === "completed" || notify(exit.reason);
-      }
+      if (exit) return catchUp(() => live.replaceChildren());
     }
     if (finished) await catchUp(() => text || live.replaceChildren());
     if (text) {
