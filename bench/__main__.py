@@ -28,7 +28,7 @@ def main() -> None:
         print(f"\n{name}: {module.__doc__}", flush=True)
         try:
             for figure in module.measure():
-                print(f"  {figure.name:<36}{figure.value:>10,.1f} {figure.unit}", flush=True)
+                print(f"  {figure.name:<38}{figure.value:>12,.2f} {figure.unit}", flush=True)
         except BenchError as error:
             sys.exit(f"{name} failed: {error}")
 

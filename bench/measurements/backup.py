@@ -3,15 +3,14 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import BenchError, Figure
-from ..daemon import ASSISTANT, SCRATCH, serving
+from .. import MIB, BenchError, Figure
+from ..daemon import serving
+from ..server import scratch_folder
 
-MIB = 1024 * 1024
 SIZES = [25 * MIB] * 40 + [24 * MIB]
 # A child starts with its parent's peak, so a small process stands between the benchmark and the command.
 PEAK_OF_CHILD = """import resource, subprocess, sys
@@ -20,14 +19,12 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def measure() -> Iterator[Figure]:
-    with serving(conversations=0) as daemon, tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
+    with serving() as daemon, scratch_folder() as folder:
         for size in SIZES:
-            (daemon.home / "teams/home/data.bin").write_bytes(os.urandom(size))
-            if not daemon.call("POST", f"{ASSISTANT}/runs", {"message": "/deliver data.bin"})["resultIds"]:
-                raise BenchError("A file was not delivered.")
+            daemon.save(os.urandom(size))
         archive = f"{folder}/backup.tar.gz"
         yield from _command("Back up", daemon.home, "backup", "create", archive)
-        yield from _command("Restore", Path(folder, "restored"), "backup", "restore", archive)
+        yield from _command("Restore", folder / "restored", "backup", "restore", archive)
 
 
 def _command(name: str, home: Path, *words: str) -> Iterator[Figure]:

@@ -3,11 +3,9 @@
 import asyncio
 import os
 import sqlite3
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 from uuid import uuid4
 
 import turnlog
@@ -21,28 +19,21 @@ from turnlog.storage.home import Home
 from turnlog.storage.log import EventLog, Payload
 from turnlog.wire.runs import Usage
 
-from .. import BenchError, Figure
-from ..daemon import SCRATCH
+from .. import BenchError, Figure, milliseconds
+from ..server import scratch_folder
 
 EVENTS = 1_000_000
 TURNS_EACH = 10
 
 
 def measure() -> Iterator[Figure]:
-    SCRATCH.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
-        home = Home(Path(folder))
+    with scratch_folder() as folder:
+        home = Home(folder)
         _fill(home, asyncio.run(_start(home)))
         with snapshot(home) as db:
-            yield Figure("Check the chain", EVENTS / _seconds(lambda: _whole(db)), "events/s")
-        yield Figure("Rebuild, with that check", EVENTS / _seconds(lambda: verify.rebuild(home)), "events/s")
-        yield Figure("Start and stop, after imports", 1000 * _seconds(lambda: asyncio.run(_start(home))), "ms")
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+            yield Figure("Check the chain", 1000 * EVENTS / milliseconds(lambda: _whole(db)), "events/s")
+        yield Figure("Rebuild, with that check", 1000 * EVENTS / milliseconds(lambda: verify.rebuild(home)), "events/s")
+        yield Figure("Start and stop, after imports", milliseconds(lambda: asyncio.run(_start(home))), "ms")
 
 
 def _whole(db: sqlite3.Connection) -> None:

@@ -3,11 +3,9 @@
 import itertools
 import json
 import random
-import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from .. import BenchError, Figure
+from .. import BenchError, Figure, median_ms
 from ..daemon import ASSISTANT, Daemon, serving
 
 CONVERSATIONS, MESSAGES_EACH = 200, 1000
@@ -16,7 +14,7 @@ WORDS = [f"w{rank}" for rank in range(1, 20_001)]
 
 def measure() -> Iterator[Figure]:
     chance, weights = random.Random(1), list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
-    with serving(conversations=0) as daemon:
+    with serving() as daemon:
         yield Figure("A turn, with an empty index", _turn(daemon), "ms")
         for _ in range(CONVERSATIONS):
             texts = (" ".join(chance.choices(WORDS, cum_weights=weights, k=20)) for _ in range(MESSAGES_EACH))
@@ -29,7 +27,7 @@ def measure() -> Iterator[Figure]:
             ("Two words", lambda: " ".join(chance.sample(WORDS[10:500], 2))),
             ("The commonest word", lambda: WORDS[0]),
         ):
-            yield Figure(name, _median(lambda: daemon.call("GET", f"/api/search?q={words()}")), "ms")  # noqa: B023
+            yield Figure(name, median_ms(lambda: daemon.call("GET", f"/api/search?q={words()}"), 40), "ms")  # noqa: B023
         yield Figure("A turn, with the full index", _turn(daemon), "ms")
 
 
@@ -41,13 +39,4 @@ def _await_index(daemon: Daemon) -> None:
 
 def _turn(daemon: Daemon) -> float:
     conversation = daemon.turn()
-    return _median(lambda: daemon.turn(conversation), times=200)
-
-
-def _median(work: Callable[[], object], times: int = 40) -> float:
-    took = []
-    for _ in range(times):
-        began = time.perf_counter()
-        work()
-        took.append(1000 * (time.perf_counter() - began))
-    return statistics.median(took)
+    return median_ms(lambda: daemon.turn(conversation), 200)
