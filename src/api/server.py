@@ -7,6 +7,8 @@ from typing import Any
 
 from litestar import Litestar, get
 from litestar.handlers import HTTPRouteHandler
+from litestar.config.app import AppConfig
+from litestar.plugins import PluginProtocol
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..runtime.service import Service
@@ -64,10 +66,22 @@ def describe() -> dict[str, Any]:
     return openapi.document(ROUTES, version("turnlog"))
 
 
+class _Lean(Litestar):
+    """Litestar would import pydantic and OpenTelemetry because they are installed: 10 MiB that no route uses."""
+
+    @staticmethod
+    def _get_default_plugins(plugins: list[PluginProtocol]) -> list[PluginProtocol]:
+        return plugins
+
+    @staticmethod
+    def _patch_opentelemetry_middleware(config: AppConfig) -> AppConfig:
+        return config
+
+
 @functools.cache
 def _litestar() -> Litestar:
     """It holds no state, so every home that this process serves can share it."""
-    return Litestar(
+    return _Lean(
         [*ROUTES, *_routes_of(sign_in, chat, library_pages, audit, settings, assets)],
         guards=[guard],
         request_class=Call,

@@ -1,6 +1,7 @@
 """`turnlog serve`."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -44,6 +45,7 @@ async def _serve(host: str, port: int, model: str | None) -> None:
         # Only on a terminal: output that goes to a file or a journal must hold no way in.
         link = daemon.service.sign_in.link(daemon.url).url if sys.stdout.isatty() else None
         _greet(daemon.url, home, listed[-1] if listed else None, link)
+        gc.freeze()  # a full collection would stop every request while it scans the imports
         await stop.wait()
 
 

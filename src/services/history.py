@@ -1,4 +1,4 @@
-"""Reading a conversation's messages. These functions read files, so they run in a thread."""
+"""Reading a conversation's messages. These functions read files, so they run in a thread unless the file is short."""
 
 import os
 from collections.abc import Iterator
@@ -13,6 +13,14 @@ from ..storage.home import Home
 from ..storage.transcript import Transcript, open_regular
 from ..wire.conversations import Head, History, Message, SelectedMessages
 from ..wire.errors import ConversationUnavailable, NotFound
+from ..wire.limits import KIB
+
+# Up to here a transcript is read in about a millisecond, which is less than threads lose to each other.
+SHORT_BYTES = 96 * KIB
+
+
+def is_short(db: Db, conversation_id: str) -> bool:
+    return spans.committed(db, conversation_id) <= SHORT_BYTES
 
 
 @contextmanager

@@ -25,6 +25,7 @@ T = TypeVar("T")
 Clock = Callable[[], int]
 
 READER_THREADS = 8
+READER_CACHE_KIB = 512  # each commit empties it anyway
 RETRY_SECONDS = 0.5
 
 
@@ -52,6 +53,7 @@ class Store:
             db: Db = self._thread.db
         except AttributeError:
             db = self._thread.db = connect(self.home.database)
+            db.execute(f"PRAGMA cache_size = -{READER_CACHE_KIB}")
             self._readers.append(db)
         return db
 

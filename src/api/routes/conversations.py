@@ -46,8 +46,10 @@ async def show_conversation(
     before: Annotated[str | None, QueryParameter(description="A message id")] = None,
 ) -> History:
     """A conversation and all its messages, unless `limit` and `before` page back from the end."""
-    store = request.store
-    return await store.read_in_thread(history.show, store.home, request.agent_id(agent), id.lower(), limit, before)
+    store, ids = request.store, (request.agent_id(agent), id.lower())
+    if history.is_short(store.db, id.lower()):
+        return store.read(history.show, store.home, *ids, limit, before)
+    return await store.read_in_thread(history.show, store.home, *ids, limit, before)
 
 
 @patch(CONVERSATION, opt=WRITE)
