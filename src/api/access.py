@@ -3,9 +3,8 @@
 import hmac
 from typing import Any, cast, get_args
 
-from litestar.connection import ASGIConnection
+from litestar import Request
 from litestar.datastructures import Cookie
-from litestar.handlers import BaseRouteHandler
 
 from ..services import credentials
 from ..services.credentials import SESSION_SECONDS, Credential
@@ -24,11 +23,11 @@ CSRF_HEADER = "x-turnlog-csrf"
 _RANK = {rights: rank for rank, rights in enumerate(get_args(Rights))}
 
 
-async def guard(connection: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
-    needed = handler.opt["rights"]
+async def guard(arrived: Request[Any, Any, Any]) -> None:
+    request = cast(Call, arrived)
+    needed = request.route_handler.opt["rights"]
     if needed == "public":
         return
-    request = cast(Call, connection)
     request.scope["auth"] = _identify(request)
     require(request, needed)
 

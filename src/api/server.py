@@ -6,8 +6,8 @@ from types import ModuleType
 from typing import Any
 
 from litestar import Litestar, get
-from litestar.handlers import HTTPRouteHandler
 from litestar.config.app import AppConfig
+from litestar.handlers import HTTPRouteHandler
 from litestar.plugins import PluginProtocol
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -83,7 +83,7 @@ def _litestar() -> Litestar:
     """It holds no state, so every home that this process serves can share it."""
     return _Lean(
         [*ROUTES, *_routes_of(sign_in, chat, library_pages, audit, settings, assets)],
-        guards=[guard],
+        before_request=guard,  # as one of `guards`, it would cost a copy of the route for each request
         request_class=Call,
         request_max_body_size=BODY_BYTES,
         exception_handlers={Exception: error_reply},

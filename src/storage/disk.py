@@ -2,10 +2,14 @@
 
 import os
 import shutil
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
+
+_syncing = ThreadPoolExecutor(16, "turnlog-sync")
 
 
 def private(path: str, flags: int) -> int:
@@ -19,6 +23,11 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_all(paths: Collection[Path]) -> None:
+    """All at once, so that the file system can serve them with one write of its journal."""
+    list((_syncing.map if len(paths) > 2 else map)(sync, paths))
 
 
 def make_folder(path: Path) -> None:

@@ -57,8 +57,7 @@ def carry_out(db: Db, home: Home) -> list[int]:
         else:
             done.append(step)
             folders.add(path.parent)
-    for folder in filter(Path.is_dir, folders):
-        disk.sync(folder)
+    disk.sync_all([folder for folder in folders if folder.is_dir()])
     return done
 
 

@@ -19,7 +19,8 @@ _VERSION = 1
 _TABLES = (
     "CREATE TABLE progress (position INTEGER NOT NULL, hash TEXT NOT NULL, erased INTEGER NOT NULL)",
     """CREATE TABLE conversations (
-        conversation_id TEXT PRIMARY KEY, agent_id TEXT NOT NULL, end_at INTEGER NOT NULL, preview TEXT NOT NULL)""",
+        conversation_id TEXT PRIMARY KEY, agent_id TEXT NOT NULL, end_at INTEGER NOT NULL, preview TEXT NOT NULL
+        ) WITHOUT ROWID""",
     """CREATE TABLE documents (
         id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, message_id TEXT, role TEXT,
         at INTEGER NOT NULL)""",

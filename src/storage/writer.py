@@ -117,8 +117,7 @@ class Writer:
         for job in batch:
             self._apply(job)
         if staged := [path for job in batch if job.tx for path in job.tx.staged]:
-            for path in (*staged, self._home.staging):
-                disk.sync(path)
+            disk.sync_all([*staged, self._home.staging])
         self._db.commit()
 
     def _begin(self) -> None:
