@@ -11,7 +11,6 @@ from contextlib import closing
 from pathlib import Path
 
 import turnlog
-from turnlog.wire.runs import Exit
 
 PRICES = {"tea": 4, "coffee": 6, "cocoa": 5, "honey": 9}
 BEST = "SELECT product, sum(quantity) AS sold FROM sales {} GROUP BY product ORDER BY sold DESC"
@@ -38,7 +37,7 @@ async def main(folder: Path, model: str | None) -> None:
         shop = await agent.add_source("shop", path=str(folder / "shop.db"))
         conversation = (await agent.new_conversation(title="Best sellers")).conversation
 
-        async def ask(question: str, without_model: str) -> Exit:
+        async def ask(question: str, without_model: str) -> turnlog.Exit:
             message = question if model else without_model
             ended = await agent.run(message, conversation_id=conversation.id, source_id=shop.id)
             if ended.kind != "completed":
@@ -50,7 +49,7 @@ async def main(folder: Path, model: str | None) -> None:
         march = await ask("And in March?", "/query " + BEST.format("WHERE day LIKE '2025-03-%'"))
         await ask("Write March's figures to march.txt.", f"/write march.txt {march.final_text}")
         for result_id in (await ask("Deliver march.txt.", "/deliver march.txt")).result_ids[:1]:
-            await home.save(result_id, folder / "march.txt")
+            await home.save_result(result_id, folder / "march.txt")
             print(f"Saved {folder / 'march.txt'}")
 
 

@@ -9,9 +9,30 @@ from .client.agent import AgentClient
 from .client.home import Client, connect
 from .client.turn import CurrentTurn, current_turn
 from .wire import errors
+from .wire.agents import LimitChanges, McpServer
+from .wire.conversations import Selection
 from .wire.errors import TurnlogError
+from .wire.policy import Edge
+from .wire.runs import Attachment, Exit
+from .wire.triggers import ScopeChoice
 
-__all__ = ["AgentClient", "Client", "CurrentTurn", "TurnlogError", "connect", "current_turn", "errors", "open"]
+__all__ = [
+    "AgentClient",
+    "Attachment",
+    "Client",
+    "CurrentTurn",
+    "Edge",
+    "Exit",
+    "LimitChanges",
+    "McpServer",
+    "ScopeChoice",
+    "Selection",
+    "TurnlogError",
+    "connect",
+    "current_turn",
+    "errors",
+    "open",
+]
 
 
 @asynccontextmanager

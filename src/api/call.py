@@ -45,6 +45,12 @@ class Call(Request[Any, Credential, Any]):
     def actor(self) -> str:
         return self.auth.actor
 
+    @property
+    def path_params(self) -> dict[str, Any]:
+        """Ids are stored in lower case, and taken in any."""
+        given = super().path_params
+        return given | {"id": given["id"].lower()} if "id" in given else given
+
     async def swept(self) -> Store:
         """The store, with overdue holds expired and abandoned bytes reclaimed."""
         await sweep.if_due(self.store)

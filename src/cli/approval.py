@@ -72,7 +72,7 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
 async def preview(id: Id, /, *, client: Connected) -> None:
     """Print a held file, where `turnlog policy inspect` allows it. The log records the look."""
     approval = await client.approval(await full_id(client, "approval", id))
-    print_preview(await client.preview_held(approval.id), approval.file.mime_type if approval.file else "")
+    print_preview(await client.preview_held_file(approval.id), approval.file.mime_type if approval.file else "")
 
 
 @app.command

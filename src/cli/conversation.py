@@ -153,7 +153,9 @@ async def runs(
     agent: AgentName, id: Id, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
 ) -> None:
     """List a conversation's runs, oldest first."""
-    page = await client.agent(agent).runs(await full_id(client, "conversation", id), limit=limit, offset=offset)
+    page = await client.agent(agent).conversation_runs_page(
+        await full_id(client, "conversation", id), limit=limit, offset=offset
+    )
     found = (turn.transcript.run for turn in page.runs)
     rows = ((run.turn_index, short(run.id), run.status, when(run.created_at), excerpt(run.message)) for run in found)
     listed = table(("Turn", "Run", "Status", "Created", "Message"), rows, wrap=("Message",))

@@ -4,13 +4,14 @@ import codecs
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 from uuid import uuid4
 
 from cyclopts import Parameter
 
 from ..wire.conversations import Conversation
 from ..wire.errors import InvalidRequest, TooLarge
+from ..wire.library import Cleared, ExportFormat
 from .agent import agent_names
 from .arguments import (
     AS_IT_IS,
@@ -65,7 +66,7 @@ async def select(
 ) -> None:
     """Resume a conversation: chat goes to it from now on."""
     id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
-    resumed = await client.agent(agent).select(id, expected_selection=seen)
+    resumed = await client.agent(agent).select_conversation(id, expected_selection=seen)
     answer(resumed, json, f"{_named(resumed.conversation)} is selected.")
 
 
@@ -74,7 +75,7 @@ async def fork(
     id: Id,
     /,
     *,
-    message: Annotated[str | None, Parameter(help="The id of the last message to copy. Without it, all.")] = None,
+    message_id: Annotated[str | None, Parameter(help="The id of the last message to copy. Without it, all.")] = None,
     title: Annotated[str | None, FREE_TEXT, Parameter(help="The copy's title.")] = None,
     request_id: RequestId = None,
     expected: Expected = AS_IT_IS,
@@ -86,14 +87,14 @@ async def fork(
     request_id = request_id or str(uuid4())
     again = ["--request-id", request_id, "--expected-revision", seen.revision]
     again += ["--expected-conversation", seen.conversation_id or "none"]
-    for option, value in (("--message", message), ("--title", title)):
+    for option, value in (("--message-id", message_id), ("--title", title)):
         if value is not None:
             again += [option, value]
     if json:
         again.append("--json")
     note(f"If no answer comes, this repeats the request safely:\n{command('conversation', 'fork', agent, id, *again)}")
-    made = await client.agent(agent).fork(
-        id, message_id=message, title=title, expected_selection=seen, request_id=request_id
+    made = await client.agent(agent).fork_conversation(
+        id, message_id=message_id, title=title, expected_selection=seen, request_id=request_id
     )
     state = "is selected" if made.selection.conversation_id == made.conversation.id else "exists, and is not selected"
     answer(made, json, f"{_named(made.conversation)} {state}.")
@@ -103,13 +104,13 @@ async def rm(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = Fals
     """Erase a conversation's messages for good. Its results stay."""
     id = await full_id(client, "conversation", id)
     confirm(f"Erase conversation {short(id)} of {agent} for good?", yes)
-    answer(await client.agent(agent).purge(id), json, f"Erased conversation {short(id)}.")
+    answer(await client.agent(agent).purge_conversation(id), json, f"Erased conversation {short(id)}.")
 
 
 async def clear(agent: AgentName, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
     """Erase all of an Agent's finished runs for good. Notes, results and workspace files stay."""
     confirm(f"Erase the conversations of {agent} for good?", yes)
-    cleared = await client.agent(agent).clear()
+    cleared = Cleared(await client.agent(agent).clear_conversations())
     answer(cleared, json, f"Erased {cleared.deleted_runs} run{'' if cleared.deleted_runs == 1 else 's'}.")
 
 
@@ -151,12 +152,12 @@ async def export(
     id: Id,
     /,
     *,
-    format: Annotated[Literal["pi", "md", "json"], Parameter(help="A Pi session, Markdown or JSON.")] = "pi",
+    format: Annotated[ExportFormat, Parameter(help="A Pi session, Markdown or JSON.")] = "pi",
     client: Connected,
 ) -> None:
     """Write a conversation to stdout."""
     decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a chunk can end inside a character
-    async for chunk in client.agent(agent).export(await full_id(client, "conversation", id), format):
+    async for chunk in client.agent(agent).export_conversation(await full_id(client, "conversation", id), format):
         if sys.stdout.isatty():
             write(decoder.decode(chunk))
         else:

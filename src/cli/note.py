@@ -58,7 +58,7 @@ async def edit(
     if text is None and kind is None:
         raise UsageError("Give a new text, --kind, or both.")
     its = client.agent(agent)
-    note = await its.edit_note(await _full_id(its.notes, "note", id), text=text and text_or_stdin(text), kind=kind)
+    note = await its.update_note(await _full_id(its.notes, "note", id), text=text and text_or_stdin(text), kind=kind)
     answer(NoteReply(note), json, f"Changed note {short(note.id)}.")
 
 

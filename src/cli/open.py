@@ -10,7 +10,7 @@ from .output import answer, note
 
 
 async def open_link(
-    path: Annotated[str | None, Parameter(help="Where the link leads, such as /api/results.")] = None,
+    path: Annotated[str | None, Parameter(help="Where the link leads, such as /approvals.")] = None,
     /,
     *,
     json: Json = False,

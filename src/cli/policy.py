@@ -16,9 +16,11 @@ app = App(name="policy")
 
 USER = "user"
 Party = Annotated[str, Parameter(help="user, or an Agent's name or id.")]
-Rule = Annotated[Literal["allow", "approval", "deny"], Parameter(help="approval holds each one until you decide.")]
-_POSTURES: dict[str, Posture] = {"allow": "allow", "approval": "approval_required"}
-_RULES = {posture: rule for rule, posture in _POSTURES.items()}
+Rule = Annotated[
+    Literal["allow", "approval", "approval_required", "deny"],
+    Parameter(help="approval holds each one until you decide."),
+]
+_RULES = {"allow": "allow", "approval_required": "approval"}
 
 
 @app.command
@@ -74,9 +76,8 @@ async def _set(client: Client, source: Agent | None, target: Agent | None, rule:
     policy = await client.policy(team)
     edges = [edge for edge in policy.edges if (edge.source_id, edge.target_id) != (source_id, target_id)]
     if rule != "deny":
-        edges.append(
-            Edge("agent" if source else "user", source_id, "agent" if target else "user", target_id, _POSTURES[rule])
-        )
+        posture: Posture = "allow" if rule == "allow" else "approval_required"
+        edges.append(Edge("agent" if source else "user", source_id, "agent" if target else "user", target_id, posture))
     await _show(client, team, await client.set_policy(team, edges, policy.revision), json)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ..wire.errors import CommunicationPending
-from ..wire.queue import ItemReply
+from ..wire.queue import QueueItemReply
 from .arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, Id, Json, Limit, Offset, RequestId, full_id
 from .held import print_held_input
 from .output import answer, excerpt, page_footer, short, table, when
@@ -39,7 +39,9 @@ async def add(
         )
     except CommunicationPending as pending:
         return print_held_input(pending, json)
-    return answer(ItemReply(item), json, f"Queued as {short(item.id)}, for conversation {short(item.conversation_id)}.")
+    return answer(
+        QueueItemReply(item), json, f"Queued as {short(item.id)}, for conversation {short(item.conversation_id)}."
+    )
 
 
 @app.command(name="list")
@@ -63,14 +65,14 @@ async def list_items(
 async def cancel(agent: AgentName, id: Id, /, *, json: Json = False, client: Connected) -> None:
     """Take a pending message out of line."""
     item = await client.agent(agent).cancel_item(await full_id(client, "run", id))
-    answer(ItemReply(item), json, f"Cancelled {short(item.id)}.")
+    answer(QueueItemReply(item), json, f"Cancelled {short(item.id)}.")
 
 
 @app.command
 async def reconcile(agent: AgentName, id: Id, /, *, json: Json = False, client: Connected) -> None:
     """Acknowledge an uncertain message, so that the queue goes on. It is not run again."""
-    item = await client.agent(agent).reconcile(await full_id(client, "run", id))
-    answer(ItemReply(item), json, f"Reconciled {short(item.id)}.")
+    item = await client.agent(agent).reconcile_item(await full_id(client, "run", id))
+    answer(QueueItemReply(item), json, f"Reconciled {short(item.id)}.")
 
 
 async def send(

@@ -63,7 +63,7 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
 async def preview(id: Id, /, *, client: Connected) -> None:
     """Print a text result, or send an image to a pipe or file."""
     result = await client.result(await full_id(client, "result", id))
-    print_preview(await client.preview(result.id), result.mime_type)
+    print_preview(await client.preview_result(result.id), result.mime_type)
 
 
 @app.command
@@ -91,7 +91,7 @@ async def download(
     """Save a result's bytes, checked against its SHA-256."""
     result_id = await full_id(client, "result", id)
     with progress_bars() as progress:
-        result = await client.save(result_id, output, partial(progress, "Downloading"))
+        result = await client.save_result(result_id, output, partial(progress, "Downloading"))
     answer(ResultReply(result), json, f"Saved {output} ({size_text(result.byte_length)}). Its SHA-256 matches.")
 
 

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from ..client.home import Client
 from ..wire.runs import ToolName
-from ..wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerChanges, TriggerReply
+from ..wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
 from .arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes, full_id
 from .exits import UsageError
 from .output import answer, excerpt, fields, page_footer, short, table, when
@@ -104,8 +104,7 @@ async def edit(
     given = await plan.given(client) | ({"message": text_or_stdin(message)} if message else {})
     if not given:
         raise UsageError("Say what to change: --message, --every, --cron, --timezone, --source or --conversation.")
-    kind = {"kind": "cron" if plan.cron else "interval"} if plan.cron or plan.every else {}
-    await _change(client, id, json, **given, **kind)
+    await _change(client, id, json, **given)
 
 
 @app.command
@@ -145,7 +144,7 @@ async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connect
 
 
 async def _change(client: Client, id: str, json: bool, **changes: Any) -> None:
-    _show(await client.update_trigger(await full_id(client, "trigger", id), TriggerChanges(**changes)), json)
+    _show(await client.update_trigger(await full_id(client, "trigger", id), **changes), json)
 
 
 def _show(trigger: Trigger, json: bool) -> None:

@@ -45,7 +45,7 @@ class AccessMethods:
     async def cancel_approval(self, approval_id: str, *, reason: str | None = None) -> Approval:
         return await self._decide(approval_id, "cancel", reason)
 
-    async def preview_held(self, approval_id: str) -> bytes:
+    async def preview_held_file(self, approval_id: str) -> bytes:
         return await self._http.content("GET", f"/api/approvals/{segment(approval_id)}/preview")
 
     async def create_token(self, label: str, *, read_only: bool = False) -> IssuedToken:

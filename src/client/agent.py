@@ -47,6 +47,14 @@ def _body(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def _run_body(
+    message: str, conversation_id: str | None, source_id: str | None, files_only: bool, request_id: str | None
+) -> dict[str, Any]:
+    return _body(
+        message=message, conversationId=conversation_id, sourceId=source_id, filesOnly=files_only, requestId=request_id
+    )
+
+
 class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
     async def get(self) -> Agent:
         return (await self._http.call(AgentReply, "GET", self._path)).agent
@@ -181,13 +189,7 @@ class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
         request_id: str | None = None,
     ) -> Exit:
         """Run a message in a conversation, or in a new one, and wait for its exit. The selection stays."""
-        body = _body(
-            message=message,
-            conversationId=conversation_id,
-            sourceId=source_id,
-            filesOnly=files_only,
-            requestId=request_id,
-        )
+        body = _run_body(message, conversation_id, source_id, files_only, request_id)
         return await self._http.call(Exit, "POST", f"{self._path}/runs", body)
 
     async def start_run(
@@ -200,20 +202,16 @@ class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
         request_id: str | None = None,
     ) -> RunReference:
         """Like `run`, without waiting."""
-        body = _body(
-            message=message,
-            conversationId=conversation_id,
-            sourceId=source_id,
-            filesOnly=files_only,
-            requestId=request_id,
-        )
+        body = _run_body(message, conversation_id, source_id, files_only, request_id)
         return await self._http.call(RunReference, "POST", f"{self._path}/runs", body | {"wait": False})
 
     async def cancel(self, run_id: str | None = None) -> None:
         """Interrupt the Agent's run. With `run_id`, only if it is that one."""
         await self._http.call(type(None), "POST", f"{self._path}/cancel", runId=run_id)
 
-    async def runs(self, conversation_id: str, *, limit: int | None = None, offset: int | None = None) -> TurnList:
+    async def conversation_runs_page(
+        self, conversation_id: str, *, limit: int | None = None, offset: int | None = None
+    ) -> TurnList:
         """One page of a conversation's runs, oldest first."""
         path = f"{self._conversation(conversation_id)}/runs"
         return await self._http.call(TurnList, "GET", path, limit=limit, offset=offset)
@@ -222,7 +220,7 @@ class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
         """Every run of a conversation, however many pages that takes."""
         turns: list[Turn] = []
         while True:
-            page = await self.runs(conversation_id, limit=PAGE_MAX, offset=len(turns))
+            page = await self.conversation_runs_page(conversation_id, limit=PAGE_MAX, offset=len(turns))
             turns += page.runs
             if not page.runs or len(turns) >= page.total:
                 return turns

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
+from msgspec import UNSET, UnsetType
+
 from ..wire.base import Deleted
 from ..wire.conversations import Selection
 from ..wire.jobs import Job, JobList, JobReply
 from ..wire.pairings import PairingCode, PairingList
-from ..wire.queue import InboxMessage, Item, ItemList, ItemReply, Payload
+from ..wire.queue import InboxMessage, InboxPayload, QueueItem, QueueItemList, QueueItemReply
 from ..wire.runs import Attachment, RunReference
 from ..wire.triggers import (
     Occurrence,
@@ -16,7 +18,6 @@ from ..wire.triggers import (
     OccurrenceReply,
     ScopeChoice,
     Trigger,
-    TriggerChanges,
     TriggerList,
     TriggerReply,
 )
@@ -32,24 +33,24 @@ class AgentBackgroundMethods(AgentBase):
         expected_selection: Selection | None = None,
         attachments: Sequence[Attachment] = (),
         request_id: str | None = None,
-    ) -> Item:
+    ) -> QueueItem:
         body: dict[str, Any] = {"message": message, "attachments": attachments, "requestId": request_id or uuid4()}
         body["expectedSelection"] = expected_selection or await self.selection()
-        return (await self._http.call(ItemReply, "POST", f"{self._path}/queue", body)).item
+        return (await self._http.call(QueueItemReply, "POST", f"{self._path}/queue", body)).item
 
-    async def queue(self, *, limit: int | None = None, offset: int | None = None) -> ItemList:
-        return await self._http.call(ItemList, "GET", f"{self._path}/queue", limit=limit, offset=offset)
+    async def queue(self, *, limit: int | None = None, offset: int | None = None) -> QueueItemList:
+        return await self._http.call(QueueItemList, "GET", f"{self._path}/queue", limit=limit, offset=offset)
 
-    async def cancel_item(self, item_id: str) -> Item:
-        return (await self._http.call(ItemReply, "DELETE", f"{self._path}/queue/{segment(item_id)}")).item
+    async def cancel_item(self, item_id: str) -> QueueItem:
+        return (await self._http.call(QueueItemReply, "DELETE", f"{self._path}/queue/{segment(item_id)}")).item
 
-    async def reconcile(self, item_id: str) -> Item:
-        return (await self._http.call(ItemReply, "POST", f"{self._path}/queue/{segment(item_id)}/reconcile")).item
+    async def reconcile_item(self, item_id: str) -> QueueItem:
+        return (await self._http.call(QueueItemReply, "POST", f"{self._path}/queue/{segment(item_id)}/reconcile")).item
 
     async def send_message(self, text: str, *, sender: str) -> RunReference:
         """Wake this Agent with a message from another."""
         return await self._http.call(
-            RunReference, "POST", f"{self._path}/messages", InboxMessage(sender, Payload(text))
+            RunReference, "POST", f"{self._path}/messages", InboxMessage(sender, InboxPayload(text))
         )
 
     async def create_trigger(
@@ -62,10 +63,11 @@ class AgentBackgroundMethods(AgentBase):
         scope: ScopeChoice | None = None,
         source_id: str | None = None,
         conversation_id: str | None = None,
+        enabled: bool = True,
     ) -> Trigger:
         body: dict[str, Any] = {"kind": "interval" if cron_expr is None else "cron", "message": message, "scope": scope}
         body |= {"intervalSec": interval_sec, "cronExpr": cron_expr, "timezone": timezone}
-        body |= {"sourceId": source_id, "conversationId": conversation_id}
+        body |= {"sourceId": source_id, "conversationId": conversation_id, "enabled": enabled}
         return (await self._http.call(TriggerReply, "POST", f"{self._path}/triggers", body)).trigger
 
     async def triggers(self, *, limit: int | None = None, offset: int | None = None) -> TriggerList:
@@ -84,7 +86,25 @@ class BackgroundMethods:
     async def trigger(self, trigger_id: str) -> Trigger:
         return (await self._http.call(TriggerReply, "GET", _trigger(trigger_id))).trigger
 
-    async def update_trigger(self, trigger_id: str, changes: TriggerChanges) -> Trigger:
+    async def update_trigger(
+        self,
+        trigger_id: str,
+        *,
+        message: str | UnsetType = UNSET,
+        interval_sec: int | UnsetType = UNSET,
+        cron_expr: str | UnsetType = UNSET,
+        timezone: str | UnsetType | None = UNSET,
+        scope: ScopeChoice | UnsetType | None = UNSET,
+        source_id: str | UnsetType | None = UNSET,
+        conversation_id: str | UnsetType | None = UNSET,
+        enabled: bool | UnsetType = UNSET,
+    ) -> Trigger:
+        """Change what is given. None restores a default."""
+        kind = "cron" if cron_expr is not UNSET else "interval" if interval_sec is not UNSET else UNSET
+        given: dict[str, object] = {"kind": kind, "message": message, "scope": scope, "enabled": enabled}
+        given |= {"intervalSec": interval_sec, "cronExpr": cron_expr, "timezone": timezone}
+        given |= {"sourceId": source_id, "conversationId": conversation_id}
+        changes = {field: value for field, value in given.items() if value is not UNSET}
         return (await self._http.call(TriggerReply, "PATCH", _trigger(trigger_id), changes)).trigger
 
     async def delete_trigger(self, trigger_id: str) -> Deleted:

@@ -14,7 +14,7 @@ from .agent_base import AgentBase
 
 
 class LibraryMethods(AgentBase):
-    async def select(
+    async def select_conversation(
         self, conversation_id: str, *, expected_selection: Selection | None = None
     ) -> ConversationAndSelection:
         body = {"expectedSelection": expected_selection or await self.selection()}
@@ -22,7 +22,7 @@ class LibraryMethods(AgentBase):
             ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/select", body
         )
 
-    async def fork(
+    async def fork_conversation(
         self,
         conversation_id: str,
         *,
@@ -38,15 +38,13 @@ class LibraryMethods(AgentBase):
             ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/fork", body
         )
 
-    async def purge(self, conversation_id: str) -> Deleted:
+    async def purge_conversation(self, conversation_id: str) -> Deleted:
         return await self._http.call(Deleted, "DELETE", self._conversation(conversation_id))
-
-    async def clear(self) -> Cleared:
-        return await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", Clear(confirm=True))
 
     async def clear_conversations(self) -> int:
         """Erase all history that no open work needs, and return the number of runs erased."""
-        return (await self.clear()).deleted_runs
+        cleared = await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", Clear(confirm=True))
+        return cleared.deleted_runs
 
     async def import_conversation(self, path: str | os.PathLike[str]) -> Conversation:
         """Bring in a Pi session file. The same file again gives the same conversation."""
@@ -58,7 +56,7 @@ class LibraryMethods(AgentBase):
         reply = await self._http.call(ConversationReply, "POST", f"{self._path}/conversations/import", data, name=name)
         return reply.conversation
 
-    async def export(self, conversation_id: str, format: ExportFormat = "pi") -> AsyncIterator[bytes]:
+    async def export_conversation(self, conversation_id: str, format: ExportFormat = "pi") -> AsyncIterator[bytes]:
         async with self._http.stream("GET", f"{self._conversation(conversation_id)}/export", format=format) as response:
             async for chunk in response.aiter_bytes():
                 yield chunk

@@ -15,7 +15,7 @@ class NoteMethods(AgentBase):
     async def notes(self, *, limit: int | None = None, offset: int | None = None) -> NoteList:
         return await self._http.call(NoteList, "GET", f"{self._path}/notes", limit=limit, offset=offset)
 
-    async def edit_note(self, note_id: str, *, text: str | None = None, kind: NoteKind | None = None) -> Note:
+    async def update_note(self, note_id: str, *, text: str | None = None, kind: NoteKind | None = None) -> Note:
         changes = NoteChanges(UNSET if kind is None else kind, UNSET if text is None else text)
         return (await self._http.call(NoteReply, "PATCH", f"{self._path}/notes/{segment(note_id)}", changes)).note
 

@@ -29,11 +29,11 @@ class ResultMethods:
     async def result(self, result_id: str) -> Result:
         return (await self._http.call(ResultReply, "GET", f"/api/results/{segment(result_id)}")).result
 
-    async def download(self, result_id: str) -> bytes:
+    async def download_result(self, result_id: str) -> bytes:
         """A result's bytes, checked against its receipt."""
         return b"".join([chunk async for chunk in self._checked_chunks(await self.result(result_id))])
 
-    async def save(
+    async def save_result(
         self, result_id: str, path: str | os.PathLike[str], progress: Callable[[int, int], None] | None = None
     ) -> Result:
         """Download to a new file, which appears whole or not at all. `progress` gets the bytes done and the total."""
@@ -45,7 +45,7 @@ class ResultMethods:
                     progress(file.tell(), result.byte_length)
         return result
 
-    async def preview(self, result_id: str) -> bytes:
+    async def preview_result(self, result_id: str) -> bytes:
         return await self._http.content("GET", f"/api/results/{segment(result_id)}/preview")
 
     async def result_source(self, result_id: str) -> ResultSource:

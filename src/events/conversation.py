@@ -13,7 +13,7 @@ class Creation(Value, frozen=True):
     expected_conversation_id: Id | None
     expected_revision: int
     title: Title | None
-    source: Name | None = None
+    source_id: Name | None = None
     fork_of: Id | None = None
     fork_point: Id | None = None
 

@@ -29,10 +29,10 @@ class ConversationRewritten(ConversationErasure, frozen=True):
     kept: tuple[Kept, ...]
 
 
-class HistoryCleared(Event, frozen=True):
+class ConversationsCleared(Event, frozen=True):
     """An Agent's finished runs, learning candidates and review stamps were erased."""
 
-    type = "history.cleared"
+    type = "conversations.cleared"
     agent_id: Id
     deleted_runs: int
 

@@ -4,11 +4,11 @@ from .base import Event, Sha256
 
 
 class HomeRestored(Event, frozen=True):
-    """This home was made from a backup whose log ended at `position`."""
+    """This home was made from a backup whose log ended at `headPosition`."""
 
     type = "home.restored"
-    position: int
-    hash: Sha256
+    head_position: int
+    head_hash: Sha256
     backed_up_at: int
 
     @property

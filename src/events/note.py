@@ -20,7 +20,7 @@ class NoteAdded(NoteEvent, frozen=True):
     type = "note.added"
     kind: NoteKind
     text: TextId
-    size: int
+    byte_length: int
 
 
 class NoteEdited(NoteEvent, frozen=True):
@@ -29,7 +29,7 @@ class NoteEdited(NoteEvent, frozen=True):
     type = "note.edited"
     kind: NoteKind
     text: TextId
-    size: int
+    byte_length: int
 
 
 class NoteDeleted(NoteEvent, frozen=True):

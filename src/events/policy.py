@@ -9,11 +9,11 @@ from .base import Event, Id, Value
 USER = None
 
 
-class Permit(Value, frozen=True):
-    """Lets `source` send to `target`. Each is an Agent's id, or null for the user."""
+class EdgeState(Value, frozen=True):
+    """Lets the source send to the target. Each is an Agent's id, or null for the user."""
 
-    source: Id | None
-    target: Id | None
+    source_id: Id | None
+    target_id: Id | None
     posture: Posture
 
 
@@ -23,7 +23,7 @@ class PolicyChanged(Event, frozen=True):
     type = "policy.changed"
     team_id: Id
     revision: int
-    permits: tuple[Permit, ...]
+    edges: tuple[EdgeState, ...]
     inspect_held: bool
 
     @property
@@ -34,15 +34,13 @@ class PolicyChanged(Event, frozen=True):
 class PolicyState(Value, frozen=True):
     team_id: str
     revision: int = 0
-    permits: tuple[Permit, ...] = ()
+    edges: tuple[EdgeState, ...] = ()
     inspect_held: bool = False
 
 
 def posture(policy: PolicyState, source: str | None, target: str | None) -> Posture | None:
     """None is a denial. A policy names members only, so this checks membership too."""
-    return next(
-        (permit.posture for permit in policy.permits if (permit.source, permit.target) == (source, target)), None
-    )
+    return next((edge.posture for edge in policy.edges if (edge.source_id, edge.target_id) == (source, target)), None)
 
 
 def needs_approval(policy: PolicyState, source: str | None, target: str | None) -> bool:
@@ -57,27 +55,27 @@ def needs_approval(policy: PolicyState, source: str | None, target: str | None) 
 
 
 def replace(
-    policy: PolicyState, expected_revision: int, permits: tuple[Permit, ...], inspect_held: bool
+    policy: PolicyState, expected_revision: int, edges: tuple[EdgeState, ...], inspect_held: bool
 ) -> list[Event]:
-    pairs = {(permit.source, permit.target) for permit in permits}
-    if len(pairs) < len(permits) or any(source == target for source, target in pairs):
+    pairs = {(edge.source_id, edge.target_id) for edge in edges}
+    if len(pairs) < len(edges) or any(source == target for source, target in pairs):
         raise InvalidRequest("Each edge must join two different parties, and may appear only once.")
     if expected_revision != policy.revision:
         raise PolicyConflict(
             f"The policy is now at revision {policy.revision}. Read it again, then repeat your change."
         )
-    return _next(policy, permits, inspect_held)
+    return _next(policy, edges, inspect_held)
 
 
 def join(policy: PolicyState, agent_id: str) -> list[Event]:
-    both_ways = (Permit(USER, agent_id, "allow"), Permit(agent_id, USER, "allow"))
-    return _next(policy, (*policy.permits, *both_ways), policy.inspect_held)
+    both_ways = (EdgeState(USER, agent_id, "allow"), EdgeState(agent_id, USER, "allow"))
+    return _next(policy, (*policy.edges, *both_ways), policy.inspect_held)
 
 
 def leave(policy: PolicyState, agent_id: str) -> list[Event]:
-    others = (permit for permit in policy.permits if agent_id not in (permit.source, permit.target))
+    others = (edge for edge in policy.edges if agent_id not in (edge.source_id, edge.target_id))
     return _next(policy, others, policy.inspect_held)
 
 
-def _next(policy: PolicyState, permits: Iterable[Permit], inspect_held: bool) -> list[Event]:
-    return [PolicyChanged(policy.team_id, policy.revision + 1, tuple(permits), inspect_held)]
+def _next(policy: PolicyState, edges: Iterable[EdgeState], inspect_held: bool) -> list[Event]:
+    return [PolicyChanged(policy.team_id, policy.revision + 1, tuple(edges), inspect_held)]

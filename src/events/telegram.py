@@ -9,7 +9,7 @@ class ChatEvent(Event, frozen=True):
 
     @property
     def stream(self) -> str:
-        return f"chat:{self.chat_id}"
+        return f"telegram:{self.chat_id}"
 
 
 class ChatPaired(ChatEvent, frozen=True):
@@ -28,7 +28,7 @@ class UpdateReceived(ChatEvent, frozen=True):
     """A chat's message was bound to its conversation, before its file was fetched."""
 
     type = "telegram.received"
-    update: Id
+    update_id: Id
     conversation_id: Id
     content: TextId
 
@@ -37,7 +37,7 @@ class UpdateHandled(ChatEvent, frozen=True):
     """A chat's message became a run, or was refused."""
 
     type = "telegram.handled"
-    update: Id
+    update_id: Id
     run_id: Id | None
 
 

@@ -40,13 +40,13 @@ view.delete_on(ChatUnpaired, "chat_id", "pairings")
 def _received(db: Db, event: UpdateReceived, stamp: Stamp) -> None:
     db.execute(
         "INSERT INTO updates VALUES (?, ?, ?, ?, ?, ?)",
-        (stamp.position, event.update, event.chat_id, event.agent_id, event.conversation_id, event.content),
+        (stamp.position, event.update_id, event.chat_id, event.agent_id, event.conversation_id, event.content),
     )
 
 
 @view.on(UpdateHandled)
 def _handled(db: Db, event: UpdateHandled, stamp: Stamp) -> None:
-    db.execute("UPDATE updates SET content = NULL WHERE update_id = ?", (event.update,))
+    db.execute("UPDATE updates SET content = NULL WHERE update_id = ?", (event.update_id,))
 
 
 def agent_of(db: Db, chat_id: int) -> str | None:

@@ -1,7 +1,7 @@
 """Notes, learning candidates and review stamps."""
 
 from ..events.agent import AgentDeleted
-from ..events.erasure import ConversationErasure, HistoryCleared
+from ..events.erasure import ConversationErasure, ConversationsCleared
 from ..events.note import (
     CandidateAccepted,
     CandidateProposed,
@@ -36,7 +36,7 @@ view = View(
 def _added(db: Db, event: NoteAdded, stamp: Stamp) -> None:
     db.execute(
         "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (stamp.position, event.note_id, event.agent_id, event.kind, event.text, event.size, stamp.at, stamp.at),
+        (stamp.position, event.note_id, event.agent_id, event.kind, event.text, event.byte_length, stamp.at, stamp.at),
     )
 
 
@@ -44,7 +44,7 @@ def _added(db: Db, event: NoteAdded, stamp: Stamp) -> None:
 def _edited(db: Db, event: NoteEdited, stamp: Stamp) -> None:
     db.execute(
         "UPDATE notes SET kind = ?, text = ?, size = ?, updated_at = ? WHERE note_id = ?",
-        (event.kind, event.text, event.size, stamp.at, event.note_id),
+        (event.kind, event.text, event.byte_length, stamp.at, event.note_id),
     )
 
 
@@ -72,7 +72,7 @@ def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
         db.execute("DELETE FROM candidates WHERE agent_id = ?", (event.agent_id,))
 
 
-view.delete_on(HistoryCleared, "agent_id", "candidates", "reviewed_runs")
+view.delete_on(ConversationsCleared, "agent_id", "candidates", "reviewed_runs")
 view.delete_on(NoteDeleted, "note_id", "notes")
 view.delete_on(CandidateAccepted, "candidate_id", "candidates")
 view.delete_on(CandidateRejected, "candidate_id", "candidates")

@@ -8,9 +8,9 @@ from msgspec.structs import asdict, replace
 from ..events import agent as rules
 from ..events import policy
 from ..events.agent import AgentCreated, AgentState, Profile
-from ..projections import agents, policies, projector, runs, teams
+from ..projections import agents, policies, runs, teams
 from ..projections import jobs as job_view
-from ..storage import log, texts
+from ..storage import log
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, NewAgent
@@ -76,7 +76,6 @@ def delete(tx: Transaction, agent_id: str) -> None:
     outbox.give_up(tx, lambda send: send.agent_id == agent_id and send.status == "pending", "The Agent was deleted.")
     tx.emit(deleted)
     tx.emit(policy.leave(policies.get(tx.db, agent.team_id), agent_id))
-    texts.erase_all_but(tx.db, projector.CITED_TEXTS)
     tx.remove(tx.home.agents / agent_id)
 
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ..events import agent, selection
-from ..events.erasure import ConversationPurged, ConversationRewritten, HistoryCleared, Kept
+from ..events.erasure import ConversationPurged, ConversationRewritten, ConversationsCleared, Kept
 from ..events.run import RunState
-from ..projections import approvals, chats, conversations, jobs, projector, runs, selections, sends, spans, teams
-from ..storage import pi, texts
+from ..projections import approvals, chats, conversations, jobs, runs, selections, sends, spans, teams
+from ..storage import pi
 from ..storage.database import Db
 from ..storage.new_transcript import NewTranscript
 from ..storage.transaction import Transaction
@@ -29,7 +29,6 @@ def purge(tx: Transaction, agent_id: str, conversation_id: str) -> None:
             "Let that finish, or cancel it."
         )
     _purge(tx, agent_id, conversation_id, runs.ids_by_conversation(tx.db, agent_id).get(conversation_id, []))
-    texts.erase_all_but(tx.db, projector.CITED_TEXTS)
 
 
 def clear(tx: Transaction, agent_id: str, asked: Clear) -> Cleared:
@@ -45,8 +44,7 @@ def clear(tx: Transaction, agent_id: str, asked: Clear) -> Cleared:
             _rewrite(tx, agent_id, conversation.id, erased, [runs.get(tx.db, run_id) for run_id in kept])
         else:
             _purge(tx, agent_id, conversation.id, erased)
-    tx.emit([HistoryCleared(agent_id, deleted)])
-    texts.erase_all_but(tx.db, projector.CITED_TEXTS)
+    tx.emit([ConversationsCleared(agent_id, deleted)])
     return Cleared(deleted)
 
 

@@ -18,8 +18,9 @@ _LOOKUPS = {
 
 def complete(db: Db, kind: IdKind, prefix: str) -> str:
     found = _LOOKUPS[kind](db, prefix.lower(), f"{prefix.lower()}~")
+    noun = "schedule" if kind == "trigger" else kind
     if not found:
-        raise NotFound(f"No {kind} has an id that starts with {prefix!r}.")
+        raise NotFound(f"No {noun} has an id that starts with {prefix!r}.")
     if len(found) > 1:
-        raise InvalidRequest(f"More than one {kind} has an id that starts with {prefix!r}. Give more of it.")
+        raise InvalidRequest(f"More than one {noun} has an id that starts with {prefix!r}. Give more of it.")
     return found[0]

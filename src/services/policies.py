@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from ..events import policy as rules
 from ..events.approval import ApprovalRequested
-from ..events.policy import USER, Permit, PolicyState
+from ..events.policy import USER, EdgeState, PolicyState
 from ..events.run import BACKGROUND, RunState
 from ..projections import agents, policies, teams
 from ..storage.database import Db
@@ -17,14 +17,17 @@ from . import outbox
 
 def get(db: Db, team_id: str) -> Policy:
     policy = policies.get(db, teams.get(db, team_id).id)
-    edges = (Edge(_kind(p.source), p.source, _kind(p.target), p.target, p.posture) for p in policy.permits)
+    edges = (
+        Edge(_kind(edge.source_id), edge.source_id, _kind(edge.target_id), edge.target_id, edge.posture)
+        for edge in policy.edges
+    )
     return Policy(policy.revision, tuple(edges), policy.inspect_held)
 
 
 def replace(tx: Transaction, team_id: str, new: NewPolicy) -> Policy:
     policy = policies.get(tx.db, teams.get(tx.db, team_id).id)
-    permits = tuple(
-        Permit(
+    edges = tuple(
+        EdgeState(
             _party(tx.db, team_id, edge.source_kind, edge.source_id),
             _party(tx.db, team_id, edge.target_kind, edge.target_id),
             edge.posture,
@@ -33,7 +36,7 @@ def replace(tx: Transaction, team_id: str, new: NewPolicy) -> Policy:
         for edge in (new.edges if new.expected_revision == policy.revision else ())
     )
     inspect_held = policy.inspect_held if new.inspect_held is None else new.inspect_held
-    tx.emit(rules.replace(policy, new.expected_revision, permits, inspect_held))
+    tx.emit(rules.replace(policy, new.expected_revision, edges, inspect_held))
     return get(tx.db, team_id)
 
 
@@ -56,8 +59,10 @@ def hold(
 
 def recipients(db: Db, agent_id: str) -> list[str]:
     """The names of the Agents that this one may write to."""
-    permits = of_agent(db, agent_id).permits
-    return [agents.get(db, p.target).profile.name for p in permits if p.source == agent_id and p.target]
+    edges = of_agent(db, agent_id).edges
+    return [
+        agents.get(db, edge.target_id).profile.name for edge in edges if edge.source_id == agent_id and edge.target_id
+    ]
 
 
 def _kind(party: str | None) -> PartyKind:

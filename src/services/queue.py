@@ -9,19 +9,19 @@ from ..storage.home import Home
 from ..storage.transaction import Transaction
 from ..wire.base import Page
 from ..wire.errors import ItemStateConflict, NotFound
-from ..wire.queue import Item, ItemList, ItemStatus
+from ..wire.queue import QueueItem, QueueItemList, QueueItemStatus
 from . import inputs
 from .runs import show
 
 
-def get(db: Db, home: Home, agent_id: str, run_id: str) -> Item:
+def get(db: Db, home: Home, agent_id: str, run_id: str) -> QueueItem:
     return _shown(db, home, _own(db, agent_id, run_id))
 
 
-def page(db: Db, home: Home, agent_id: str, page: Page) -> ItemList:
+def page(db: Db, home: Home, agent_id: str, page: Page) -> QueueItemList:
     """The queued messages that are pending, running or uncertain."""
     found = [run for run in runs.open_of(db, agent_id) if run.origin in QUEUED][::-1]
-    return ItemList(
+    return QueueItemList(
         len(found), page.limit, page.offset, [_shown(db, home, run) for run in found[page.offset :][: page.limit]]
     )
 
@@ -60,7 +60,7 @@ def _own(db: Db, agent_id: str, run_id: str) -> RunState:
     raise NotFound(f"This Agent has no item {run_id!r}. See `turnlog queue list AGENT`.")
 
 
-def _shown(db: Db, home: Home, run: RunState) -> Item:
+def _shown(db: Db, home: Home, run: RunState) -> QueueItem:
     message = inputs.stored_message(db, run) or show(db, home, run.id).run.message
-    status: ItemStatus = "uncertain" if run.uncertain else "pending" if run.status == "waiting" else run.status
-    return Item(run.id, run.id, run.conversation_id, run.origin, message, status, run.created_at)
+    status: QueueItemStatus = "uncertain" if run.uncertain else "pending" if run.status == "waiting" else run.status
+    return QueueItem(run.id, run.id, run.conversation_id, run.origin, message, status, run.created_at)

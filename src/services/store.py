@@ -85,13 +85,14 @@ class Store:
     async def erase(
         self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Like `write`, but what the command deletes is gone from every file when this returns.
+        """Like `write`, but what it deletes or leaves uncited is gone from every file when this returns.
 
         It waits for any backup or check that is reading the home.
         """
 
         def erasing(tx: Transaction) -> T:
             answer, tx.erases = command(tx, *args, **kwargs), True
+            texts.erase_all_but(tx.db, projector.CITED_TEXTS)
             texts.scrub(tx.db)
             return answer
 

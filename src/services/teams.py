@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..events import team as rules
-from ..projections import agents, projector, results, teams
+from ..projections import agents, results, teams
 from ..projections.teams import TeamRow
-from ..storage import blobs, texts
+from ..storage import blobs
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.transaction import Transaction
@@ -31,7 +31,6 @@ def delete(tx: Transaction, team_id: str) -> None:
     for result_id in results.stored_ids_of_team(tx.db, team_id):
         blobs.erase(tx.db, result_id)
     tx.emit(deleted)
-    texts.erase_all_but(tx.db, projector.CITED_TEXTS)
     if team.link is None:
         tx.remove(tx.home.workspace(team_id, None))
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..events import trigger as rules
 from ..events.trigger import TriggerDeleted, TriggerFired, TriggerSet
-from ..projections import agents, conversations, projector, sources, triggers
+from ..projections import agents, conversations, sources, triggers
 from ..projections.triggers import TriggerRow
 from ..storage import texts
 from ..storage.database import Db
@@ -44,7 +44,6 @@ def update(tx: Transaction, trigger_id: str, changes: TriggerChanges) -> Trigger
 
 def delete(tx: Transaction, trigger_id: str) -> None:
     tx.emit([TriggerDeleted(trigger_id, triggers.get(tx.db, trigger_id).plan.agent_id)])
-    texts.erase_all_but(tx.db, projector.CITED_TEXTS)
 
 
 def disable_all(tx: Transaction) -> None:

@@ -48,6 +48,9 @@ class Transaction:
             del self.events[events:]
             self.discard_staged(keep=staged)
             raise
+        finally:
+            if self.db.in_transaction:  # a full disk may have ended it
+                self.db.execute("RELEASE attempt")
 
     def new_file(self, target: Path) -> BinaryIO:
         """A file to write and close, which takes the place of `target` if the transaction commits."""

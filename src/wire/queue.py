@@ -6,17 +6,17 @@ from .base import Body, Listing, Wire
 from .conversations import ExpectedSelection
 from .runs import Attachment, Origin, RequestId
 
-ItemStatus = Literal["held", "pending", "running", "uncertain", "completed", "failed", "interrupted"]
+QueueItemStatus = Literal["held", "pending", "running", "uncertain", "completed", "failed", "interrupted"]
 
 
-class NewItem(Body, frozen=True):
+class NewQueueItem(Body, frozen=True):
     request_id: RequestId
     expected_selection: ExpectedSelection
     message: str
     attachments: tuple[Attachment, ...] = ()
 
 
-class Item(Wire, frozen=True):
+class QueueItem(Wire, frozen=True):
     """An item is a run, and has that run's id."""
 
     id: str
@@ -24,19 +24,19 @@ class Item(Wire, frozen=True):
     conversation_id: str
     origin: Origin
     message: str
-    status: ItemStatus
+    status: QueueItemStatus
     created_at: int
 
 
-class ItemReply(Wire, frozen=True):
-    item: Item
+class QueueItemReply(Wire, frozen=True):
+    item: QueueItem
 
 
-class ItemList(Listing, frozen=True):
-    items: list[Item]
+class QueueItemList(Listing, frozen=True):
+    items: list[QueueItem]
 
 
-class Payload(Body, frozen=True):
+class InboxPayload(Body, frozen=True):
     text: str
 
 
@@ -44,4 +44,4 @@ class InboxMessage(Body, frozen=True, rename={"sender": "from"}):
     """`from` is the sending Agent's id or name."""
 
     sender: str
-    payload: Payload
+    payload: InboxPayload

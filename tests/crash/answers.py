@@ -62,9 +62,9 @@ async def at_rest(api, position=0):
                 elif event["type"] == "run.settled":
                     under_way.discard(data["runId"])
                 elif event["type"] in ("job.started", "telegram.received"):
-                    under_way.add(data.get("jobId") or data["update"])
+                    under_way.add(data.get("jobId") or data["updateId"])
                 elif event["type"] in ("job.ended", "telegram.handled"):
-                    under_way.discard(data.get("jobId") or data["update"])
+                    under_way.discard(data.get("jobId") or data["updateId"])
         return not under_way
 
     await eventually(caught_up)

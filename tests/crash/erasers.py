@@ -89,7 +89,7 @@ class Eraser(Outside):
 
     async def _clear(self, w):
         await self._conversation(w)
-        effect = event("history.cleared", agentId=self.id)
+        effect = event("conversations.cleared", agentId=self.id)
         entry = await self._erase(w, "POST", f"{self.agent}/conversations/clear", {"confirm": True}, effect)
         if entry.outcome == "acknowledged":
             self.cleared |= set(self.words.values())
@@ -132,7 +132,7 @@ class Eraser(Outside):
                 may[key] = {word for its, word in runs.values() if its == key and word in may[key]}
                 may[key] -= {runs[run_id][1] for run_id in data["runIds"]}
                 must[key] &= may[key]
-            elif kind == "history.cleared":
+            elif kind == "conversations.cleared":
                 assert set().union(*may.values()) <= needed, f"Half cleared at {one['position']}: {may}"
         return must, may, needed
 

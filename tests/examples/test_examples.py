@@ -31,7 +31,7 @@ async def test_the_shell_script_replies_and_delivers(client):
 
     assert ended.kind == "completed", ended.reason
     assert "3 different words" in ended.final_text
-    assert (await client.download(ended.result_ids[0])).split()[:2] == [b"2", b"tea"]
+    assert (await client.download_result(ended.result_ids[0])).split()[:2] == [b"2", b"tea"]
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("agents"), reason="needs: pip install openai-agents")
@@ -49,7 +49,7 @@ async def test_the_openai_agents_program_gets_history_and_delivers(model, client
     assert (second.kind, second.final_text.strip()) == ("completed", "Here it is."), second.reason
     system, *said = (message["content"].strip() for message in model.requests[1]["messages"])
     assert "Be brief." in system and said == ["Tea sold best.", "Noted.", "Write it up."]
-    assert await client.download(second.result_ids[0]) == b"# Tea"
+    assert await client.download_result(second.result_ids[0]) == b"# Tea"
 
 
 @pytest.mark.parametrize("where", ["in-process", "daemon"])

@@ -133,3 +133,21 @@ async def test_an_erasure_cut_short_after_its_commit_is_completed_at_the_next_st
         assert len(files_with(home)) >= 2
     async with in_process(home) as api:
         assert (await api.read("/api/search", q=WORD))["hits"] == files_with(home) == []
+
+
+async def test_a_replaced_note_a_rejected_candidate_and_a_deleted_schedule_are_in_no_file(api, scripted):
+    note = (await api.ok("POST", f"{A}/notes", {"kind": "memory", "text": WORD}))["note"]
+    await api.ok("PATCH", f"{A}/notes/{note['id'].upper()}", {"text": "Other words"})
+    assert files_with(api.home) == []
+
+    await api.run("Hello")
+    scripted.say(WORD)
+    (candidate,) = (await api.ok("POST", f"{A}/review"))["candidates"]
+    await api.ok("DELETE", f"{A}/candidates/{candidate['id']}")
+    assert files_with(api.home) == []
+
+    schedule = {"kind": "interval", "intervalSec": 3600, "message": WORD}
+    trigger = (await api.ok("POST", f"{A}/triggers", schedule))["trigger"]
+    assert files_with(api.home)
+    await api.ok("DELETE", f"/api/triggers/{trigger['id']}")
+    assert files_with(api.home) == []

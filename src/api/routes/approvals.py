@@ -36,34 +36,34 @@ async def list_approvals(
 @get(APPROVAL, opt=READ)
 async def get_approval(request: Call, id: Id) -> ApprovalReply:
     """One approval."""
-    return ApprovalReply(await (await request.swept()).read_in_thread(approvals.get, id.lower()))
+    return ApprovalReply(await (await request.swept()).read_in_thread(approvals.get, id))
 
 
 @get(f"{APPROVAL}/preview", opt=WRITE, media_type="*/*")
 async def preview_held_file(request: Call, id: Id) -> Stream:
     """Look at a pending file, if the Team's policy has `inspectHeld`. The look is recorded."""
     store = await request.swept()
-    result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id.lower(), store.clock())
+    result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id, store.clock())
     with ExitStack() as on_failure:
         on_failure.enter_context(file)
-        await store.write(request.actor, approvals.inspect, id.lower())
+        await store.write(request.actor, approvals.inspect, id)
         on_failure.pop_all()
     return streams.stored_file(request, result, file, media_type)
 
 
 @post(f"{APPROVAL}/approve", opt=WRITE, status_code=200)
-async def approve(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+async def approve_approval(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Release what is held, once, to where it was going, if today's policy still permits that."""
-    return ApprovalReply(await approvals.approve(await request.swept(), request.actor, id.lower(), data.reason))
+    return ApprovalReply(await approvals.approve(await request.swept(), request.actor, id, data.reason))
 
 
 @post(f"{APPROVAL}/deny", opt=WRITE, status_code=200)
-async def deny(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+async def deny_approval(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Refuse what is held. Nothing is released."""
-    return ApprovalReply(await (await request.swept()).write(request.actor, approvals.deny, id.lower(), data.reason))
+    return ApprovalReply(await (await request.swept()).write(request.actor, approvals.deny, id, data.reason))
 
 
 @post(f"{APPROVAL}/cancel", opt=WRITE, status_code=200)
 async def cancel_approval(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Withdraw what is held. Nothing is released."""
-    return ApprovalReply(await (await request.swept()).write(request.actor, approvals.cancel, id.lower(), data.reason))
+    return ApprovalReply(await (await request.swept()).write(request.actor, approvals.cancel, id, data.reason))

@@ -38,7 +38,7 @@ async def new_conversation(
 
 
 @get(CONVERSATION, opt=READ)
-async def show_conversation(
+async def get_conversation(
     request: Call,
     agent: AgentName,
     id: Id,
@@ -46,8 +46,8 @@ async def show_conversation(
     before: Annotated[str | None, QueryParameter(description="A message id")] = None,
 ) -> History:
     """A conversation and all its messages, unless `limit` and `before` page back from the end."""
-    store, ids = request.store, (request.agent_id(agent), id.lower())
-    if history.is_short(store.db, id.lower()):
+    store, ids = request.store, (request.agent_id(agent), id)
+    if history.is_short(store.db, id):
         return store.read(history.show, store.home, *ids, limit, before)
     return await store.read_in_thread(history.show, store.home, *ids, limit, before)
 
@@ -56,7 +56,7 @@ async def show_conversation(
 async def rename_conversation(request: Call, agent: AgentName, id: Id, data: JSONBody[Rename]) -> ConversationReply:
     """Give a conversation another title."""
     agent_id = request.agent_id(agent)
-    return ConversationReply(await request.store.write(request.actor, conversations.rename, agent_id, id.lower(), data))
+    return ConversationReply(await request.store.write(request.actor, conversations.rename, agent_id, id, data))
 
 
 @get(f"{AGENT}/sessions/head", opt=READ)

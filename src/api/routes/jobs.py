@@ -17,4 +17,4 @@ async def list_jobs(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT
 @post("/api/jobs/{id:str}/cancel", opt=WRITE, status_code=200)
 async def cancel_job(request: Call, id: Id) -> JobReply:
     """Stop an export. It leaves no file and has no follow-up."""
-    return JobReply(await request.store.write(request.actor, jobs.cancel, id.lower()))
+    return JobReply(await request.store.write(request.actor, jobs.cancel, id))

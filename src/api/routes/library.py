@@ -31,19 +31,19 @@ async def select_conversation(
     request: Call, agent: AgentName, id: Id, data: JSONBody[Select]
 ) -> ConversationAndSelection:
     """Resume a conversation."""
-    return await request.store.write(request.actor, resuming.select, request.agent_id(agent), id.lower(), data)
+    return await request.store.write(request.actor, resuming.select, request.agent_id(agent), id, data)
 
 
 @post(f"{CONVERSATION}/fork", opt=WRITE, status_code=200)
 async def fork_conversation(request: Call, agent: AgentName, id: Id, data: JSONBody[Fork]) -> ConversationAndSelection:
     """Copy a conversation, up to a message, and select the copy. Repeating the request is safe."""
-    return await request.store.write(request.actor, resuming.fork, request.agent_id(agent), id.lower(), data)
+    return await request.store.write(request.actor, resuming.fork, request.agent_id(agent), id, data)
 
 
 @delete(CONVERSATION, opt=WRITE, status_code=200)
 async def purge_conversation(request: Call, agent: AgentName, id: Id) -> Deleted:
     """Erase a conversation from every file in the home. Its results stay."""
-    await (await request.swept()).erase(request.actor, erasure.purge, request.agent_id(agent), id.lower())
+    await (await request.swept()).erase(request.actor, erasure.purge, request.agent_id(agent), id)
     return Deleted()
 
 
@@ -70,5 +70,5 @@ async def export_conversation(
 ) -> Stream:
     """A conversation as a Pi session file, as Markdown or as JSON."""
     store, (extension, media_type) = request.store, transfer.EXPORT_TYPES[format]
-    file = await store.read_in_thread(transfer.write_out, store.home, request.agent_id(agent), id.lower(), format)
-    return streams.file_reply(request, file, f"{id.lower()}.{extension}", media_type)
+    file = await store.read_in_thread(transfer.write_out, store.home, request.agent_id(agent), id, format)
+    return streams.file_reply(request, file, f"{id}.{extension}", media_type)

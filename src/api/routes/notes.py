@@ -26,9 +26,9 @@ async def list_notes(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAUL
 
 
 @patch(NOTE, opt=WRITE)
-async def edit_note(request: Call, agent: AgentName, id: Id, data: JSONBody[NoteChanges]) -> NoteReply:
+async def update_note(request: Call, agent: AgentName, id: Id, data: JSONBody[NoteChanges]) -> NoteReply:
     """Change a note's kind or text. The old text is erased."""
-    return NoteReply(await request.store.write(request.actor, notes.edit, request.agent_id(agent), id, data))
+    return NoteReply(await request.store.erase(request.actor, notes.edit, request.agent_id(agent), id, data))
 
 
 @delete(NOTE, opt=WRITE, status_code=200)
@@ -61,5 +61,5 @@ async def accept_candidate(request: Call, agent: AgentName, id: Id) -> NoteReply
 @delete(CANDIDATE, opt=WRITE, status_code=200)
 async def reject_candidate(request: Call, agent: AgentName, id: Id) -> Deleted:
     """Turn a candidate down, and erase its text."""
-    await request.store.write(request.actor, notes.reject, request.agent_id(agent), id)
+    await request.store.erase(request.actor, notes.reject, request.agent_id(agent), id)
     return Deleted()

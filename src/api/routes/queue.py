@@ -6,7 +6,7 @@ from ...services import inbox, queue
 from ...services.inputs import Request
 from ...wire.base import Page
 from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
-from ...wire.queue import InboxMessage, ItemList, ItemReply, NewItem
+from ...wire.queue import InboxMessage, NewQueueItem, QueueItemList, QueueItemReply
 from ...wire.runs import Input, RunReference
 from ..access import OWNER, READ, WRITE
 from ..call import AGENT, AgentName, Call, Id, Limit, Offset
@@ -14,12 +14,12 @@ from ..call import AGENT, AgentName, Call, Id, Limit, Offset
 ITEM = AGENT + "/queue/{id:str}"
 
 
-async def _item(request: Call, agent_id: str, run_id: str) -> ItemReply:
-    return ItemReply(await request.store.read_in_thread(queue.get, request.store.home, agent_id, run_id))
+async def _item(request: Call, agent_id: str, run_id: str) -> QueueItemReply:
+    return QueueItemReply(await request.store.read_in_thread(queue.get, request.store.home, agent_id, run_id))
 
 
 @post(f"{AGENT}/queue", opt=WRITE, status_code=202, request_max_body_size=ATTACHMENT_BODY_BYTES)
-async def enqueue(request: Call, agent: AgentName, data: JSONBody[NewItem]) -> ItemReply:
+async def enqueue(request: Call, agent: AgentName, data: JSONBody[NewQueueItem]) -> QueueItemReply:
     """Queue a message for the selection that you saw. It runs there, in its turn, also after a restart."""
     given, expected = Input(data.message, data.attachments), data.expected_selection.as_selection()
     asked = Request("queue", given, expected=expected, request_id=data.request_id)
@@ -28,7 +28,7 @@ async def enqueue(request: Call, agent: AgentName, data: JSONBody[NewItem]) -> I
 
 
 @get(f"{AGENT}/queue", opt=READ)
-async def list_queue(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> ItemList:
+async def list_queue(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> QueueItemList:
     """The queued messages that are pending, running or uncertain, newest first."""
     return await request.store.read_in_thread(
         queue.page, request.store.home, request.agent_id(agent), Page(limit, offset)
@@ -36,17 +36,17 @@ async def list_queue(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAUL
 
 
 @delete(ITEM, opt=WRITE, status_code=200)
-async def cancel_item(request: Call, agent: AgentName, id: Id) -> ItemReply:
+async def cancel_item(request: Call, agent: AgentName, id: Id) -> QueueItemReply:
     """Take a pending item out of line."""
-    await request.store.write(request.actor, queue.cancel, agent_id := request.agent_id(agent), id.lower())
-    return await _item(request, agent_id, id.lower())
+    await request.store.write(request.actor, queue.cancel, agent_id := request.agent_id(agent), id)
+    return await _item(request, agent_id, id)
 
 
 @post(f"{ITEM}/reconcile", opt=WRITE, status_code=200)
-async def reconcile_item(request: Call, agent: AgentName, id: Id) -> ItemReply:
+async def reconcile_item(request: Call, agent: AgentName, id: Id) -> QueueItemReply:
     """Acknowledge an uncertain item, so that the queue goes on. It is not run again."""
-    await request.store.write(request.actor, queue.reconcile, agent_id := request.agent_id(agent), id.lower())
-    return await _item(request, agent_id, id.lower())
+    await request.store.write(request.actor, queue.reconcile, agent_id := request.agent_id(agent), id)
+    return await _item(request, agent_id, id)
 
 
 @post(f"{AGENT}/messages", opt=OWNER, status_code=202, request_max_body_size=MESSAGE_BODY_BYTES)

@@ -29,28 +29,28 @@ async def list_results(
 @get("/api/results/{id:str}", opt=READ)
 async def get_result(request: Call, id: Id) -> ResultReply:
     """A result's receipt, also once it is deleted."""
-    return ResultReply(receipts.get((await request.swept()).db, id.lower()))
+    return ResultReply(receipts.get((await request.swept()).db, id))
 
 
 @get("/api/results/{id:str}/download", opt=READ, media_type="*/*")
 async def download_result(request: Call, id: Id) -> Stream:
     """A result's bytes, checked against its receipt before the first is sent."""
     store = await request.swept()
-    return streams.stored_file(request, *await store.read_in_thread(results.download, store.home, id.lower()))
+    return streams.stored_file(request, *await store.read_in_thread(results.download, store.home, id))
 
 
 @get("/api/results/{id:str}/preview", opt=READ, media_type="*/*")
 async def preview_result(request: Call, id: Id) -> Stream:
     """A result as plain text or as an image, if it is one."""
     store = await request.swept()
-    return streams.stored_file(request, *await store.read_in_thread(previews.of_result, store.home, id.lower()))
+    return streams.stored_file(request, *await store.read_in_thread(previews.of_result, store.home, id))
 
 
 @get("/api/results/{id:str}/source", opt=READ)
 async def get_result_source(request: Call, id: Id) -> ResultSource:
     """The very conversation that made a result."""
     store = await request.swept()
-    return await store.read_in_thread(results.source, store.home, id.lower())
+    return await store.read_in_thread(results.source, store.home, id)
 
 
 @get("/api/quota", opt=READ)
@@ -63,5 +63,5 @@ async def get_quota(request: Call) -> Quota:
 @delete("/api/results/{id:str}", opt=WRITE, status_code=200)
 async def delete_result(request: Call, id: Id) -> Deleted:
     """Erase a result's bytes and keep its receipt."""
-    await (await request.swept()).erase(request.actor, results.delete, id.lower())
+    await (await request.swept()).erase(request.actor, results.delete, id)
     return Deleted()

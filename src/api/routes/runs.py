@@ -70,7 +70,7 @@ async def cancel_run(
     request: Call, agent: AgentName, run_id: Annotated[str | None, QueryParameter(name="runId")] = None
 ) -> None:
     """Interrupt the Agent's run. With `runId`, only if it is that one."""
-    await request.runner.cancel(request.agent_id(agent), run_id)
+    await request.runner.cancel(request.agent_id(agent), run_id and run_id.lower())
 
 
 @get(f"{CONVERSATION}/runs", opt=READ)
@@ -79,22 +79,22 @@ async def list_runs(
 ) -> TurnList:
     """A conversation's runs with their messages and exits, oldest first."""
     store = request.store
-    return await store.read_in_thread(runs.turns, store.home, request.agent_id(agent), id.lower(), Page(limit, offset))
+    return await store.read_in_thread(runs.turns, store.home, request.agent_id(agent), id, Page(limit, offset))
 
 
 @get("/api/runs/{id:str}", opt=READ)
 async def get_run(request: Call, id: Id) -> RunReply:
     """A run, and its exit once it has ended."""
-    return await request.store.read_in_thread(runs.show, request.store.home, id.lower())
+    return await request.store.read_in_thread(runs.show, request.store.home, id)
 
 
 @get("/api/runs/{id:str}/transcript", opt=READ)
 async def get_transcript(request: Call, id: Id) -> RunTranscript:
     """A run's own messages."""
-    return await request.store.read_in_thread(runs.transcript, request.store.home, id.lower())
+    return await request.store.read_in_thread(runs.transcript, request.store.home, id)
 
 
 @get("/api/runs/{id:str}/stream", opt=READ, responses=_FRAMES)
 async def stream_run(request: Call, id: Id) -> Stream:
     """A run's frames from its start, then live."""
-    return streams.frames(request, await request.runner.follow(id.lower()))
+    return streams.frames(request, await request.runner.follow(id))

@@ -26,7 +26,7 @@ async def list_tokens(request: Call, limit: Limit = PAGE_DEFAULT, offset: Offset
 @delete("/api/tokens/{id:str}", opt=OWNER, status_code=200)
 async def revoke_token(request: Call, id: Id) -> Deleted:
     """Revoke a device's credential, and end its browser sessions and streams."""
-    await request.store.write(request.actor, credentials.revoke, id.lower())
+    await request.store.write(request.actor, credentials.revoke, id)
     return Deleted()
 
 

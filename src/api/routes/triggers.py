@@ -28,29 +28,29 @@ async def list_triggers(
 @get(TRIGGER, opt=READ)
 async def get_trigger(request: Call, id: Id) -> TriggerReply:
     """One schedule."""
-    return TriggerReply(request.store.read(triggers.get, id.lower()))
+    return TriggerReply(request.store.read(triggers.get, id))
 
 
 @patch(TRIGGER, opt=WRITE)
 async def update_trigger(request: Call, id: Id, data: JSONBody[TriggerChanges]) -> TriggerReply:
     """Change, disable or enable a schedule. Occurrences that exist stay as they are."""
-    return TriggerReply(await request.store.write(request.actor, triggers.update, id.lower(), data))
+    return TriggerReply(await request.store.write(request.actor, triggers.update, id, data))
 
 
 @delete(TRIGGER, opt=WRITE, status_code=200)
 async def delete_trigger(request: Call, id: Id) -> Deleted:
-    """Remove a schedule."""
-    await request.store.write(request.actor, triggers.delete, id.lower())
+    """Remove a schedule, and erase its message."""
+    await request.store.erase(request.actor, triggers.delete, id)
     return Deleted()
 
 
 @post(f"{TRIGGER}/run", opt=WRITE, status_code=202)
 async def run_trigger(request: Call, id: Id) -> OccurrenceReply:
     """Make an extra occurrence now."""
-    return OccurrenceReply(await request.store.write(request.actor, triggers.run_now, id.lower()))
+    return OccurrenceReply(await request.store.write(request.actor, triggers.run_now, id))
 
 
 @get(f"{TRIGGER}/occurrences", opt=READ)
 async def list_occurrences(request: Call, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> OccurrenceList:
     """A schedule's occurrences, newest first."""
-    return request.store.read(triggers.occurrences, id.lower(), Page(limit, offset))
+    return request.store.read(triggers.occurrences, id, Page(limit, offset))

@@ -12,9 +12,8 @@ from ...projections import conversations, runs, selections
 from ...runtime.models.asking import ask, require_model
 from ...services import agents, approvals, queue
 from ...services.runs import last_failure
-from ...wire.base import EVERYTHING, Page
+from ...wire.base import EVERYTHING, Body, Page
 from ...wire.limits import MESSAGE_BODY_BYTES
-from ...wire.queue import Payload
 from ..access import OWNER, READ
 from ..call import AgentName, Call, Id
 from . import thread
@@ -78,13 +77,17 @@ async def card_part(request: Call, id: Id) -> Response[str]:
     return page("card.html", card=request.store.read(thread.card, id))
 
 
+class Words(Body, frozen=True):
+    text: str
+
+
 @post("/parts/markdown", opt=READ, request_max_body_size=MESSAGE_BODY_BYTES)
-async def markdown_part(data: JSONBody[Payload]) -> Response[str]:
+async def markdown_part(data: JSONBody[Words]) -> Response[str]:
     return html(await asyncio.to_thread(markdown, data.text))
 
 
 @post(f"{PART}/test", opt=OWNER, status_code=200)
-async def test_model(request: Call, agent: AgentName) -> Payload:
+async def test_model(request: Call, agent: AgentName) -> Words:
     found = require_model(request.store.read(agents.get, request.agent_id(agent)))
     reply = await ask(found, "This is a test of the connection.", "Answer with one short sentence.")
-    return Payload(f"{found.model} answered: {reply.text[:200]}")
+    return Words(f"{found.model} answered: {reply.text[:200]}")

@@ -74,7 +74,7 @@ async def results_page(request: Call, id: Id, agent_id: AgentFilter = None, offs
 @get("/results/{id:str}", opt=READ)
 async def result_page(request: Call, id: Id) -> Response[str]:
     frame, store = await framing(request), request.store
-    result, source = receipts.get(store.db, id.lower()), None
+    result, source = receipts.get(store.db, id), None
     if receipts.run_is_kept(store.db, result.id):
         with suppress(NotFound):
             source = await store.read_in_thread(

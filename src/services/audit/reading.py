@@ -72,7 +72,7 @@ class Facts:
             return event.data
         return self.stream(event.stream)[0].data | event.data
 
-    def changed_permits(self, event: LoggedEvent) -> dict[tuple[str | None, str | None], str | None]:
+    def changed_edges(self, event: LoggedEvent) -> dict[tuple[str | None, str | None], str | None]:
         """The postures, by source and target, that a policy event changed. None is a denial."""
         earlier = [other for other in self.stream(event.stream) if other.position < event.position]
         old, new = postures(earlier[-1]) if earlier else {}, postures(event)
@@ -80,4 +80,4 @@ class Facts:
 
 
 def postures(event: LoggedEvent) -> dict[tuple[str | None, str | None], str]:
-    return {(permit["source"], permit["target"]): permit["posture"] for permit in event.data.get("permits", ())}
+    return {(edge["sourceId"], edge["targetId"]): edge["posture"] for edge in event.data.get("edges", ())}

@@ -38,7 +38,7 @@ _SENTENCES = {
     "conversation.truncated": "Went back to an earlier message of {conversation}.",
     "conversation.purged": "Erased {conversation}.",
     "conversation.rewritten": "Erased all of {conversation} that no open work needs.",
-    "history.cleared": "Cleared the history of {agent}: {deletedRuns} runs.",
+    "conversations.cleared": "Cleared the history of {agent}: {deletedRuns} runs.",
     "source.added": "Let {agent} read the {kind} source {name}.",
     "source.removed": "Took source {name} from {agent}.",
     "lease.taken": "Took {agent}'s lease, to {purpose}.",
@@ -63,7 +63,7 @@ _SENTENCES = {
     "send.requested": "Queued a {kind} for {destination}.",
     "send.started": "Began sending the {kind} to {destination}.",
     "send.ended": "{arrival} the {kind} to {destination}.",
-    "home.restored": "Restored this home from a backup that ended at event {position}.",
+    "home.restored": "Restored this home from a backup that ended at event {headPosition}.",
     "run.accepted": "Sent {agent} a message in {conversation}.",
     "run.queued": "Put the approved message in line for {agent}.",
     "run.started": "Started {run} of {agent} with model {model}.",
@@ -153,7 +153,7 @@ def _settings(words: _Words) -> str:
 
 
 def _rules(words: _Words) -> str:
-    changed, position = words.facts.changed_permits(words.event), words.event.position
+    changed, position = words.facts.changed_edges(words.event), words.event.position
     rules = [rule(words.facts, *pair, posture, position) for pair, posture in changed.items()]
     if words["inspectHeld"] != any(event.data["inspectHeld"] for event in words.earlier()[-1:]):
         rules.append("held files can be previewed" if words["inspectHeld"] else "held files stay sealed")

@@ -90,8 +90,8 @@ class _Sieve:
         if not self._agents or event.actor in self._actors:
             return True
         parties = [about.get("agentId"), about.get("senderId")]
-        if "permits" in event.data:
-            parties += [party for pair in facts.changed_permits(event) for party in pair]
+        if "edges" in event.data:
+            parties += [party for pair in facts.changed_edges(event) for party in pair]
         return not self._agents.isdisjoint(parties)
 
 
