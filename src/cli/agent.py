@@ -9,7 +9,7 @@ import msgspec
 from cyclopts import App, Parameter
 
 from ..client.home import Client
-from ..wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin
+from ..wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin, answerer
 from ..wire.limits import PAGE_MAX
 from .arguments import FREE_TEXT, AgentName, Connected, Json, Limit, Offset, Yes
 from .exits import UsageError
@@ -75,7 +75,8 @@ async def list_agents(
 ) -> None:
     """List Agents, newest first."""
     page = await client.agents(team_id=team, limit=limit, offset=offset)
-    headers, rows = ("Agent", "Team", "Model"), ((agent.name, agent.team_id, agent.model) for agent in page.agents)
+    headers = ("Agent", "Team", "Model")
+    rows = ((agent.name, agent.team_id, answerer(agent.model, agent.command)) for agent in page.agents)
     answer(page, json, table(headers, rows, wrap=headers), page_footer(page, "Agents"))
 
 

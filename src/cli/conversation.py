@@ -24,10 +24,10 @@ from .arguments import (
     SourceName,
     full_id,
 )
+from .creating import print_selection, tell_how_to_repeat
 from .exits import UsageError
 from .messages import print_messages
-from .output import answer, excerpt, fields, note, page_footer, print_json, say, short, table, when
-from .shell import command
+from .output import answer, excerpt, fields, page_footer, print_json, say, short, table, when
 
 app = App(name="conversation")
 for function in (library.select, library.fork, library.rm, library.clear, library.export):
@@ -102,20 +102,11 @@ async def new(
 ) -> None:
     """Start a conversation and select it. Earlier ones stay."""
     seen, request_id = await expected.selection(client, agent), request_id or str(uuid4())
-    again = ["--request-id", request_id, "--expected-revision", seen.revision]
-    again += ["--expected-conversation", seen.conversation_id or "none"]
-    if title is not None:
-        again += ["--title", title]
-    if source is not None:
-        again += ["--source", source]
-    if json:
-        again.append("--json")
-    note(f"If no answer comes, this repeats the request safely:\n{command('conversation', 'new', agent, *again)}")
+    tell_how_to_repeat(("new", agent), request_id, seen, {"--title": title, "--source": source}, json)
     made = await client.agent(agent).new_conversation(
         title=title, source_id=source, expected_selection=seen, request_id=request_id
     )
-    state = "is selected" if made.selection.conversation_id == made.conversation.id else "exists, and is not selected"
-    answer(made, json, f"{made.conversation.title} ({short(made.conversation.id)}) {state}.")
+    print_selection(made, json)
 
 
 @app.command

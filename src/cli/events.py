@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
 from ..services import export
-from ..services.snapshot import connected, counted, quietly
+from ..services.snapshot import EVENTS_AT_ONCE, connected, counted, quietly
 from ..storage import log
 from ..wire.base import MAX_INTEGER
 from ..wire.checks import LogHead
@@ -68,7 +68,7 @@ def export_events(
     with connected(this_home()) as db, progress_bars() as progress:
         total = max(log.head(db)[0] - after, 0)
         shown = quietly if sys.stdout.isatty() else progress
-        sys.stdout.buffer.writelines(counted(export.lines(db, after), shown, "Writing events", total, 2000))
+        sys.stdout.buffer.writelines(counted(export.lines(db, after), shown, "Writing events", total, EVENTS_AT_ONCE))
 
 
 @app.command(name="verify")

@@ -9,7 +9,7 @@ from prompt_toolkit.key_binding import KeyBindings
 
 from ..client.agent import AgentClient
 from ..client.home import Client
-from ..wire.agents import NO_MODEL
+from ..wire.agents import NO_MODEL, answerer
 from ..wire.conversations import Selection
 from ..wire.errors import ConversationConflict, ConversationUnavailable
 from ..wire.limits import size_text
@@ -37,8 +37,9 @@ class InteractiveChat:
 
     async def run(self) -> None:
         agent = await self._agent.get()
-        say(f"{agent.name}, model {agent.model}. /help lists commands, and Ctrl-D leaves.", "dim")
-        if agent.model == NO_MODEL:
+        model = answerer(agent.model, agent.command)
+        say(f"{agent.name}, model {model}. /help lists commands, and Ctrl-D leaves.", "dim")
+        if model == NO_MODEL:
             say("With no model, try /ls, /read PATH, /write PATH TEXT and /deliver PATH.", "dim")
         await self._show_selected()
         prompt = _prompt()

@@ -27,8 +27,9 @@ from .arguments import (
     Yes,
     full_id,
 )
+from .creating import print_selection, tell_how_to_repeat
 from .exits import ExitCode, UsageError, complain
-from .output import answer, note, page_footer, short, table, write
+from .output import answer, page_footer, short, table, write
 from .progress import progress_bars
 from .shell import command
 from .stdin import confirm
@@ -67,7 +68,7 @@ async def select(
     """Resume a conversation: chat goes to it from now on."""
     id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
     resumed = await client.agent(agent).select_conversation(id, expected_selection=seen)
-    answer(resumed, json, f"{_named(resumed.conversation)} is selected.")
+    print_selection(resumed, json)
 
 
 async def fork(
@@ -85,19 +86,11 @@ async def fork(
     """Copy a conversation's history into a new one, and select that."""
     id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
     request_id = request_id or str(uuid4())
-    again = ["--request-id", request_id, "--expected-revision", seen.revision]
-    again += ["--expected-conversation", seen.conversation_id or "none"]
-    for option, value in (("--message-id", message_id), ("--title", title)):
-        if value is not None:
-            again += [option, value]
-    if json:
-        again.append("--json")
-    note(f"If no answer comes, this repeats the request safely:\n{command('conversation', 'fork', agent, id, *again)}")
+    tell_how_to_repeat(("fork", agent, id), request_id, seen, {"--message-id": message_id, "--title": title}, json)
     made = await client.agent(agent).fork_conversation(
         id, message_id=message_id, title=title, expected_selection=seen, request_id=request_id
     )
-    state = "is selected" if made.selection.conversation_id == made.conversation.id else "exists, and is not selected"
-    answer(made, json, f"{_named(made.conversation)} {state}.")
+    print_selection(made, json)
 
 
 async def rm(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
@@ -162,10 +155,6 @@ async def export(
             write(decoder.decode(chunk))
         else:
             sys.stdout.buffer.write(chunk)
-
-
-def _named(conversation: Conversation) -> str:
-    return f"{conversation.title} ({short(conversation.id)})"
 
 
 def _session_files(path: Path, failures: list[Exception]) -> list[Path]:

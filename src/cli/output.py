@@ -11,10 +11,9 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..wire.base import Listing
+from ..wire.base import SHORT_ID_CHARACTERS, Listing
 from ..wire.lines import json_line
 
-SHORT_ID_CHARACTERS = 8
 PIPE_COLUMNS = 10_000  # a program that reads a table wants each row on one line
 
 # Controls but tab and newline, the marks that reorder a line, and the surrogates that stand for undecodable bytes.

@@ -13,7 +13,7 @@ import uvloop
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
-from ..wire.agents import NO_MODEL, Agent
+from ..wire.agents import NO_MODEL, Agent, answerer
 from ..wire.discovery import default_home
 from .output import say
 from .shell import command, quote
@@ -50,9 +50,10 @@ async def _serve(host: str, port: int, model: str | None) -> None:
 
 
 def _greet(url: str, home: Path, agent: Agent | None, link: str | None) -> None:
+    lacks_model = agent and answerer(agent.model, agent.command) == NO_MODEL
     if agent is None:
         steps = [command("agent", "create", "assistant")]
-    elif agent.model == NO_MODEL:
+    elif lacks_model:
         steps = [command("chat", agent.name, text) for text in ("/write hello.txt Hello", "/deliver hello.txt")]
         steps.append(command("result", "list"))
     else:
@@ -63,7 +64,7 @@ def _greet(url: str, home: Path, agent: Agent | None, link: str | None) -> None:
     say(f"Home: {home}")
     say("\nNext, in another terminal:")
     say("\n".join(f"  {step}" for step in steps), "cyan")
-    if agent and agent.model == NO_MODEL:
+    if agent and lacks_model:
         say(f"\n{agent.name} has no model yet. Start the daemon with your provider's key, then:")
         say("  " + command("agent", "edit", agent.name, "--model", "PROVIDER:NAME"), "cyan")
     say("\nCtrl-C stops the daemon.", "dim")

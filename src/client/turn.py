@@ -8,10 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from ..wire.context import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply, RunContext
+from ..wire.context import RunContext
 from ..wire.errors import DeliveryRefused, NoTurn
 from ..wire.lines import json_line
 from ..wire.results import Result
+from ..wire.turn_socket import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply
 
 
 def current_turn() -> "CurrentTurn":

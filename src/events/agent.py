@@ -8,9 +8,6 @@ from ..wire.errors import AgentBusy, InvalidRequest
 from ..wire.limits import NAME_CHARACTERS
 from .base import Event, Id, Name, TextId, Value
 
-# Stands where a model's name would, for an Agent that has a command.
-PROGRAM = "command"
-
 
 class Profile(Value, frozen=True):
     """An Agent's settings. `setup` cites those that are free text, such as its instructions."""
@@ -91,13 +88,13 @@ def valid_model(model: str | None) -> str:
     return f"{provider.lower()}:{name.strip()}"
 
 
-def require_lease(workload: Workload) -> None:
+def require_lease_free(workload: Workload) -> None:
     if workload.leased:
         raise AgentBusy("The Agent is busy. Wait for its work to end, or cancel it.")
 
 
 def require_idle(workload: Workload) -> None:
-    require_lease(workload)
+    require_lease_free(workload)
     if workload.uncertain:
         raise AgentBusy("A queued message was cut off by a crash. Check it, then run `turnlog queue reconcile`.")
     if workload.waiting:
@@ -109,10 +106,10 @@ def update(agent: AgentState, profile: Profile) -> list[Event]:
 
 
 def move(agent: AgentState, team_id: str, workload: Workload) -> list[Event]:
-    require_lease(workload)
+    require_lease_free(workload)
     return [AgentMoved(agent.id, agent.team_id, team_id)]
 
 
 def delete(agent: AgentState, workload: Workload) -> list[Event]:
-    require_lease(workload)
+    require_lease_free(workload)
     return [AgentDeleted(agent.id, agent.team_id)]

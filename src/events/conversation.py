@@ -67,7 +67,7 @@ class ConversationTruncated(ConversationEvent, frozen=True):
     summary_at: int | None
 
 
-class Origin(Value, frozen=True):
+class Provenance(Value, frozen=True):
     """Who made a conversation id, and how. It outlives the conversation."""
 
     agent_id: str
@@ -83,8 +83,8 @@ def default_title(made_before: int) -> str:
     return f"Conversation {made_before + 1}"
 
 
-def is_repeat(origin: Origin | None, agent_id: str, request: Creation) -> bool:
-    if origin and origin != Origin(agent_id, request, erased=False):
+def is_repeat(origin: Provenance | None, agent_id: str, request: Creation) -> bool:
+    if origin and origin != Provenance(agent_id, request, erased=False):
         raise ConversationRequestConflict("This requestId was already used with other input. Send a new one.")
     return origin is not None
 

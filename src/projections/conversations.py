@@ -13,7 +13,7 @@ from ..events.conversation import (
     ConversationRenamed,
     ConversationTruncated,
     Creation,
-    Origin,
+    Provenance,
 )
 from ..events.erasure import ConversationPurged, ConversationRewritten
 from ..events.run import RunSettled, RunStarted
@@ -157,10 +157,10 @@ def summary_at(db: Db, conversation_id: str) -> int | None:
     return start
 
 
-def origin(db: Db, conversation_id: str) -> Origin | None:
+def provenance(db: Db, conversation_id: str) -> Provenance | None:
     query = "SELECT agent_id, request, erased FROM conversations WHERE conversation_id = ?"
     if row := db.execute(query, (conversation_id,)).fetchone():
-        return Origin(row[0], row[1] and msgspec.json.decode(row[1], type=Creation), bool(row[2]))
+        return Provenance(row[0], row[1] and msgspec.json.decode(row[1], type=Creation), bool(row[2]))
     return None
 
 

@@ -53,6 +53,10 @@ def of_agent(db: Db, agent_id: str) -> TeamRow:
     return get(db, agents.get(db, agent_id).team_id)
 
 
+def workspace_of(db: Db, home: Home, agent_id: str) -> Path:
+    return of_agent(db, agent_id).workspace(home)
+
+
 def page(db: Db, page: Page) -> tuple[list[TeamRow], int]:
     rows = db.execute(f"{_SELECT} ORDER BY position DESC LIMIT ? OFFSET ?", (page.limit, page.offset))
     return [TeamRow(*row) for row in rows], scalar(db, "SELECT COUNT(*) FROM teams")

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ..projections import conversations, spans, teams
-from ..services import agents, editing, history, notes, policies, sources
+from ..services import agents, history, notes, policies, sources
+from ..services.conversations import selected
 from ..storage import pi
 from ..storage.database import Db
 from ..storage.home import Home
@@ -53,7 +54,7 @@ def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scop
     return Briefing(
         conversation_id,
         agent,
-        Workspace(teams.of_agent(db, agent_id).workspace(home)),
+        Workspace(teams.workspace_of(db, home, agent_id)),
         "\n\n".join(
             filter(
                 None,
@@ -73,7 +74,7 @@ def context_of(db: Db, conversation_id: str, file: Transcript, limits: Limits) -
 
 
 def of_next_chat(db: Db, home: Home, agent_id: str) -> RunContext:
-    conversation_id = editing.selected(db, agent_id)
+    conversation_id = selected(db, agent_id)
     with history.opened(db, home, agent_id, conversation_id) as file:
         return prepare(db, home, agent_id, conversation_id, None, file).shown()
 

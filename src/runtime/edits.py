@@ -1,6 +1,6 @@
 """Compact and truncate, from taking the lease to giving it back."""
 
-from ..services import agents, editing, history
+from ..services import agents, editing, history, leasing
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.pi import PiMessage
@@ -26,7 +26,7 @@ SUMMARISE = (
 
 async def truncate(service: Service, actor: str, agent_id: str, asked: Truncate) -> Truncated:
     store, expected = service.store, asked.expected_selection.as_selection()
-    async with leased(store, actor, agent_id, editing.take_lease, "truncate", expected) as conversation_id:
+    async with leased(store, actor, agent_id, leasing.take_for_edit, "truncate", expected) as conversation_id:
         where = (store.home, agent_id, conversation_id)
         before = await store.read_in_thread(editing.count, *where)
         if before != asked.keep_count:
@@ -37,7 +37,7 @@ async def truncate(service: Service, actor: str, agent_id: str, asked: Truncate)
 
 async def compact(service: Service, actor: str, agent_id: str, asked: Compact) -> Compacted:
     store, expected = service.store, asked.expected_selection.as_selection()
-    async with leased(store, actor, agent_id, editing.take_lease, "compact", expected) as conversation_id:
+    async with leased(store, actor, agent_id, leasing.take_for_edit, "compact", expected) as conversation_id:
         agent, where = require_model(store.read(agents.get, agent_id)), (store.home, agent_id, conversation_id)
         earlier = await store.read_in_thread(_to_summarise, *where)
         if not earlier.runs:

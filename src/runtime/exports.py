@@ -52,7 +52,7 @@ async def _run(store: Store, job: Job) -> None:
     rows, error = None, None
     try:
         source = sources.get(store.db, store.home, job.agent_id, job.source_id)
-        workspace = Workspace(teams.of_agent(store.db, job.agent_id).workspace(store.home))
+        workspace = Workspace(teams.workspace_of(store.db, store.home, job.agent_id))
         rows = await read(source, store.home, job.sql or "", EXPORT_SECONDS, partial(_write, workspace, job))
     except (SourceError, WorkspaceError, TurnlogError) as failure:
         error = cut_end(str(failure), 2000)

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from ..services import editing
+from ..services import leasing
 from ..services.store import Store
 from ..storage.transaction import Transaction
 from ..wire.errors import Stopping
@@ -41,4 +41,4 @@ async def _release(store: Store, actor: str, agent_id: str, taking: asyncio.Futu
     await asyncio.wait([taking])
     if not taking.exception():
         with suppress(Stopping):  # the next start releases it
-            await store.write_patiently(actor, editing.release_lease, agent_id)
+            await store.write_patiently(actor, leasing.release, agent_id)

@@ -5,8 +5,9 @@ from contextlib import AsyncExitStack
 from ..storage.pi import PiMessage
 from ..wire.runs import Input
 from .briefing import Briefing
+from .failure import RunFailed
 from .models.choice import model_for
-from .models.model import ModelError, Prompt
+from .models.model import Prompt
 from .recorder import Recorder
 from .tools.mcp import mcp_tools
 
@@ -26,4 +27,4 @@ async def converse(briefing: Briefing, given: Input, asked: PiMessage, recorder:
                 return
             for call in reply.calls:
                 prompt.own.append(await recorder.use_tool(tools, briefing.workspace, call))
-    raise ModelError(f"The run used all of its {steps} model steps. Ask for less, or raise the Agent's limits.steps.")
+    raise RunFailed(f"The run used all of its {steps} model steps. Ask for less, or raise the Agent's limits.steps.")

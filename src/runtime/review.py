@@ -4,9 +4,9 @@ import re
 
 import msgspec
 
-from ..projections import notes as stamps
+from ..projections import notes as note_view
 from ..projections import spans
-from ..services import agents, history, notes
+from ..services import agents, history, leasing, notes
 from ..storage.database import Db
 from ..storage.home import Home
 from ..wire.errors import ConversationUnavailable
@@ -36,7 +36,7 @@ _BULLET = re.compile(r"^([-*•]|\d{1,2}[.)])(\s+|$)")
 
 async def review(service: Service, actor: str, agent_id: str) -> Reviewed:
     store = service.store
-    async with leased(store, actor, agent_id, notes.begin_review):
+    async with leased(store, actor, agent_id, leasing.take_for_review):
         batch = await store.read_in_thread(_batch, store.home, agent_id)
         if not batch:
             return Reviewed(0, [])
@@ -51,7 +51,7 @@ def _batch(db: Db, home: Home, agent_id: str) -> dict[str, str]:
     batch: dict[str, str] = {}
     damaged: set[str] = set()
     room = BATCH_BYTES
-    for run_id, conversation_id, start in stamps.unreviewed(db, agent_id):
+    for run_id, conversation_id, start in note_view.unreviewed(db, agent_id):
         if conversation_id in damaged:
             continue
         try:

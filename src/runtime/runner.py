@@ -11,9 +11,10 @@ from ..events.base import SYSTEM, Event, agent_actor
 from ..events.lease import LeaseReleased
 from ..events.run import RunEvent, RunSettled, RunState
 from ..projections import approvals, results, runs
-from ..services import history, inputs
-from ..services.inputs import Outcome, Request
+from ..services import history, inputs, settling
+from ..services.inputs import Submission
 from ..services.runs import exit_of
+from ..services.settling import Outcome
 from ..services.store import RETRY_SECONDS, Store
 from ..storage.database import Db
 from ..storage.transaction import Transaction
@@ -61,7 +62,7 @@ class Runner:
         for feed in self._feeds.values():
             feed.abandon(_stopping())
 
-    async def submit(self, actor: str, agent_id: str, request: Request) -> tuple[RunState, Feed]:
+    async def submit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
         """Returns once the input is on disk. The run goes on whatever becomes of the caller."""
         if self._stopping:
             raise _stopping()
@@ -102,7 +103,7 @@ class Runner:
         turn.stop("The run was cancelled.")
         await (await self.follow(turn.run.id)).exit()
 
-    async def _admit(self, actor: str, agent_id: str, request: Request) -> tuple[RunState, Feed]:
+    async def _admit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
         await self._check_ahead(agent_id, request)
         run, started = await self._store.write(actor, inputs.admit, agent_id, request)
         require_not_held(self._store.db, run)
@@ -111,7 +112,7 @@ class Runner:
             await feed.first()
         return run, feed
 
-    async def _check_ahead(self, agent_id: str, request: Request) -> None:
+    async def _check_ahead(self, agent_id: str, request: Submission) -> None:
         """Hash a transcript that has not been seen yet here, so that the writer need not."""
         target = request.conversation_id or (request.expected and request.expected.conversation_id)
         if target and self._store.home.known.of(target).verified is None:
@@ -206,4 +207,4 @@ def _stopping() -> Stopping:
 
 
 def _record_exit(tx: Transaction, run_id: str, outcome: Outcome, final_text: str) -> Exit | None:
-    return exit_of(tx.db, inputs.settle(tx, run_id, outcome), final_text)
+    return exit_of(tx.db, settling.settle(tx, run_id, outcome), final_text)

@@ -40,7 +40,7 @@ async def keep_sending(
 
 
 async def notify(store: Store, site: str, url: str, send: Send) -> None:
-    notice = await store.read_in_thread(notices.notice, store.home, site, send)
+    notice = await store.read_in_thread(notices.notice, site, send)
     headers = {"Content-Type": "application/json"}
     try:
         async with (

@@ -8,7 +8,7 @@ CUT = " […]"
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@]+@")
-_SHORTEST_SECRET = 6  # hiding a placeholder key such as "x" would garble every message
+SHORTEST_SECRET = 6  # hiding a placeholder key such as "x" would garble every message
 
 
 def well_formed(text: str) -> str:
@@ -40,6 +40,6 @@ def without_secrets(text: str, named: Collection[str] = ()) -> str:
     """For errors from outside, which may quote the key or address that they were given, or a `named` variable."""
     for name, value in sorted(os.environ.items(), key=lambda variable: -len(variable[1])):
         # A key pasted with a line break is quoted without it, or with it escaped.
-        if len(secret := value.strip()) >= _SHORTEST_SECRET and (name in named or _SECRET_NAME.search(name)):
+        if len(secret := value.strip()) >= SHORTEST_SECRET and (name in named or _SECRET_NAME.search(name)):
             text = text.replace(secret, f"[{name}]")
     return _URL_LOGIN.sub("", well_formed(text))

@@ -5,11 +5,10 @@ import logging
 import sqlite3
 from contextlib import suppress
 
-from ..events.agent import PROGRAM
 from ..events.run import RunState
 from ..projections import selections
 from ..services import history, inputs
-from ..services.inputs import Outcome
+from ..services.settling import Outcome
 from ..services.store import Store
 from ..storage import pi
 from ..storage.appender import Appender
@@ -17,11 +16,12 @@ from ..storage.database import Db
 from ..storage.pi import Block
 from ..storage.workspace import WorkspaceError
 from ..wire import frames
+from ..wire.agents import answerer
 from ..wire.errors import UNEXPECTED, TurnlogError
 from ..wire.runs import ExitKind, Input
 from . import briefing, loop
+from .failure import RunFailed
 from .feed import Feed
-from .models.model import ModelError
 from .programs import agent as program
 from .recorder import Recorder
 
@@ -58,7 +58,7 @@ class Turn:
             if recorder.streamed:
                 # What the person has already read stays in the history.
                 cut, agent = [Block("text", "".join(recorder.streamed))], self._briefing.agent
-                model = PROGRAM if agent.command else agent.model
+                model = answerer(agent.model, agent.command)
                 with suppress(OSError, TurnlogError):
                     recorder.record(pi.assistant(cut, model, "error" if kind == "failed" else "aborted"))
             await asyncio.to_thread(recorder.appender.sync)
@@ -84,7 +84,7 @@ class Turn:
         except TimeoutError:
             seconds = self._briefing.agent.limits.seconds
             return "failed", f"The run timed out after {seconds} s. Check the Agent, or raise its limits.seconds."
-        except (ModelError, TurnlogError, WorkspaceError) as error:
+        except (RunFailed, TurnlogError, WorkspaceError) as error:
             return "failed", str(error)
         except OSError as error:
             return "failed", _disk_failed(error)
@@ -98,7 +98,7 @@ class Turn:
         home, ids = self._store.home, (self.run.agent_id, self.run.conversation_id)
         given = self._given or inputs.stored_input(db, self.run)
         if given is None:
-            raise ModelError("The waiting message is missing from the database. Send it again.")
+            raise RunFailed("The waiting message is missing from the database. Send it again.")
         with history.opened(db, home, *ids, write=True) as transcript:
             self._briefing = briefing.prepare(db, home, *ids, self.run.scope, transcript)
             leaf = history.leaf(db, self.run.conversation_id, transcript)

@@ -17,7 +17,7 @@ from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, 
 from ..wire.base import Page, given_fields
 from ..wire.errors import AgentBusy, AlreadyExists, NotFound
 from ..wire.teams import NewTeam
-from . import approvals, chats, inputs, jobs, outbox, setups
+from . import approvals, chats, jobs, outbox, settling, setups
 from .setups import Setup
 from .teams import create as create_team
 
@@ -70,7 +70,7 @@ def delete(tx: Transaction, agent_id: str) -> None:
     deleted = rules.delete(agent, runs.workload(tx.db, agent_id))
     approvals.cancel_where(tx, lambda hold: agent_id in hold.parties, "The Agent was deleted.")
     for run in runs.open_of(tx.db, agent_id):
-        inputs.drop(tx, run.id, "The Agent was deleted.")
+        settling.drop(tx, run.id, "The Agent was deleted.")
     jobs.cancel_all(tx, agent_id)
     chats.unpair_all(tx, agent_id)
     outbox.give_up(tx, lambda send: send.agent_id == agent_id and send.status == "pending", "The Agent was deleted.")

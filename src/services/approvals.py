@@ -27,7 +27,7 @@ from ..wire.approvals import Approval, ApprovalList, ApprovalStatus, HeldFile
 from ..wire.base import Page
 from ..wire.errors import ApprovalRevalidationFailed, Forbidden, PreviewUnsupported
 from ..wire.results import Result
-from . import inputs, outbox, previews
+from . import inputs, outbox, previews, settling
 from .publishing import reclaim
 from .store import Store
 
@@ -106,7 +106,7 @@ def _end(tx: Transaction, hold: Hold, how: type[Transition], reason: str | None)
     if hold.result_id:
         reclaim(tx)
     else:
-        inputs.drop(tx, hold.run_id, f"The message was not run: its approval is {rules.status_after(transition)}.")
+        settling.drop(tx, hold.run_id, f"The message was not run: its approval is {rules.status_after(transition)}.")
     return get(tx.db, hold.id)
 
 

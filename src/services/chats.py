@@ -14,7 +14,8 @@ from ..wire.errors import NotFound, TurnlogError
 from ..wire.pairings import PairingList
 from ..wire.runs import Input
 from . import inputs, outbox
-from .inputs import Request
+from .conversations import selected_or_first
+from .inputs import Submission
 
 
 class Media(Value, frozen=True):
@@ -55,13 +56,13 @@ def unpair_all(tx: Transaction, agent_id: str | None = None) -> None:
 
 def page(db: Db, page: Page) -> PairingList:
     found = chats.pairings(db)
-    return PairingList(len(found), page.limit, page.offset, found[page.offset :][: page.limit])
+    return PairingList(len(found), page.limit, page.offset, page.of(found))
 
 
 def receive(tx: Transaction, update: str, chat_id: int, content: Content) -> None:
     """Bind a message to the selection as it is now. Its file may take long to fetch."""
     if (agent_id := chats.agent_of(tx.db, chat_id)) and not chats.was_received(tx.db, update):
-        conversation_id, stored = inputs.selected_or_first(tx, agent_id), texts.put(tx.db, msgspec.json.encode(content))
+        conversation_id, stored = selected_or_first(tx, agent_id), texts.put(tx.db, msgspec.json.encode(content))
         tx.emit([UpdateReceived(chat_id, agent_id, update, conversation_id, stored)])
 
 
@@ -74,7 +75,7 @@ def handle(tx: Transaction, update: OpenUpdate, given: Input | str) -> None:
     if update not in chats.open_updates(tx.db):
         return
     if isinstance(given, Input):
-        request = Request("telegram", given, conversation_id=update.conversation_id, cause_id=str(update.chat_id))
+        request = Submission("telegram", given, conversation_id=update.conversation_id, cause_id=str(update.chat_id))
         try:
             with tx.attempt():
                 _close(tx, update, inputs.admit(tx, update.agent_id, request)[0].id)

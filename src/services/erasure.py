@@ -22,7 +22,7 @@ from . import history
 
 def purge(tx: Transaction, agent_id: str, conversation_id: str) -> None:
     conversations.get(tx.db, agent_id, conversation_id)
-    agent.require_lease(runs.workload(tx.db, agent_id))
+    agent.require_lease_free(runs.workload(tx.db, agent_id))
     if conversation_id in _needed(tx.db, agent_id):
         raise ConversationInUse(
             "A waiting message, a pending approval or a running export still needs this conversation. "
@@ -34,7 +34,7 @@ def purge(tx: Transaction, agent_id: str, conversation_id: str) -> None:
 def clear(tx: Transaction, agent_id: str, asked: Clear) -> Cleared:
     if not asked.confirm:
         raise InvalidRequest("Clearing erases this Agent's history for good. Send `confirm: true` to do that.")
-    agent.require_lease(runs.workload(tx.db, agent_id))
+    agent.require_lease_free(runs.workload(tx.db, agent_id))
     needed, run_ids, deleted = _needed(tx.db, agent_id), runs.ids_by_conversation(tx.db, agent_id), 0
     for conversation in conversations.page(tx.db, agent_id, EVERYTHING):
         kept = needed.get(conversation.id, set())
@@ -78,7 +78,7 @@ def _purge(tx: Transaction, agent_id: str, conversation_id: str, run_ids: list[s
 def _rewrite(tx: Transaction, agent_id: str, conversation_id: str, erased: list[str], kept: list[RunState]) -> None:
     """Replace a transcript with one that has only the kept runs, one after another."""
     ids, leaf, moved = (agent_id, conversation_id), None, []
-    workspace = teams.of_agent(tx.db, agent_id).workspace(tx.home)
+    workspace = teams.workspace_of(tx.db, tx.home, agent_id)
     started = sorted((run for run in kept if run.turn_index is not None), key=lambda run: run.turn_index or 0)
     staying = {run.id: _entries(tx, run) for run in started}  # first, because readers find the new file from now on
     with tx.new_file(tx.home.transcript(*ids)) as file:

@@ -7,7 +7,7 @@ from ..wire.errors import CommunicationDenied
 from ..wire.limits import WAKE_CHAIN
 from ..wire.runs import WORKSPACE_TOOLS, Input, Scope
 from . import inputs
-from .inputs import Request
+from .inputs import Submission
 
 WAKE_SCOPE = Scope((*WORKSPACE_TOOLS, "send_message"))
 
@@ -22,5 +22,5 @@ def send(tx: Transaction, sender: str, recipient: str, text: str, from_run_id: s
             f"{WAKE_CHAIN} Agents have woken each other in a row, which is the limit. Send no more."
         )
     given = Input(f"[A message from Agent {author.profile.name}]\n\n{Input(text).message}")
-    wake = Request("inbox", given, scope=WAKE_SCOPE, sender_id=author.id, cause_id=from_run_id, depth=depth)
+    wake = Submission("inbox", given, scope=WAKE_SCOPE, sender_id=author.id, cause_id=from_run_id, depth=depth)
     return inputs.admit(tx, agents.id_of(tx.db, recipient), wake)[0]

@@ -7,22 +7,22 @@ import msgspec
 
 from ..events import agent, policy, selection
 from ..events import run as rules
-from ..events.base import Span, Value
+from ..events.base import Value
 from ..events.policy import USER
-from ..events.run import RunAccepted, RunQueued, RunSettled, RunStarted, RunState
+from ..events.run import RunAccepted, RunQueued, RunStarted, RunState
 from ..projections import agents, approvals, conversations, runs, selections
 from ..storage import texts
 from ..storage.database import Db
 from ..storage.transaction import Transaction
+from ..wire.agents import PROGRAM, answerer
 from ..wire.conversations import Selection
 from ..wire.errors import RunRequestConflict
-from ..wire.runs import Attachment, ExitKind, Input, Origin, Scope, Usage
-from . import history, outbox, policies, setups, sources
-from .conversations import begin
-from .publishing import reclaim
+from ..wire.runs import Attachment, Input, Origin, Scope
+from . import history, policies, setups, sources
+from .conversations import begin, selected_or_first
 
 
-class Request(Value, frozen=True, omit_defaults=True):
+class Submission(Value, frozen=True, omit_defaults=True):
     """An input and where it should go: to a named conversation, else to the selection, or for a run to a new one."""
 
     origin: Origin
@@ -41,15 +41,7 @@ class Request(Value, frozen=True, omit_defaults=True):
         return hashlib.sha256(msgspec.json.encode(self)).digest()
 
 
-class Outcome(Value, frozen=True):
-    kind: ExitKind
-    reason: str | None = None
-    steps: int = 0
-    usage: Usage = Usage()
-    span: Span | None = None
-
-
-def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, bool]:
+def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState, bool]:
     """Return the input's run, and whether this call started it."""
     if earlier := _repeated(tx.db, agent_id, request):
         return earlier, False
@@ -77,25 +69,26 @@ def admit(tx: Transaction, agent_id: str, request: Request) -> tuple[RunState, b
 
     # An input that starts at once goes straight to its transcript, and never touches the database.
     waits = held or request.origin not in ("chat", "run") or workload.leased or workload.waiting > 0
-    stored = _store(tx.db, request.input) if waits else (None, None)
-    fingerprint = texts.put(tx.db, request.fingerprint()) if request.request_id else None
-    ids = (str(uuid4()), agent_id, conversation_id)
-    origin, scope, cause = request.origin, request.scope, (request.cause_id, request.depth)
-    tx.emit([RunAccepted(*ids, origin, scope, request.request_id, fingerprint, *stored, held, *cause)])
-    run = runs.get(tx.db, ids[0])
+    message, attachments = _store(tx.db, request.input) if waits else (None, None)
+    accepted = RunAccepted(
+        run_id=str(uuid4()),
+        agent_id=agent_id,
+        conversation_id=conversation_id,
+        origin=request.origin,
+        scope=request.scope,
+        request_id=request.request_id,
+        fingerprint=texts.put(tx.db, request.fingerprint()) if request.request_id else None,
+        message=message,
+        attachments=attachments,
+        held=held,
+        cause_id=request.cause_id,
+        depth=request.depth,
+    )
+    tx.emit([accepted])
+    run = runs.get(tx.db, accepted.run_id)
     if held:
         policies.hold(tx, today, run, sender_id=request.sender_id)
     return (run, False) if waits else (_start(tx, run), True)
-
-
-def selected_or_first(tx: Transaction, agent_id: str) -> str:
-    """The selected conversation. On an empty selection, a first one is made and selected."""
-    current = selections.get(tx.db, agent_id)
-    if current.conversation_id:
-        return current.conversation_id
-    begin(tx, agent_id, conversation_id := str(uuid4()))
-    tx.emit(selection.select(agent_id, current, conversation_id))
-    return conversation_id
 
 
 def let_in(tx: Transaction, run_id: str) -> None:
@@ -109,25 +102,6 @@ def start_next(tx: Transaction, agent_id: str) -> RunState | None:
     """Hand the lease, if it is free, to the input that has waited longest."""
     run = runs.next_to_start(tx.db, agent_id)
     return _start(tx, run) if run else None
-
-
-def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
-    run = runs.get(tx.db, run_id)
-    if run.exit_kind:
-        return run
-    reason, ids = texts.put_str(tx.db, outcome.reason), (run.id, run.agent_id, run.conversation_id)
-    tx.emit([RunSettled(*ids, outcome.kind, reason, outcome.steps, outcome.usage, outcome.span)])
-    if outcome.span:
-        texts.erase(tx.db, run.message)
-    texts.erase(tx.db, run.attachments)
-    reclaim(tx)
-    outbox.run_ended(tx, run := runs.get(tx.db, run_id))
-    return run
-
-
-def drop(tx: Transaction, run_id: str, reason: str) -> None:
-    """End a run that never started."""
-    settle(tx, run_id, Outcome("interrupted", reason))
 
 
 def stored_input(db: Db, run: RunState) -> Input | None:
@@ -146,7 +120,7 @@ def _store(db: Db, given: Input) -> tuple[str | None, str | None]:
     return texts.put_str(db, given.message), files
 
 
-def _repeated(db: Db, agent_id: str, request: Request) -> RunState | None:
+def _repeated(db: Db, agent_id: str, request: Submission) -> RunState | None:
     earlier = runs.by_request(db, agent_id, request.request_id) if request.request_id else None
     if earlier and texts.get(db, earlier.fingerprint) != request.fingerprint():
         raise RunRequestConflict("This requestId was already used with another message or target. Send a new one.")
@@ -155,7 +129,7 @@ def _repeated(db: Db, agent_id: str, request: Request) -> RunState | None:
     return earlier
 
 
-def _target(tx: Transaction, agent_id: str, request: Request) -> str:
+def _target(tx: Transaction, agent_id: str, request: Submission) -> str:
     if request.conversation_id:
         return conversations.get(tx.db, agent_id, request.conversation_id).id
     if request.origin != "run":
@@ -165,16 +139,9 @@ def _target(tx: Transaction, agent_id: str, request: Request) -> str:
 
 
 def _start(tx: Transaction, run: RunState) -> RunState:
-    turn_index, profile = conversations.turns(tx.db, run.conversation_id), agents.get(tx.db, run.agent_id).profile
-    model = agent.PROGRAM if setups.get(tx.db, profile.setup).command else profile.model
-    allowed = (
-        [] if model == agent.PROGRAM else sources.allowed(tx.db, tx.home, run.agent_id, run.conversation_id, run.scope)
-    )
-    tx.emit(
-        [
-            RunStarted(
-                run.id, run.agent_id, run.conversation_id, turn_index, model, tuple(source.id for source in allowed)
-            )
-        ]
-    )
+    ids, profile = (run.agent_id, run.conversation_id), agents.get(tx.db, run.agent_id).profile
+    model = answerer(profile.model, setups.get(tx.db, profile.setup).command)
+    allowed = [] if model == PROGRAM else sources.allowed(tx.db, tx.home, *ids, run.scope)
+    turn_index = conversations.turns(tx.db, run.conversation_id)
+    tx.emit([RunStarted(run.id, *ids, turn_index, model, tuple(source.id for source in allowed))])
     return runs.get(tx.db, run.id)

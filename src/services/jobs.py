@@ -15,7 +15,7 @@ from ..wire.jobs import Job, JobEnd, JobList
 from ..wire.limits import RUNNING_JOBS
 from ..wire.runs import WORKSPACE_TOOLS, Input, Scope
 from . import inputs, outbox
-from .inputs import Request
+from .inputs import Submission
 
 
 def start(tx: Transaction, run_id: str, source_id: str, sql: str, path: str) -> str:
@@ -25,8 +25,17 @@ def start(tx: Transaction, run_id: str, source_id: str, sql: str, path: str) -> 
     if len(jobs.running(tx.db, run.agent_id)) >= RUNNING_JOBS:
         raise QueueFull(f"{RUNNING_JOBS} exports are already running for this Agent. Wait for one of them.")
     scope = Scope(tuple(tool for tool in WORKSPACE_TOOLS if run.scope is None or tool in run.scope.tools))
-    ids = (job_id, run.agent_id, run.conversation_id, run.id, source_id)
-    tx.emit([JobStarted(*ids, texts.put(tx.db, sql.encode()), path, scope)])
+    started = JobStarted(
+        job_id=job_id,
+        agent_id=run.agent_id,
+        conversation_id=run.conversation_id,
+        run_id=run.id,
+        source_id=source_id,
+        sql=texts.put(tx.db, sql.encode()),
+        path=path,
+        scope=scope,
+    )
+    tx.emit([started])
     return job_id
 
 
@@ -35,7 +44,7 @@ def finish(tx: Transaction, job_id: str, rows: int | None, error: str | None) ->
     for job in (job for job in jobs.running(tx.db) if job.id == job_id):
         news = f"failed: {error}" if error else f"is finished, with {rows} rows. Deliver it if it was asked for."
         given, scope = Input(f"[The export to {job.path} {news}]"), jobs.follow_up_scope(tx.db, job_id)
-        request = Request("job", given, conversation_id=job.conversation_id, scope=scope, cause_id=job_id)
+        request = Submission("job", given, conversation_id=job.conversation_id, scope=scope, cause_id=job_id)
         try:
             with tx.attempt():
                 follow_up: str | None = inputs.admit(tx, job.agent_id, request)[0].id

@@ -4,9 +4,7 @@ from uuid import uuid4
 
 from msgspec import UNSET
 
-from ..events import agent as agent_rules
 from ..events import note as rules
-from ..events.lease import LeaseTaken
 from ..events.note import (
     CandidateAccepted,
     CandidateProposed,
@@ -18,7 +16,7 @@ from ..events.note import (
     NoteState,
     ReviewCompleted,
 )
-from ..projections import agents, notes, runs
+from ..projections import agents, notes
 from ..storage import texts
 from ..storage.database import Db
 from ..storage.transaction import Transaction
@@ -54,7 +52,7 @@ def delete(tx: Transaction, agent_id: str, note_id: str) -> None:
 
 def page(db: Db, agent_id: str, page: Page) -> NoteList:
     found = notes.of_agent(db, agent_id)
-    shown = [_note(db, one) for one in found[page.offset :][: page.limit]]
+    shown = [_note(db, one) for one in page.of(found)]
     return NoteList(len(found), page.limit, page.offset, shown, notes.used_bytes(db, agent_id), NOTES_BYTES)
 
 
@@ -63,11 +61,6 @@ def for_model(db: Db, agent_id: str) -> str:
     found = (_note(db, one) for one in reversed(notes.of_agent(db, agent_id)))
     lines = [f"[{note.kind}] {note.text}" for note in found if note.text]
     return "\n".join((LEAD, *lines)) if lines else ""
-
-
-def begin_review(tx: Transaction, agent_id: str) -> None:
-    agent_rules.require_idle(runs.workload(tx.db, agents.get(tx.db, agent_id).id))
-    tx.emit([LeaseTaken(agent_id, "review", None)])
 
 
 def complete_review(tx: Transaction, agent_id: str, run_ids: tuple[str, ...], proposed: list[str]) -> Reviewed:
@@ -88,7 +81,7 @@ def complete_review(tx: Transaction, agent_id: str, run_ids: tuple[str, ...], pr
 
 def candidates(db: Db, agent_id: str, page: Page) -> CandidateList:
     found = notes.candidates_of(db, agent_id)
-    shown = [_candidate(db, one) for one in found[page.offset :][: page.limit]]
+    shown = [_candidate(db, one) for one in page.of(found)]
     return CandidateList(len(found), page.limit, page.offset, shown)
 
 

@@ -24,7 +24,7 @@ class Notice(Wire, frozen=True, omit_defaults=True):
     run_id: str | None = None
 
 
-def notice(db: Db, home: Home, site: str, send: Send) -> Notice:
+def notice(db: Db, site: str, send: Send) -> Notice:
     name, link = agents.get(db, send.agent_id).profile.name, f"{site}/settings/agents/{send.agent_id}"
     text = texts.get_str(db, send.text) or ""
     if send.approval_id:
@@ -47,7 +47,7 @@ def for_chat(db: Db, home: Home, site: str, send: Send) -> str:
         return texts.get_str(db, send.text) or ""
     if send.kind == "reply":
         return _reply(db, home, send.run_id or "")
-    told = notice(db, home, site, send)
+    told = notice(db, site, send)
     excerpt = approvals.get(db, send.approval_id).excerpt if send.approval_id else None
     return "\n\n".join(filter(None, (told.text, excerpt, told.link)))
 

@@ -48,13 +48,24 @@ def hold(
     tx: Transaction, policy: PolicyState, run: RunState, result_id: str | None = None, sender_id: str | None = None
 ) -> None:
     """Ask for approval of a run's file, or else of its input."""
-    approval_id, expires_at = str(uuid4()), tx.now + tx.home.settings.approval_ttl_seconds * 1000
     attempt: AttemptKind = "library" if run.origin in BACKGROUND else "telegram" if run.origin == "telegram" else "http"
     payload: PayloadKind = "result" if result_id else "message" if sender_id else "input"
-    where, what = (policy.team_id, run.agent_id, run.conversation_id, run.id), (attempt, payload, result_id, sender_id)
-    chat_id = outbox.chat_for_files(tx, run) if result_id else None
-    tx.emit([ApprovalRequested(approval_id, *where, *what, policy.revision, expires_at, chat_id)])
-    outbox.announce(tx, run.agent_id, "hold", approval_id=approval_id)
+    requested = ApprovalRequested(
+        approval_id=str(uuid4()),
+        team_id=policy.team_id,
+        agent_id=run.agent_id,
+        conversation_id=run.conversation_id,
+        run_id=run.id,
+        attempt_kind=attempt,
+        payload_kind=payload,
+        result_id=result_id,
+        sender_id=sender_id,
+        policy_revision=policy.revision,
+        expires_at=tx.now + tx.home.settings.approval_ttl_seconds * 1000,
+        chat_id=outbox.chat_for_files(tx, run) if result_id else None,
+    )
+    tx.emit([requested])
+    outbox.announce(tx, run.agent_id, "hold", approval_id=requested.approval_id)
 
 
 def recipients(db: Db, agent_id: str) -> list[str]:

@@ -37,9 +37,21 @@ def publish(tx: Transaction, run_id: str, tool_call_id: str, file: Captured) -> 
     rules.require_room(quota.get(tx.db, tx.home.settings.quota_bytes), len(file.data))
 
     result_id = str(uuid4())
-    source = (today.team_id, run.agent_id, run.conversation_id, run.id, tool_call_id, today.revision)
+    published = ResultPublished(
+        result_id=result_id,
+        team_id=today.team_id,
+        agent_id=run.agent_id,
+        conversation_id=run.conversation_id,
+        run_id=run.id,
+        tool_call_id=tool_call_id,
+        policy_revision=today.revision,
+        name=file.name,
+        mime_type=mime_type(file.name),
+        byte_length=len(file.data),
+        sha256=file.sha256,
+    )
     blobs.put(tx.db, result_id, file.data)
-    tx.emit([ResultPublished(result_id, *source, file.name, mime_type(file.name), len(file.data), file.sha256)])
+    tx.emit([published])
     if held:
         policies.hold(tx, today, run, result_id)
     else:

@@ -10,7 +10,7 @@ from ..storage.transaction import Transaction
 from ..wire.base import Page
 from ..wire.errors import ItemStateConflict, NotFound
 from ..wire.queue import QueueItem, QueueItemList, QueueItemStatus
-from . import inputs
+from . import inputs, settling
 from .runs import show
 
 
@@ -21,16 +21,14 @@ def get(db: Db, home: Home, agent_id: str, run_id: str) -> QueueItem:
 def page(db: Db, home: Home, agent_id: str, page: Page) -> QueueItemList:
     """The queued messages that are pending, running or uncertain."""
     found = [run for run in runs.open_of(db, agent_id) if run.origin in QUEUED][::-1]
-    return QueueItemList(
-        len(found), page.limit, page.offset, [_shown(db, home, run) for run in found[page.offset :][: page.limit]]
-    )
+    return QueueItemList(len(found), page.limit, page.offset, [_shown(db, home, run) for run in page.of(found)])
 
 
 def cancel(tx: Transaction, agent_id: str, run_id: str) -> None:
     """Any input that waits can be taken out of line, whatever its origin."""
     run = _own(tx.db, agent_id, run_id)
     if run.status == "waiting":
-        inputs.drop(tx, run.id, "The message was cancelled before it ran.")
+        settling.drop(tx, run.id, "The message was cancelled before it ran.")
     elif run.uncertain or run.status != "interrupted":
         way_out = {"running": "Use `turnlog cancel`.", "held": "Deny its approval.", "interrupted": "Reconcile it."}
         state = "uncertain" if run.uncertain else run.status

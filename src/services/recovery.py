@@ -8,8 +8,8 @@ from ..storage import pi
 from ..storage.appender import salvage
 from ..storage.transaction import Transaction
 from ..wire.errors import ConversationUnavailable
-from . import editing, history, inputs, outbox, queue
-from .inputs import Outcome
+from . import history, leasing, outbox, queue, settling
+from .settling import Outcome
 from .sweep import sweep
 
 INTERRUPTED = "The daemon stopped during this run. Nothing was repeated; send the message again if you still need it."
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 def recover(tx: Transaction) -> None:
     for run in runs.all_open(tx.db):
         if run.status == "running":
-            inputs.settle(tx, run.id, _salvaged(tx, run))
+            settling.settle(tx, run.id, _salvaged(tx, run))
             queue.doubt(tx, run)
     give_up_errands(tx)
     sweep(tx)
@@ -30,7 +30,7 @@ def recover(tx: Transaction) -> None:
 def give_up_errands(tx: Transaction) -> None:
     """What was under way besides runs."""
     for lease in leases.every(tx.db):
-        editing.release_lease(tx, lease.agent_id)
+        leasing.release(tx, lease.agent_id)
     outbox.give_up(tx, lambda send: send.status == "sending" or bool(send.result_id and send.approval_id), UNSURE)
 
 

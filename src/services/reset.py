@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..storage import disk, search_index
-from ..storage.home import Home
+from ..storage.database import APPLICATION_MARK
+from ..storage.home import TOKEN_MARK, Home
 from ..wire.errors import HomeUnusable, StorageUnavailable
 
 _APPLICATION_ID_AT = 68  # in the header of a SQLite file
@@ -14,7 +15,9 @@ _APPLICATION_ID_AT = 68  # in the header of a SQLite file
 def reset(home: Home, confirm: Callable[[], None]) -> list[str]:
     """Remove what turnlog made, unless `confirm` raises, and return the names of what else is in the folder."""
     # Before the claim, which would make the folder and a lock file in it.
-    if not (_holds(home.database, _APPLICATION_ID_AT, b"trnl") or _holds(home.token_file, 0, b"tl_")):
+    if not (
+        _holds(home.database, _APPLICATION_ID_AT, APPLICATION_MARK) or _holds(home.token_file, 0, TOKEN_MARK.encode())
+    ):
         raise HomeUnusable(f"{home.root} is not a turnlog home, so nothing was removed. Check TURNLOG_HOME.")
     with home.claim():
         confirm()

@@ -11,7 +11,7 @@ from ..wire.base import EVERYTHING
 from ..wire.checks import Backup
 from ..wire.errors import Damaged
 from ..wire.teams import SLUG
-from . import agents, chats, credentials, inputs, jobs, outbox, queue, recovery, triggers
+from . import agents, chats, credentials, jobs, outbox, queue, recovery, settling, triggers
 
 RESTORED = "The home was restored from a backup made before this run ended. It was not run again."
 
@@ -21,7 +21,7 @@ def disarm(tx: Transaction, backup: Backup) -> list[str]:
     tx.emit([HomeRestored(backup.head.position, backup.head.hash, backup.created_at)])
     for run in runs.all_open(tx.db):
         if not run.uncertain:
-            inputs.drop(tx, run.id, RESTORED)
+            settling.drop(tx, run.id, RESTORED)
             queue.doubt(tx, run)
     triggers.disable_all(tx)
     jobs.cancel_all(tx)

@@ -1,20 +1,16 @@
 """Handing out and deleting results."""
 
-import tempfile
 from typing import IO
 
 from ..events import result as rules
 from ..projections import results
-from ..storage import blobs
+from ..storage import blobs, disk
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.transaction import Transaction
 from ..wire.errors import ConversationUnavailable, ResultDeleted
-from ..wire.limits import MIB
 from ..wire.results import Result, ResultSource
 from . import history
-
-IN_MEMORY_BYTES = MIB
 
 
 def delete(tx: Transaction, result_id: str) -> None:
@@ -47,13 +43,4 @@ def download(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes]]:
 
 
 def checked_copy(db: Db, home: Home, result: Result) -> IO[bytes]:
-    """The bytes, verified, in a file of their own, so that a slow reader holds neither memory nor a snapshot."""
-    copy = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(home.staging))  # noqa: SIM115
-    try:
-        for chunk in blobs.checked_chunks(db, result):
-            copy.write(chunk)
-    except BaseException:
-        copy.close()
-        raise
-    copy.seek(0)
-    return copy
+    return disk.spooled(home.staging, blobs.checked_chunks(db, result))

@@ -39,7 +39,7 @@ def fork(tx: Transaction, agent_id: str, original_id: str, asked: Fork) -> Conve
     # A digest, because a message's id salts the hash of its words and must go when they are erased.
     point = asked.message_id and hashlib.sha256(asked.message_id.encode()).hexdigest()[:8]
     request = Creation(expected.conversation_id, expected.revision, title, fork_of=original_id, fork_point=point)
-    if not rules.is_repeat(conversations.origin(tx.db, conversation_id), agent_id, request):
+    if not rules.is_repeat(conversations.provenance(tx.db, conversation_id), agent_id, request):
         original, current = conversations.get(tx.db, agent_id, original_id), selections.get(tx.db, agent_id)
         selection.require(current, expected)
         agent.require_idle(runs.workload(tx.db, agent_id))
@@ -54,7 +54,7 @@ def fork(tx: Transaction, agent_id: str, original_id: str, asked: Fork) -> Conve
 
 def _copy(tx: Transaction, original: Conversation, conversation_id: str, last: str | None) -> NewTranscript:
     """The lines of the current branch, as they are."""
-    workspace = teams.of_agent(tx.db, original.agent_id).workspace(tx.home)
+    workspace = teams.workspace_of(tx.db, tx.home, original.agent_id)
     with history.opened(tx.db, tx.home, original.agent_id, original.id) as transcript:
         branch = (entry.id for entry, _ in history.backwards(tx.db, original.id, transcript))
         wanted = set(dropwhile(lambda entry_id: last not in (None, entry_id), branch))

@@ -22,6 +22,9 @@ def quietly(stage: str, done: int, total: int) -> None:
     """A `Progress` for when nobody watches."""
 
 
+EVENTS_AT_ONCE = 2000
+
+
 def counted(things: Iterable[T], progress: Progress, stage: str, total: int, every: int = 1) -> Iterator[T]:
     done, rest = 0, iter(things)
     while bunch := list(islice(rest, every)):
@@ -65,4 +68,4 @@ def replay(db: Db, progress: Progress = quietly, until: int | None = None, *, sc
     """
     last = log.head(db)[0] if until is None else until
     checked = chain.checked(log.records(db, limit=last))
-    projector.replay(db, counted(checked, progress, "Replaying events", last, 2000), scratch=scratch)
+    projector.replay(db, counted(checked, progress, "Replaying events", last, EVENTS_AT_ONCE), scratch=scratch)

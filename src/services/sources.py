@@ -35,7 +35,7 @@ def remove(tx: Transaction, agent_id: str, id_or_name: str) -> None:
 
 def page(db: Db, home: Home, agent_id: str, page: Page) -> SourceList:
     found = sources.of_agent(db, home, agent_id)
-    return SourceList(len(found), page.limit, page.offset, found[page.offset :][: page.limit])
+    return SourceList(len(found), page.limit, page.offset, page.of(found))
 
 
 def pin(tx: Transaction, agent_id: str, conversation_id: str, id_or_name: str) -> None:

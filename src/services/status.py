@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from ..events.agent import PROGRAM
 from ..projections import agents, approvals, quota, runs, sends
 from ..storage import texts
 from ..storage.database import Db
 from ..storage.home import Home
+from ..wire.agents import answerer
 from ..wire.base import EVERYTHING
 from ..wire.system import AgentStatus, ChannelStatus, Status
 from . import setups
@@ -16,7 +16,7 @@ def of(db: Db, home: Home, version: str, telegram_problem: str | None) -> Status
     found = []
     for agent in agents.page(db, None, EVERYTHING):
         workload, profile = runs.workload(db, agent.id), agent.profile
-        model = PROGRAM if setups.get(db, profile.setup).command else profile.model
+        model = answerer(profile.model, setups.get(db, profile.setup).command)
         found.append(
             AgentStatus(
                 agent.id, profile.name, agent.team_id, model, workload.leased, workload.waiting, workload.uncertain

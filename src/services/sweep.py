@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ..events.base import SYSTEM
-from ..projections import approvals as holds
+from ..projections import approvals as approval_view
 from ..projections import results
 from ..storage.database import Db
 from ..storage.transaction import Transaction
@@ -13,7 +13,7 @@ from .store import Store
 
 
 def is_due(db: Db, now: int) -> bool:
-    expiry = holds.next_expiry(db)
+    expiry = approval_view.next_expiry(db)
     return (expiry is not None and expiry <= now) or bool(results.abandoned_ids(db))
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import re
-import tempfile
 from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
@@ -19,7 +18,7 @@ from ..storage.new_transcript import NewTranscript
 from ..storage.transaction import Transaction
 from ..wire.conversations import Conversation, History
 from ..wire.library import ExportFormat
-from ..wire.limits import MIB, TITLE_CHARACTERS
+from ..wire.limits import TITLE_CHARACTERS
 from ..wire.lines import json_line
 from . import history
 from .store import Store
@@ -41,7 +40,7 @@ async def bring_in(store: Store, actor: str, agent_id: str, name: str, body: Asy
                 file.write(chunk)
         found = await asyncio.to_thread(pi_import.survey, given, name)
         conversation_id = _id_for(store.db, agent_id, found.digest)
-        if conversations.origin(store.db, conversation_id):
+        if conversations.provenance(store.db, conversation_id):
             return conversations.get(store.db, agent_id, conversation_id)
         with open(converted, "xb", opener=disk.private) as file:
             written = await asyncio.to_thread(pi_import.convert, given, name, found, conversation_id, file)
@@ -56,16 +55,8 @@ async def bring_in(store: Store, actor: str, agent_id: str, name: str, body: Asy
 
 
 def write_out(db: Db, home: Home, agent_id: str, conversation_id: str, format: ExportFormat) -> IO[bytes]:
-    """A checked copy in a file of its own, so that a slow reader holds nothing up."""
     conversations.get(db, agent_id, conversation_id)
-    copy = tempfile.SpooledTemporaryFile(MIB, dir=str(home.staging))  # noqa: SIM115
-    try:
-        for piece in _pieces(db, home, agent_id, conversation_id, format):
-            copy.write(piece)
-    except BaseException:
-        copy.close()
-        raise
-    return copy
+    return disk.spooled(home.staging, _pieces(db, home, agent_id, conversation_id, format))
 
 
 def _pieces(db: Db, home: Home, agent_id: str, conversation_id: str, format: ExportFormat) -> Iterator[bytes]:
@@ -95,7 +86,7 @@ def _fenced(text: str) -> str:
 def _id_for(db: Db, agent_id: str, digest: str) -> str:
     """An erased conversation's id is never used again, so a file that is brought back gets the next one."""
     ids = (str(uuid5(UUID(agent_id), f"{digest}:{attempt}")) for attempt in itertools.count())
-    return next(one for one in ids if not ((origin := conversations.origin(db, one)) and origin.erased))
+    return next(one for one in ids if not ((origin := conversations.provenance(db, one)) and origin.erased))
 
 
 def _title(name: str | None) -> str:
@@ -107,7 +98,7 @@ def _adopt(
     tx: Transaction, agent_id: str, conversation_id: str, title: str, staged: Path, written: NewTranscript
 ) -> Conversation:
     agents.get(tx.db, agent_id)
-    if conversations.origin(tx.db, conversation_id):  # the same file, sent twice at once
+    if conversations.provenance(tx.db, conversation_id):  # the same file, sent twice at once
         staged.unlink()
     else:
         tx.adopt(staged, tx.home.transcript(agent_id, conversation_id))

@@ -18,7 +18,7 @@ from ..wire.errors import InvalidRequest, TurnlogError
 from ..wire.runs import SOURCE_TOOLS, WORKSPACE_TOOLS, Input, Scope
 from ..wire.triggers import NewTrigger, Occurrence, OccurrenceList, ScopeChoice, Trigger, TriggerChanges, TriggerList
 from . import inputs, outbox
-from .inputs import Request
+from .inputs import Submission
 
 LISTED_OCCURRENCES = Page(limit=10)
 
@@ -141,7 +141,7 @@ def _due_at(row: TriggerRow) -> int | None:
 
 def _fire(tx: Transaction, plan: TriggerSet, due_at: int, next_at: int | None) -> None:
     given = Input(texts.get_str(tx.db, plan.message) or "")
-    request = Request(
+    request = Submission(
         "schedule", given, conversation_id=plan.conversation_id, scope=plan.scope, cause_id=plan.trigger_id
     )
     run, _ = inputs.admit(tx, plan.agent_id, request)

@@ -13,7 +13,7 @@ from ..wire.checks import Damage, LogHead, Report
 from ..wire.errors import ConversationUnavailable, Damaged
 from . import contents, history, indexing
 from .contents import RESTORE
-from .snapshot import Progress, connected, counted, quietly, replay, snapshot
+from .snapshot import EVENTS_AT_ONCE, Progress, connected, counted, quietly, replay, snapshot
 
 REBUILD = "Run `turnlog rebuild`."
 SHOWN_PER_KIND = 20
@@ -43,7 +43,7 @@ def rebuild(home: Home, progress: Progress = quietly) -> LogHead:
 
 
 def chain_damage(db: Db, progress: Progress = quietly) -> list[Damage]:
-    records = counted(log.records(db), progress, "Checking the chain", log.head(db)[0], 2000)
+    records = counted(log.records(db), progress, "Checking the chain", log.head(db)[0], EVENTS_AT_ONCE)
     remedy = f"{RESTORE}. A log cannot be repaired."
     return [Damage(thing, problem, remedy) for thing, problem in islice(chain.faults(records), SHOWN_PER_KIND)]
 
@@ -104,7 +104,7 @@ def _strays(db: Db, home: Home) -> Iterator[Damage]:
 
 
 def _is_known(db: Db, agent_id: str, conversation_id: str) -> bool:
-    origin = conversations.origin(db, conversation_id)
+    origin = conversations.provenance(db, conversation_id)
     return origin is not None and origin.agent_id == agent_id
 
 

@@ -12,7 +12,8 @@ Db = sqlite3.Connection
 
 # Raise it when an earlier release could no longer read what this one stores, such as for a new event type.
 FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"trnl")
+APPLICATION_MARK = b"trnl"
+_APPLICATION_ID = int.from_bytes(APPLICATION_MARK)
 
 
 def connect(path: Path, *, write: bool = False) -> Db:

@@ -2,12 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import IO
+
+from ..wire.limits import MIB
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
+IN_MEMORY_BYTES = MIB
 
 _syncing = ThreadPoolExecutor(16, "turnlog-sync")
 
@@ -44,6 +49,19 @@ def replace_file(path: Path, data: bytes) -> None:
     sync(draft)
     draft.replace(path)
     sync(path.parent)
+
+
+def spooled(folder: Path, chunks: Iterable[bytes]) -> IO[bytes]:
+    """The chunks in a nameless file, so that a slow reader holds neither memory nor a snapshot."""
+    copy = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(folder))  # noqa: SIM115
+    try:
+        for chunk in chunks:
+            copy.write(chunk)
+    except BaseException:
+        copy.close()
+        raise
+    copy.seek(0)
+    return copy
 
 
 def remove(path: Path) -> None:

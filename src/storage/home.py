@@ -14,6 +14,8 @@ from .disk import FILE_MODE, FOLDER_MODE, make_folder, replace_file
 from .settings import DEFAULTS, Settings
 from .transcript import KnownTranscripts
 
+TOKEN_MARK = "tl_"
+
 
 class Home:
     def __init__(self, root: Path, settings: Settings = DEFAULTS) -> None:
@@ -74,5 +76,5 @@ class Home:
     def owner_token(self) -> str:
         """The owner's credential. Removing the file makes a new one at the next start."""
         if not self.token_file.exists() or not self.token_file.read_text().strip():
-            replace_file(self.token_file, f"tl_{secrets.token_urlsafe(32)}\n".encode())
+            replace_file(self.token_file, f"{TOKEN_MARK}{secrets.token_urlsafe(32)}\n".encode())
         return self.token_file.read_text().strip()

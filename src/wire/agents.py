@@ -8,7 +8,7 @@ from .limits import MIB
 from .teams import Slug
 
 NO_MODEL = "none"
-
+PROGRAM = "command"  # stands where a model's name would, for an Agent that has a command
 
 OWN_SECRETS = ("TURNLOG_TOKEN", "TURNLOG_TELEGRAM_TOKEN")
 
@@ -62,6 +62,11 @@ class Agent(Wire, frozen=True):
     stdin: Stdin = "message"
     env: tuple[str, ...] = ()
     mcp_servers: tuple[McpServer, ...] = ()
+
+
+def answerer(model: str, command: tuple[str, ...] | None) -> str:
+    """What answers an Agent's messages. A command takes the place of its model."""
+    return PROGRAM if command else model
 
 
 class NewAgent(Body, frozen=True):

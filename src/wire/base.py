@@ -1,7 +1,7 @@
 """Base classes and field types of the wire Structs."""
 
 import unicodedata
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -11,7 +11,10 @@ from .limits import PAGE_DEFAULT
 
 MAX_INTEGER = 2**53 - 1  # the largest that every JSON reader keeps exact
 
+T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
+
+SHORT_ID_CHARACTERS = 8
 
 
 class Wire(msgspec.Struct, frozen=True, rename="camel"):
@@ -25,6 +28,9 @@ class Body(Wire, frozen=True, forbid_unknown_fields=True):
 class Page(Wire, frozen=True):
     limit: int = PAGE_DEFAULT
     offset: int = 0
+
+    def of(self, everything: list[T]) -> list[T]:
+        return everything[self.offset :][: self.limit]
 
 
 EVERYTHING = Page(limit=MAX_INTEGER)

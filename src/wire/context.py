@@ -3,8 +3,6 @@
 from .agents import Limits
 from .base import Body, Count, Wire
 from .conversations import ExpectedSelection, Role, ToolCall
-from .results import Result
-from .runs import RequestId
 
 
 class ContextMessage(Wire, frozen=True, omit_defaults=True):
@@ -54,19 +52,3 @@ class Truncated(Wire, frozen=True):
 
 class Compacted(Truncated, frozen=True):
     summary: str
-
-
-# What a command Agent's program and its turn say to each other, one line each way.
-SOCKET_VARIABLE = "TURNLOG_TURN_SOCKET"
-CONTEXT_VARIABLE = "TURNLOG_CONTEXT"
-WORKSPACE_VARIABLE = "TURNLOG_WORKSPACE"
-
-
-class Delivery(Body, frozen=True):
-    path: str
-    call_id: RequestId | None = None
-
-
-class DeliveryReply(Wire, frozen=True, omit_defaults=True):
-    result: Result | None = None
-    error: str | None = None

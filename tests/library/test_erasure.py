@@ -8,10 +8,10 @@ import pytest
 
 from tests.support.daemon import A, eventually, in_process
 from turnlog.runtime import exports
-from turnlog.services import inputs
+from turnlog.services import inputs, settling
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
-from turnlog.services.inputs import Request
+from turnlog.services.inputs import Submission
 from turnlog.services.verify import rebuild, verify
 from turnlog.storage.home import Home
 from turnlog.wire.runs import Input
@@ -38,8 +38,8 @@ def thousands_of_small_rows(tx, agent_id, conversation_id):
     chance = random.Random(1)
     for _ in range(3000):
         given = Input(f"{WORD} " * chance.randint(1, 12))
-        run, _ = inputs.admit(tx, agent_id, Request("queue", given, conversation_id=conversation_id))
-        inputs.drop(tx, run.id, "x" * chance.randint(1, 300))
+        run, _ = inputs.admit(tx, agent_id, Submission("queue", given, conversation_id=conversation_id))
+        settling.drop(tx, run.id, "x" * chance.randint(1, 300))
 
 
 @pytest.mark.parametrize("how", ["purge", "clear", "delete the Agent"])

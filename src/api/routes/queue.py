@@ -3,7 +3,7 @@ from litestar.params import JSONBody
 
 from ...runtime.runner import require_not_held
 from ...services import inbox, queue
-from ...services.inputs import Request
+from ...services.inputs import Submission
 from ...wire.base import Page
 from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
 from ...wire.queue import InboxMessage, NewQueueItem, QueueItemList, QueueItemReply
@@ -22,7 +22,7 @@ async def _item(request: Call, agent_id: str, run_id: str) -> QueueItemReply:
 async def enqueue(request: Call, agent: AgentName, data: JSONBody[NewQueueItem]) -> QueueItemReply:
     """Queue a message for the selection that you saw. It runs there, in its turn, also after a restart."""
     given, expected = Input(data.message, data.attachments), data.expected_selection.as_selection()
-    asked = Request("queue", given, expected=expected, request_id=data.request_id)
+    asked = Submission("queue", given, expected=expected, request_id=data.request_id)
     run, _ = await request.runner.submit(request.actor, request.agent_id(agent), asked)
     return await _item(request, run.agent_id, run.id)
 

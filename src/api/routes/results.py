@@ -2,7 +2,7 @@ from litestar import delete, get
 from litestar.response import Stream
 
 from ...projections import quota
-from ...projections import results as receipts
+from ...projections import results as result_view
 from ...services import previews, results
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
@@ -22,14 +22,14 @@ async def list_results(
 ) -> ResultList:
     """The results that are released and not deleted, newest first."""
     return (await request.swept()).read(
-        receipts.page, team_id or None, request.agent_filter(agent_id), Page(limit, offset)
+        result_view.page, team_id or None, request.agent_filter(agent_id), Page(limit, offset)
     )
 
 
 @get("/api/results/{id:str}", opt=READ)
 async def get_result(request: Call, id: Id) -> ResultReply:
     """A result's receipt, also once it is deleted."""
-    return ResultReply(receipts.get((await request.swept()).db, id))
+    return ResultReply(result_view.get((await request.swept()).db, id))
 
 
 @get("/api/results/{id:str}/download", opt=READ, media_type="*/*")

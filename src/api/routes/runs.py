@@ -5,7 +5,7 @@ from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
 from ...services import runs
-from ...services.inputs import Request
+from ...services.inputs import Submission
 from ...wire.base import Page
 from ...wire.errors import Unauthorized
 from ...wire.frames import Frame
@@ -28,7 +28,7 @@ _FRAMES = replies(200, Frame, streams.NDJSON)
 )
 async def chat(request: Call, agent: AgentName, data: JSONBody[Chat]) -> Stream:
     """Send a message to the selection that you saw, and stream the run."""
-    asked = Request(
+    asked = Submission(
         "chat",
         Input(data.message, data.attachments),
         expected=data.expected_selection.as_selection(),
@@ -48,7 +48,7 @@ async def chat(request: Call, agent: AgentName, data: JSONBody[Chat]) -> Stream:
 )
 async def start_run(request: Call, agent: AgentName, data: JSONBody[NewRun]) -> Response[RunReference]:
     """Run a message in a named conversation, or in a new one. The selection stays as it is."""
-    asked = Request(
+    asked = Submission(
         "run",
         Input(data.message),
         conversation_id=str(data.conversation_id) if data.conversation_id else None,

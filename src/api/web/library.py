@@ -10,7 +10,7 @@ from litestar import Response, get
 
 from ...projections import conversations as conversation_view
 from ...projections import policies, quota, selections
-from ...projections import results as receipts
+from ...projections import results as result_view
 from ...services import agents, approvals, conversations, previews, teams
 from ...storage.database import Db
 from ...storage.home import Home
@@ -66,7 +66,7 @@ async def results_page(request: Call, id: Id, agent_id: AgentFilter = None, offs
         "results.html",
         team=teams.get(store.db, store.home, id),
         producer=producer,
-        listed=store.read(receipts.page, id, producer, Page(offset=offset)),
+        listed=store.read(result_view.page, id, producer, Page(offset=offset)),
         quota=quota.get(store.db, store.home.settings.quota_bytes),
     )
 
@@ -74,8 +74,8 @@ async def results_page(request: Call, id: Id, agent_id: AgentFilter = None, offs
 @get("/results/{id:str}", opt=READ)
 async def result_page(request: Call, id: Id) -> Response[str]:
     frame, store = await framing(request), request.store
-    result, source = receipts.get(store.db, id), None
-    if receipts.run_is_kept(store.db, result.id):
+    result, source = result_view.get(store.db, id), None
+    if result_view.run_is_kept(store.db, result.id):
         with suppress(NotFound):
             source = await store.read_in_thread(
                 thread.around, store.home, result.agent_id, result.session_id, result.id

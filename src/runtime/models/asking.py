@@ -7,8 +7,9 @@ from ...storage.pi import PiMessage
 from ...wire.agents import NO_MODEL, Agent
 from ...wire.errors import ModelFailed, ModelRequired
 from ...wire.runs import Input
+from ..failure import RunFailed
 from .choice import model_for
-from .model import ModelError, Prompt
+from .model import Prompt
 
 
 def require_model(agent: Agent) -> Agent:
@@ -24,7 +25,7 @@ async def ask(agent: Agent, instructions: str, text: str) -> PiMessage:
         async with asyncio.timeout(agent.limits.seconds):
             model = await model_for(agent)
             reply = await model.reply(Prompt(instructions, [], Input("."), [], [pi.user(text)]), lambda _: None)
-    except ModelError as error:
+    except RunFailed as error:
         raise ModelFailed(f"{error} Nothing was changed.") from None
     except TimeoutError:
         raise ModelFailed(f"{agent.model} did not answer in {agent.limits.seconds} s. Nothing was changed.") from None

@@ -1,20 +1,12 @@
 """What the run loop asks of a model."""
 
-import re
-import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from msgspec.structs import replace
-
-from ...storage.pi import Block, PiMessage
+from ...storage.pi import PiMessage
 from ...wire.runs import Input
 from ..tools.tool import Tool
-
-
-class ModelError(Exception):
-    """Ends the run as failed. The message is the reason that its owner reads."""
 
 
 @dataclass(frozen=True)
@@ -32,29 +24,3 @@ class Model(Protocol):
     """One instance serves one run."""
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage: ...
-
-
-def plain(name: str) -> str:
-    """Providers refuse a history in which a call's name or id has other characters, or none."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "_"
-
-
-def unique_call_id(given: str = "call") -> str:
-    """Some models number their calls from 1 in every reply. Providers take 40 plain characters at most."""
-    return f"{plain(given)[:27]}_{secrets.token_hex(6)}"
-
-
-def with_usable_ids(messages: list[PiMessage]) -> Iterator[PiMessage]:
-    """A program or an imported file may have repeated a call's id, or spelt an id or a name as no provider takes it."""
-    used: dict[str | None, str] = {}
-    for message in messages:
-        for call in message.calls:
-            fine = call.id and call.id not in used and call.id == plain(call.id)[:40]
-            used[call.id] = call.id if call.id and fine else unique_call_id()
-        if message.calls:
-            calls = [replace(call, id=used[call.id], name=plain(call.name or "")) for call in message.calls]
-            yield replace(message, content=[Block("text", message.text), *calls])
-        elif message.role == "toolResult":
-            yield replace(message, tool_call_id=used[message.tool_call_id], tool_name=plain(message.tool_name or ""))
-        else:
-            yield message

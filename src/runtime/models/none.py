@@ -6,7 +6,8 @@ from collections.abc import Callable
 from ...storage import pi
 from ...storage.pi import Block, PiMessage
 from ...wire.agents import NO_MODEL
-from .model import Prompt, unique_call_id
+from ..call_ids import unique_call_id
+from .model import Prompt
 
 # A command's tool, the pattern of its arguments, and how to use it.
 _PATH = r"(?P<path>[^\r\n]+).*"

@@ -20,8 +20,10 @@ from pydantic_ai.tools import ToolDefinition
 from ...storage import pi
 from ...storage.pi import Block, PiMessage
 from ...wire.media import image_type
+from ..call_ids import plain, unique_call_id, with_usable_ids
+from ..failure import RunFailed
 from ..text import cut_end, well_formed, without_secrets
-from .model import ModelError, Prompt, plain, unique_call_id, with_usable_ids
+from .model import Prompt
 
 OLLAMA_URL = "http://localhost:11434/v1"
 DETAIL_BYTES = 500
@@ -38,7 +40,7 @@ class ProviderModel:
             # What follows these words is advice for programmers.
             cause = re.split(" or pass it | To try Pydantic AI ", str(error))[0]
             advice = "Check the Agent's model, and start the daemon with the provider's key in its environment."
-            raise ModelError(f"Cannot use {name}: {_detail(cause)} {advice}") from error
+            raise RunFailed(f"Cannot use {name}: {_detail(cause)} {advice}") from error
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage:
         tools = [
@@ -56,7 +58,7 @@ class ProviderModel:
                         on_text(well_formed(text))
                 response = stream.get()
         except Exception as error:
-            raise ModelError(self._explained(error)) from error
+            raise RunFailed(self._explained(error)) from error
         self._require_finished(response)
         parts = [_usable(part) for part in response.parts]
         # Anthropic refuses to be sent blank text, even its own.
@@ -81,12 +83,12 @@ class ProviderModel:
 
     def _require_finished(self, response: ai.ModelResponse) -> None:
         if response.finish_reason == "content_filter":
-            raise ModelError(f"{self._name} declined to answer. Reword the message, or choose another model.")
+            raise RunFailed(f"{self._name} declined to answer. Reword the message, or choose another model.")
         # pydantic-ai reports `stop` for a stream that simply ended. Only the provider's own word counts.
         if response.finish_reason == "error" or "finish_reason" not in (response.provider_details or {}):
-            raise ModelError(f"The reply from {self._name} was cut off before its end. Send the message again.")
+            raise RunFailed(f"The reply from {self._name} was cut off before its end. Send the message again.")
         if response.finish_reason == "length" and response.tool_calls:
-            raise ModelError(f"{self._name} reached its output limit inside a tool call. Ask for less at a time.")
+            raise RunFailed(f"{self._name} reached its output limit inside a tool call. Ask for less at a time.")
 
     def _explained(self, error: Exception) -> str:
         if not isinstance(error, ModelHTTPError):

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import msgspec
 
-from ...events.agent import PROGRAM
 from ...projections import results
 from ...storage import pi
 from ...storage.disk import FOLDER_MODE, private
 from ...storage.pi import Block, PiMessage
-from ...wire.context import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply
+from ...wire.agents import PROGRAM
 from ...wire.runs import Input
+from ...wire.turn_socket import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply
 from ..briefing import Briefing
+from ..call_ids import unique_call_id
 from ..context import as_text
 from ..environment import child_environment
-from ..models.model import unique_call_id
 from ..recorder import Recorder
 from ..tools.files import deliver_file
 from . import process

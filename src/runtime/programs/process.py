@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import cast
 
 from ...wire.limits import MESSAGE_BYTES, size_text
-from ..models.model import ModelError
+from ..failure import RunFailed
 from ..text import without_secrets
 
 STDERR_BYTES = 8192
@@ -57,9 +57,7 @@ async def run(
             lambda: _Watcher(on_text), *argv, cwd=folder, env=environment, start_new_session=True
         )
     except OSError as error:
-        raise ModelError(
-            f"Cannot start {argv[0]}: {error.strerror}. Check the Agent's command and workspace."
-        ) from None
+        raise RunFailed(f"Cannot start {argv[0]}: {error.strerror}. Check the Agent's command and workspace.") from None
     try:
         pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         with suppress(RuntimeError):  # it has ended already
@@ -76,11 +74,11 @@ async def run(
             watcher.drained.set()
             transport.close()
     if watcher.stdout_bytes > MESSAGE_BYTES:
-        raise ModelError(
+        raise RunFailed(
             f"{argv[0]} printed more than {size_text(MESSAGE_BYTES)}. Have it deliver long output as a file."
         )
     if code := transport.get_returncode():
         how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
         # Cut after redacting, so that the cut cannot leave half a key.
         said = without_secrets(watcher.stderr.decode(errors="replace"), named).strip()[-SHOWN_CHARACTERS:]
-        raise ModelError(f"{argv[0]} {how}." + (f" The end of its stderr:\n{said}" if said else ""))
+        raise RunFailed(f"{argv[0]} {how}." + (f" The end of its stderr:\n{said}" if said else ""))

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, closing, suppress
 
 import msgspec
 
-from ...wire.context import Delivery, DeliveryReply
 from ...wire.errors import TurnlogError
 from ...wire.lines import json_line
+from ...wire.turn_socket import Delivery, DeliveryReply
 
 
 @asynccontextmanager

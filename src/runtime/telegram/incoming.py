@@ -9,7 +9,7 @@ from aiogram.exceptions import TelegramBadRequest
 from aiogram.types import CallbackQuery, Message, Update
 
 from ...events.telegram import UpdateHandled, UpdateReceived, chat_actor
-from ...projections import approvals as holds
+from ...projections import approvals as approval_view
 from ...projections import chats as chat_view
 from ...projections.chats import OpenUpdate
 from ...services import approvals, chats, sweep
@@ -121,7 +121,7 @@ async def _decide(telegram: Telegram, bot: Bot, press: CallbackQuery) -> None:
     if (agent_id := chat_view.agent_of(store.db, chat_id)) is None or verb not in ("approve", "deny"):
         return
     try:
-        if holds.get(store.db, approval_id).agent_id != agent_id:
+        if approval_view.get(store.db, approval_id).agent_id != agent_id:
             return
         await sweep.if_due(store)
         if verb == "approve":

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ...wire.agents import McpServer
+from ..call_ids import plain
 from ..environment import child_environment
-from ..models.model import ModelError, plain
-from ..text import cut_middle, without_secrets
+from ..failure import RunFailed
+from ..text import SHORTEST_SECRET, cut_middle, without_secrets
 from .tool import Call, Output, Tool, ToolError
 
 if TYPE_CHECKING:
@@ -34,13 +35,10 @@ _TELL_PID = 'echo $$ >&2; exec "$@"'
 @asynccontextmanager
 async def mcp_tools(servers: Sequence[McpServer], workspace_root: Path, taken: set[str]) -> AsyncIterator[list[Tool]]:
     """Connect to the servers, and give their tools under names that are not in `taken`."""
-    if not servers:
-        yield []
-        return
     try:
         await asyncio.to_thread(importlib.import_module, "mcp")
     except ImportError:
-        raise ModelError("MCP servers need an extra. In turnlog's folder, run: pip install '.[mcp]'") from None
+        raise RunFailed("MCP servers need an extra. In turnlog's folder, run: pip install '.[mcp]'") from None
     connections = [_Connection(server, workspace_root) for server in servers]
     try:
         tools, names = [], set(taken)
@@ -85,7 +83,7 @@ class _Connection:
         reason += f"Check its {'command' if self.server.command else 'url'} and env in the Agent's mcpServers."
         if said := self._last_words():
             reason += f" It said: {said}"
-        raise ModelError(self._safe_error(reason))
+        raise RunFailed(self._safe_error(reason))
 
     def tool(self, name: str, listed: "types.Tool") -> Tool:
         async def run(_: Call, arguments: dict[str, Any]) -> Output:
@@ -168,7 +166,7 @@ class _Connection:
         for name in self.server.env:
             value = os.environ.get(name, "").strip()
             secret = self.server.url or without_secrets(value) != value
-            if len(value) >= 6 and secret:
+            if len(value) >= SHORTEST_SECRET and secret:
                 text = text.replace(value, f"[{name}]")
         return text
 

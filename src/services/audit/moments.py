@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...storage import log
 from ...storage.database import Db
 from ...wire.errors import InvalidRequest
-from ..snapshot import Progress, counted
+from ..snapshot import EVENTS_AT_ONCE, Progress, counted
 from .reading import read
 
 FORMS = (
@@ -64,9 +64,9 @@ def position_at(db: Db, moment: Moment, progress: Progress) -> int:
     if moment.is_position:
         return moment.value
     last = log.head(db)[0]
-    for after in counted(range(0, last, 2000), progress, "Finding the time", -(-last // 2000)):
+    for after in counted(range(0, last, EVENTS_AT_ONCE), progress, "Finding the time", -(-last // EVENTS_AT_ONCE)):
         # Whole pages, because an abandoned cursor would keep the replay from making its tables.
-        for record in list(log.records(db, after, 2000)):
+        for record in list(log.records(db, after, EVENTS_AT_ONCE)):
             if read(record).at > moment.value:
                 return record.position - 1
     return last

@@ -7,12 +7,12 @@ from ...events.catalog import EVENTS, type_of
 from ...storage import log
 from ...storage.database import Db
 from ...storage.log import Record
+from ...wire.base import SHORT_ID_CHARACTERS
 from ...wire.events import LoggedEvent
 from ..events import shown
 
 UNREADABLE = "unreadable"
 REMEMBERED_STREAMS = 2048
-SHORT_ID_CHARACTERS = 8
 
 
 def read(record: Record) -> LoggedEvent:

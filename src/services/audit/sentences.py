@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from ...wire.base import SHORT_ID_CHARACTERS
 from ...wire.events import LoggedEvent
 from ...wire.limits import size_text
-from .reading import SHORT_ID_CHARACTERS, UNREADABLE, Facts, is_intact, name_in
+from .reading import UNREADABLE, Facts, is_intact, name_in
 
 
 class Entry(LoggedEvent, frozen=True):

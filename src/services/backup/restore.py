@@ -19,7 +19,7 @@ from ...wire.checks import Backup, Damage, LogHead, Restored
 from ...wire.errors import Damaged, HomeUnusable
 from ...wire.limits import RESULT_BYTES
 from .. import contents, export, restoring
-from ..snapshot import Progress, counted, quietly, replay
+from ..snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay
 from ..store import create_tables, wall_clock
 from ..verify import content_damage
 from .archive import EVENTS, MANIFEST, Manifest, unpack
@@ -99,7 +99,7 @@ def _load_events(db: Db, path: Path, manifest: Manifest, progress: Progress) -> 
         raise Damaged(f"There is no {EVENTS}. {_ALTERED}")
     with path.open("rb") as file:
         records = export.read(file, EVENTS, whole=True)
-        log.load(db, counted(records, progress, "Checking the chain", manifest.head.position, 2000))
+        log.load(db, counted(records, progress, "Checking the chain", manifest.head.position, EVENTS_AT_ONCE))
     if LogHead(*log.head(db)) != manifest.head:
         raise Damaged(f"{EVENTS} does not end at the manifest's head, event {manifest.head.position}. {_ALTERED}")
     path.unlink()
