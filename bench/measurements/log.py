@@ -13,8 +13,8 @@ from turnlog.events.base import Event, Span
 from turnlog.events.conversation import ConversationCreated, Creation
 from turnlog.events.run import RunAccepted, RunSettled, RunStarted
 from turnlog.events.selection import SelectionChanged
-from turnlog.services import verify
-from turnlog.services.snapshot import snapshot
+from turnlog.services.maintenance import verify
+from turnlog.services.maintenance.snapshot import snapshot
 from turnlog.storage.home import Home
 from turnlog.storage.log import EventLog, Payload
 from turnlog.wire.runs import Usage

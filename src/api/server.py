@@ -24,20 +24,19 @@ from .routes import (
     conversations,
     events,
     jobs,
-    library,
     notes,
     pairings,
     queue,
     results,
     runs,
+    search,
     sources,
     system,
     teams,
     tokens,
     triggers,
 )
-from .web import assets, audit, chat, settings, sign_in
-from .web import library as library_pages
+from .web import pages
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
@@ -57,7 +56,7 @@ ROUTES = [
     *_routes_of(
         system, tokens, teams, agents, sources, conversations, runs, context, results, approvals, notes, events
     ),
-    *_routes_of(queue, triggers, jobs, pairings, library),
+    *_routes_of(queue, triggers, jobs, pairings, search),
 ]
 
 
@@ -82,7 +81,7 @@ class _Lean(Litestar):
 def _litestar() -> Litestar:
     """It holds no state, so every home that this process serves can share it."""
     return _Lean(
-        [*ROUTES, *_routes_of(sign_in, chat, library_pages, audit, settings, assets)],
+        [*ROUTES, *_routes_of(*pages.MODULES)],
         before_request=guard,  # as one of `guards`, it would cost a copy of the route for each request
         request_class=Call,
         request_max_body_size=BODY_BYTES,

@@ -12,8 +12,8 @@ from ..client.home import Client
 from ..wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin, answerer
 from ..wire.limits import PAGE_MAX
 from .arguments import FREE_TEXT, AgentName, Connected, Json, Limit, Offset, Yes
+from .display.output import answer, fields, page_footer, table, when
 from .exits import UsageError
-from .output import answer, fields, page_footer, table, when
 from .stdin import confirm, text_or_stdin
 
 app = App(name="agent")

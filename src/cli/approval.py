@@ -9,10 +9,10 @@ from ..client.home import Client
 from ..wire.approvals import Approval, ApprovalReply, ApprovalStatus
 from .agent import agent_names
 from .arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, full_id
-from .held import subject
-from .output import answer, fields, note, page_footer, short, table, when
-from .preview import print_preview
-from .shell import command
+from .display.held import subject
+from .display.output import answer, fields, note, page_footer, short, table, when
+from .display.preview import print_preview
+from .display.shell import command
 
 app = App(name="approval")
 

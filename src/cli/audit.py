@@ -9,16 +9,16 @@ from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
 from ..services.audit import moments, state, stories, timeline
-from ..services.snapshot import connected
+from ..services.maintenance.snapshot import connected
 from ..storage.log import head
 from ..wire.errors import Damaged, InvalidRequest
+from .display.output import note, print_json, say
+from .display.progress import progress_bars
+from .display.state import print_state
+from .display.story import print_story
+from .display.timeline import Timeline
 from .exits import UsageError
 from .offline import this_home
-from .output import note, print_json, say
-from .progress import progress_bars
-from .state import print_state
-from .story import print_story
-from .timeline import Timeline
 
 app = App(name="audit")
 

@@ -10,10 +10,10 @@ from ..services.backup import restore as restoring
 from ..wire.checks import Backup
 from ..wire.limits import size_text
 from .arguments import Json
+from .display.output import print_json, say, when
+from .display.progress import progress_bars
+from .display.shell import command
 from .offline import this_home
-from .output import print_json, say, when
-from .progress import progress_bars
-from .shell import command
 from .verify import head_line
 
 app = App(name="backup")

@@ -9,8 +9,8 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 from ..client.home import connect
+from .display.shell import command
 from .exits import ExitCode, UsageError
-from .shell import command
 
 COMMANDS = {
     "serve": ("serve:serve", "Run the daemon."),
@@ -18,7 +18,7 @@ COMMANDS = {
     "chat": ("chat:chat", "Talk to an Agent."),
     "cancel": ("run:cancel", "Interrupt an Agent's run."),
     "conversation": ("conversation:app", "List, read, start, resume, fork, erase, import and export them."),
-    "search": ("library:search", "Find words in titles and messages."),
+    "search": ("search:search", "Find words in titles and messages."),
     "context": ("context:context", "Show what the next message would be sent with."),
     "compact": ("context:compact", "Summarise the selected conversation."),
     "truncate": ("context:truncate", "Go on from an earlier message."),

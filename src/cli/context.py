@@ -6,7 +6,7 @@ from cyclopts import Parameter
 from cyclopts.validators import Number
 
 from .arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, Json
-from .output import answer, excerpt, fields, table
+from .display.output import answer, excerpt, fields, table
 
 
 async def context(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:

@@ -1,15 +1,18 @@
 """`turnlog conversation`."""
 
+import codecs
+import os
+import sys
+from pathlib import Path
 from typing import Annotated
 from uuid import uuid4
 
 from cyclopts import App, Parameter
 
 from ..client.agent import AgentClient
-from ..wire.conversations import ConversationReply
-from ..wire.errors import ConversationUnavailable
+from ..wire.conversations import Cleared, Conversation, ConversationReply, ExportFormat
+from ..wire.errors import ConversationUnavailable, InvalidRequest, TooLarge
 from ..wire.limits import PAGE_MAX, size_text
-from . import library
 from .arguments import (
     AS_IT_IS,
     FREE_TEXT,
@@ -22,17 +25,17 @@ from .arguments import (
     Offset,
     RequestId,
     SourceName,
+    Yes,
     full_id,
 )
-from .creating import print_selection, tell_how_to_repeat
-from .exits import UsageError
-from .messages import print_messages
-from .output import answer, excerpt, fields, page_footer, print_json, say, short, table, when
+from .display.creating import print_selection, tell_how_to_repeat
+from .display.messages import print_messages
+from .display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
+from .display.progress import progress_bars
+from .exits import ExitCode, UsageError, complain
+from .stdin import confirm
 
 app = App(name="conversation")
-for function in (library.select, library.fork, library.rm, library.clear, library.export):
-    app.command(function)
-app.command(library.import_files, name="import")
 
 
 @app.command(name="list")
@@ -164,3 +167,114 @@ async def _title_revision(agent: AgentClient, conversation_id: str) -> int:
                     return found.title_revision
             offset += len(page)
         raise
+
+
+@app.command
+async def select(
+    agent: AgentName, id: Id, /, *, expected: Expected = AS_IT_IS, json: Json = False, client: Connected
+) -> None:
+    """Resume a conversation: chat goes to it from now on."""
+    id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
+    resumed = await client.agent(agent).select_conversation(id, expected_selection=seen)
+    print_selection(resumed, json)
+
+
+@app.command
+async def fork(
+    agent: AgentName,
+    id: Id,
+    /,
+    *,
+    message_id: Annotated[str | None, Parameter(help="The id of the last message to copy. Without it, all.")] = None,
+    title: Annotated[str | None, FREE_TEXT, Parameter(help="The copy's title.")] = None,
+    request_id: RequestId = None,
+    expected: Expected = AS_IT_IS,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Copy a conversation's history into a new one, and select that."""
+    id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
+    request_id = request_id or str(uuid4())
+    tell_how_to_repeat(("fork", agent, id), request_id, seen, {"--message-id": message_id, "--title": title}, json)
+    made = await client.agent(agent).fork_conversation(
+        id, message_id=message_id, title=title, expected_selection=seen, request_id=request_id
+    )
+    print_selection(made, json)
+
+
+@app.command
+async def rm(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Erase a conversation's messages for good. Its results stay."""
+    id = await full_id(client, "conversation", id)
+    confirm(f"Erase conversation {short(id)} of {agent} for good?", yes)
+    answer(await client.agent(agent).purge_conversation(id), json, f"Erased conversation {short(id)}.")
+
+
+@app.command
+async def clear(agent: AgentName, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Erase all of an Agent's finished runs for good. Notes, results and workspace files stay."""
+    confirm(f"Erase the conversations of {agent} for good?", yes)
+    cleared = Cleared(await client.agent(agent).clear_conversations())
+    answer(cleared, json, f"Erased {cleared.deleted_runs} run{'' if cleared.deleted_runs == 1 else 's'}.")
+
+
+@app.command(name="import")
+async def import_files(
+    agent: AgentName,
+    /,
+    *paths: Annotated[Path, Parameter(help="Pi session files, or folders to search for *.jsonl.")],
+    json: Json = False,
+    client: Connected,
+) -> ExitCode | None:
+    """Bring in Pi sessions, without selecting them or changing the files."""
+    if not paths:
+        raise UsageError("Give the Pi session files to import, or a folder of them.")
+    target = client.agent(agent)
+    await target.selection()  # an unknown Agent is one error, not one for each file
+    failures: list[Exception] = []
+    files = [file for path in paths for file in _session_files(path, failures)]
+    imported: dict[str, Conversation] = {}
+    try:
+        with progress_bars() as progress:
+            for done, file in enumerate(files):
+                progress("Importing", done, len(files))
+                try:
+                    conversation = await target.import_conversation(file)
+                    imported[conversation.id] = conversation
+                except (InvalidRequest, TooLarge, OSError) as error:
+                    failures.append(error)
+    finally:
+        for failure in failures:
+            complain(failure)
+    listed = table(("Id", "Title"), ((short(one.id), one.title) for one in imported.values()), wrap=("Title",))
+    summary = f"{len(imported)} imported, {len(failures)} refused." if failures else f"{len(imported)} imported."
+    answer({"conversations": list(imported.values())}, json, listed, summary)
+    return ExitCode.FAILED if failures else None
+
+
+@app.command
+async def export(
+    agent: AgentName,
+    id: Id,
+    /,
+    *,
+    format: Annotated[ExportFormat, Parameter(help="A Pi session, Markdown or JSON.")] = "pi",
+    client: Connected,
+) -> None:
+    """Write a conversation to stdout."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a chunk can end inside a character
+    async for chunk in client.agent(agent).export_conversation(await full_id(client, "conversation", id), format):
+        if sys.stdout.isatty():
+            write(decoder.decode(chunk))
+        else:
+            sys.stdout.buffer.write(chunk)
+
+
+def _session_files(path: Path, failures: list[Exception]) -> list[Path]:
+    if not os.path.isdir(path):
+        return [path]
+    walked = os.walk(path, onerror=failures.append)  # `rglob` would pass over an unreadable folder in silence
+    found = sorted(Path(folder, name) for folder, _, names in walked for name in names if name.endswith(".jsonl"))
+    if not found:
+        failures.append(InvalidRequest(f"{path} holds no *.jsonl files. Give a folder of Pi sessions."))
+    return found

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from ..client.turn import current_turn
 from ..wire.results import ResultReply
-from .output import print_json
+from .display.output import print_json
 
 
 def deliver(

@@ -8,8 +8,8 @@ from typing import Annotated
 from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
-from ..services import export
-from ..services.snapshot import EVENTS_AT_ONCE, connected, counted, quietly
+from ..services.maintenance import log_export
+from ..services.maintenance.snapshot import EVENTS_AT_ONCE, connected, counted, quietly
 from ..storage import log
 from ..wire.base import MAX_INTEGER
 from ..wire.checks import LogHead
@@ -17,9 +17,9 @@ from ..wire.errors import Damaged
 from ..wire.events import LoggedEvent
 from ..wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from .arguments import Connected, Json
+from .display.output import answer, when
+from .display.progress import progress_bars
 from .offline import this_home
-from .output import answer, when
-from .progress import progress_bars
 from .verify import Expect, valid_hash
 
 app = App(name="events")
@@ -68,7 +68,9 @@ def export_events(
     with connected(this_home()) as db, progress_bars() as progress:
         total = max(log.head(db)[0] - after, 0)
         shown = quietly if sys.stdout.isatty() else progress
-        sys.stdout.buffer.writelines(counted(export.lines(db, after), shown, "Writing events", total, EVENTS_AT_ONCE))
+        sys.stdout.buffer.writelines(
+            counted(log_export.lines(db, after), shown, "Writing events", total, EVENTS_AT_ONCE)
+        )
 
 
 @app.command(name="verify")
@@ -82,7 +84,7 @@ def verify_export(
     """Check the hash chain of an export."""
     first, last, awaited = None, None, valid_hash(expect)
     with file.open("rb") as opened:
-        for last in export.read(opened, str(file), whole=False):
+        for last in log_export.read(opened, str(file), whole=False):
             first = first or last
             awaited = None if awaited and last.hash.startswith(awaited) else awaited
     if first is None or last is None:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from enum import IntEnum
 
 from ..wire.errors import Conflict, ConversationUnavailable, IntegrityFailed, NoDaemon, QueueFull, TurnlogError
-from .output import warn
-from .shell import program
+from .display.output import warn
+from .display.shell import program
 
 
 class ExitCode(IntEnum):

@@ -14,9 +14,9 @@ from ..wire.conversations import Selection
 from ..wire.errors import ConversationConflict, ConversationUnavailable
 from ..wire.limits import size_text
 from ..wire.runs import Attachment
+from .display.messages import print_messages
+from .display.output import say, short, warn
 from .exits import EXPECTED, UsageError, complain
-from .messages import print_messages
-from .output import say, short, warn
 from .sending import Sending, read_attachment
 
 RECENT_MESSAGES = 6

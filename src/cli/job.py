@@ -4,7 +4,7 @@ from cyclopts import App
 
 from ..wire.jobs import JobReply
 from .arguments import AgentName, Connected, Id, Json, Limit, Offset, full_id
-from .output import answer, page_footer, short, table, when
+from .display.output import answer, page_footer, short, table, when
 
 app = App(name="job")
 

@@ -10,8 +10,8 @@ from ..wire.errors import InvalidRequest, NotFound
 from ..wire.limits import PAGE_MAX
 from ..wire.notes import Candidate, CandidateList, NoteKind, NoteList, NoteReply
 from .arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes
+from .display.output import answer, page_footer, short, table
 from .exits import UsageError
-from .output import answer, page_footer, short, table
 from .stdin import confirm, text_or_stdin
 
 app = App(name="note")

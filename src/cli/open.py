@@ -5,8 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from .arguments import Connected, Json
+from .display.output import answer, note
 from .exits import UsageError
-from .output import answer, note
 
 
 async def open_link(

@@ -9,8 +9,8 @@ from ..wire.agents import Agent
 from ..wire.policy import Edge, Policy, Posture
 from .agent import every_agent
 from .arguments import AgentName, Connected, Json, TeamId
+from .display.output import answer, table
 from .exits import UsageError
-from .output import answer, table
 
 app = App(name="policy")
 

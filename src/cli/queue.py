@@ -8,10 +8,10 @@ from cyclopts import App, Parameter
 from ..wire.errors import CommunicationPending
 from ..wire.queue import QueueItemReply
 from .arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, Id, Json, Limit, Offset, RequestId, full_id
-from .held import print_held_input
-from .output import answer, excerpt, page_footer, short, table, when
+from .display.held import print_held_input
+from .display.output import answer, excerpt, page_footer, short, table, when
+from .display.shell import command
 from .sending import read_attachment
-from .shell import command
 from .stdin import text_or_stdin
 
 app = App(name="queue")

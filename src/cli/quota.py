@@ -5,7 +5,7 @@ from math import ceil
 from ..wire.limits import size_text
 from ..wire.results import Quota
 from .arguments import Connected, Json
-from .output import answer, fields
+from .display.output import answer, fields
 
 BAR_COLUMNS = 30
 

@@ -1,10 +1,10 @@
 """`turnlog reset`."""
 
-from ..services import reset as resetting
+from ..services.maintenance import reset as resetting
 from ..storage.home import Home
 from ..wire.discovery import default_home
 from .arguments import Json, Yes
-from .output import answer
+from .display.output import answer
 from .stdin import confirm
 
 

@@ -10,10 +10,10 @@ from ..wire.limits import size_text
 from ..wire.results import ResultReply
 from .agent import agent_names
 from .arguments import Connected, Id, Json, Limit, Offset, Yes, full_id
-from .messages import print_messages
-from .output import answer, fields, page_footer, print_json, say, short, table, when
-from .preview import print_preview
-from .progress import progress_bars
+from .display.messages import print_messages
+from .display.output import answer, fields, page_footer, print_json, say, short, table, when
+from .display.preview import print_preview
+from .display.progress import progress_bars
 from .stdin import confirm
 
 app = App(name="result")

@@ -6,10 +6,10 @@ from cyclopts import App, Parameter
 
 from ..wire.errors import CommunicationPending
 from .arguments import FREE_TEXT, AgentName, Connected, FilesOnly, Id, Json, RequestId, SourceName, full_id
+from .display.held import print_held_input
+from .display.messages import exit_code, print_messages, print_run
+from .display.output import answer, excerpt, fields, note, print_json, say, short, when
 from .exits import ExitCode
-from .held import print_held_input
-from .messages import exit_code, print_messages, print_run
-from .output import answer, excerpt, fields, note, print_json, say, short, when
 from .stdin import text_or_stdin
 
 app = App(name="run")

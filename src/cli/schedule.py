@@ -11,8 +11,8 @@ from ..client.home import Client
 from ..wire.runs import ToolName
 from ..wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
 from .arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes, full_id
+from .display.output import answer, excerpt, fields, page_footer, short, table, when
 from .exits import UsageError
-from .output import answer, excerpt, fields, page_footer, short, table, when
 from .stdin import confirm, text_or_stdin
 
 app = App(name="schedule")

@@ -13,9 +13,9 @@ from ..wire.frames import Frame, Started
 from ..wire.limits import ATTACHMENT_BYTES, size_text
 from ..wire.media import mime_type
 from ..wire.runs import Attachment
+from .display.held import print_held_input
+from .display.messages import print_run
 from .exits import ExitCode
-from .held import print_held_input
-from .messages import print_run
 
 
 def read_attachment(path: Path) -> Attachment:

@@ -15,8 +15,8 @@ from cyclopts.validators import Number
 
 from ..wire.agents import NO_MODEL, Agent, answerer
 from ..wire.discovery import default_home
-from .output import say
-from .shell import command, quote
+from .display.output import say
+from .display.shell import command, quote
 
 
 def serve(

@@ -7,8 +7,8 @@ from cyclopts import App, Parameter
 
 from ..wire.sources import Source, SourceReply
 from .arguments import AgentName, Connected, Json, Limit, Offset, Yes
+from .display.output import answer, page_footer, table
 from .exits import UsageError
-from .output import answer, page_footer, table
 from .stdin import confirm
 
 app = App(name="source")

@@ -3,9 +3,9 @@
 from ..wire.system import AgentStatus
 from .approval import approval_table
 from .arguments import Connected, Json
-from .output import answer, print_json, say, short, table
+from .display.output import answer, print_json, say, short, table
+from .display.shell import command
 from .quota import quota_bar
-from .shell import command
 
 SHOWN_APPROVALS = 5
 

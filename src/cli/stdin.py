@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..wire.limits import MESSAGE_BYTES
+from .display.output import plain
 from .exits import Declined, UsageError
-from .output import plain
 
 
 def is_terminal() -> bool:

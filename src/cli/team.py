@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 
 from ..wire.teams import Team, TeamReply
 from .arguments import Connected, Json, Limit, Offset, TeamId, Yes
-from .output import answer, fields, page_footer, table, when
+from .display.output import answer, fields, page_footer, table, when
 from .stdin import confirm
 
 app = App(name="team")

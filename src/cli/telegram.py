@@ -6,7 +6,7 @@ from cyclopts import App, Parameter
 
 from .agent import every_agent
 from .arguments import AgentName, Connected, Json, Limit, Offset, Yes
-from .output import answer, page_footer, table, when
+from .display.output import answer, page_footer, table, when
 from .stdin import confirm
 
 app = App(name="telegram")

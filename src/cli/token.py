@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from .arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, Yes, full_id
-from .output import answer, note, page_footer, short, table, when
+from .display.output import answer, note, page_footer, short, table, when
 from .stdin import confirm
 
 app = App(name="token")

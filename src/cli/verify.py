@@ -5,14 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..services import verify as checks
+from ..services.maintenance import verify as checks
 from ..wire.checks import Damage, LogHead
 from .arguments import Json
+from .display.output import answer, print_json, say
+from .display.progress import progress_bars
+from .display.shell import program
 from .exits import ExitCode, UsageError
 from .offline import this_home
-from .output import answer, print_json, say
-from .progress import progress_bars
-from .shell import program
 
 Expect = Annotated[str | None, Parameter(help="A head's hash that you noted earlier. The log must still hold it.")]
 

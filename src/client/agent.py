@@ -3,59 +3,34 @@
 import os
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
-from uuid import uuid4
 
-import msgspec
 from msgspec import UNSET, UnsetType
 
 from ..wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin
 from ..wire.base import Deleted
 from ..wire.context import Compacted, RunContext, Truncated
 from ..wire.conversations import (
-    Conversation,
-    ConversationAndSelection,
-    ConversationReply,
-    Head,
-    History,
-    Rename,
-    SelectedMessages,
     Selection,
 )
-from ..wire.errors import ConversationUnavailable, NotFound
-from ..wire.frames import Done, Frame
+from ..wire.frames import Frame
 from ..wire.limits import PAGE_MAX
 from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, TurnList
 from ..wire.sources import NewSource, Source, SourceList, SourceReply
 from .background import AgentBackgroundMethods
-from .http import Http, connection_lost, segment
-from .library import LibraryMethods
+from .conversations import ConversationMethods
+from .http import given_fields, read_frames, segment
 from .notes import NoteMethods
-
-
-async def read_frames(http: Http, method: str, path: str, body: object = None) -> AsyncIterator[Frame]:
-    decode, frame = msgspec.json.Decoder(Frame).decode, None
-    async with http.stream(method, path, body) as response:
-        async for line in response.aiter_lines():
-            if line:
-                yield (frame := decode(line))
-    if not isinstance(frame, Done):
-        raise connection_lost()
-
-
-def _body(**fields: object) -> dict[str, Any]:
-    """Ids go as the caller gave them: the daemon is the one that checks."""
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _run_body(
     message: str, conversation_id: str | None, source_id: str | None, files_only: bool, request_id: str | None
 ) -> dict[str, Any]:
-    return _body(
+    return given_fields(
         message=message, conversationId=conversation_id, sourceId=source_id, filesOnly=files_only, requestId=request_id
     )
 
 
-class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
+class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
     async def get(self) -> Agent:
         return (await self._http.call(AgentReply, "GET", self._path)).agent
 
@@ -103,43 +78,7 @@ class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
     async def remove_source(self, id_or_name: str) -> Deleted:
         return await self._http.call(Deleted, "DELETE", f"{self._path}/sources/{segment(id_or_name)}")
 
-    # Conversations
-
-    async def new_conversation(
-        self,
-        *,
-        title: str | None = None,
-        source_id: str | None = None,
-        expected_selection: Selection | None = None,
-        request_id: str | None = None,
-    ) -> ConversationAndSelection:
-        """Make a conversation and select it. To be able to repeat the call, give both of the last arguments."""
-        expected = expected_selection or await self.selection()
-        body = _body(requestId=request_id or uuid4(), expectedSelection=expected, title=title, sourceId=source_id)
-        return await self._http.call(ConversationAndSelection, "POST", f"{self._path}/conversations", body)
-
-    async def conversation(
-        self, conversation_id: str, *, limit: int | None = None, before: str | None = None
-    ) -> History:
-        """A conversation with all its messages, or with the last `limit` before a message id."""
-        return await self._http.call(History, "GET", self._conversation(conversation_id), limit=limit, before=before)
-
-    async def conversation_exists(self, conversation_id: str) -> bool:
-        try:
-            await self.conversation(conversation_id, limit=1)
-        except (NotFound, ConversationUnavailable) as error:
-            return isinstance(error, ConversationUnavailable)
-        return True
-
-    async def rename_conversation(self, conversation_id: str, title: str, expected_title_revision: int) -> Conversation:
-        path, change = self._conversation(conversation_id), Rename(title, expected_title_revision)
-        return (await self._http.call(ConversationReply, "PATCH", path, change)).conversation
-
-    async def head(self) -> Head:
-        return await self._http.call(Head, "GET", f"{self._path}/sessions/head")
-
-    async def selected_messages(self) -> SelectedMessages:
-        return await self._http.call(SelectedMessages, "GET", f"{self._path}/sessions/messages")
+    # Context
 
     async def context(self) -> RunContext:
         """What the next chat message would be sent with."""
@@ -148,13 +87,13 @@ class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
     async def compact(
         self, *, custom_instructions: str | None = None, expected_selection: Selection | None = None
     ) -> Compacted:
-        body = _body(
+        body = given_fields(
             expectedSelection=expected_selection or await self.selection(), customInstructions=custom_instructions
         )
         return await self._http.call(Compacted, "POST", f"{self._path}/chat/compact", body)
 
     async def truncate(self, keep_count: int, *, expected_selection: Selection | None = None) -> Truncated:
-        body = _body(expectedSelection=expected_selection or await self.selection(), keepCount=keep_count)
+        body = given_fields(expectedSelection=expected_selection or await self.selection(), keepCount=keep_count)
         return await self._http.call(Truncated, "POST", f"{self._path}/chat/truncate", body)
 
     # Runs
@@ -169,7 +108,7 @@ class AgentClient(LibraryMethods, AgentBackgroundMethods, NoteMethods):
         request_id: str | None = None,
     ) -> AsyncIterator[Frame]:
         """Send a message to the selection that you saw, or else to the present one, and yield the run's frames."""
-        body = _body(
+        body = given_fields(
             message=message,
             expectedSelection=expected_selection or await self.selection(),
             attachments=list(attachments),

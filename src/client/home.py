@@ -9,15 +9,15 @@ from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, McpServer,
 from ..wire.base import Deleted
 from ..wire.events import EventPage, LoggedEvent
 from ..wire.frames import Frame
-from ..wire.library import HitList
 from ..wire.runs import RunReply, RunTranscript
+from ..wire.search import HitList
 from ..wire.system import FullId, Health, IdKind, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
 from .access import AccessMethods
-from .agent import AgentClient, read_frames
+from .agent import AgentClient
 from .background import BackgroundMethods
 from .finding import find_daemon
-from .http import Http, connection_lost, segment
+from .http import Http, connection_lost, read_frames, segment
 from .results import ResultMethods
 
 

@@ -9,6 +9,7 @@ import httpx
 import msgspec
 
 from ..wire.errors import InvalidRequest, NoDaemon, TurnlogError
+from ..wire.frames import Done, Frame
 
 T = TypeVar("T")
 
@@ -87,3 +88,18 @@ class Http:
 
 def connection_lost() -> NoDaemon:
     return NoDaemon("The daemon went away before it had answered. If it has stopped, start it with `turnlog serve`.")
+
+
+async def read_frames(http: Http, method: str, path: str, body: object = None) -> AsyncIterator[Frame]:
+    decode, frame = msgspec.json.Decoder(Frame).decode, None
+    async with http.stream(method, path, body) as response:
+        async for line in response.aiter_lines():
+            if line:
+                yield (frame := decode(line))
+    if not isinstance(frame, Done):
+        raise connection_lost()
+
+
+def given_fields(**fields: object) -> dict[str, Any]:
+    """Ids go as the caller gave them: the daemon is the one that checks."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -14,7 +14,6 @@ from ..wire.errors import Damaged
 from . import (
     agents,
     approvals,
-    chats,
     conversations,
     jobs,
     leases,
@@ -52,7 +51,7 @@ VIEWS = [
         notes,
         triggers,
         jobs,
-        chats,
+        telegram,
         sends,
     )
 ]

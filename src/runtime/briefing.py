@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from ..projections import conversations, spans, teams
-from ..services import agents, history, notes, policies, sources
-from ..services.conversations import selected
+from ..services import agents, notes, policies, sources
+from ..services.conversations import history
+from ..services.conversations.conversations import selected
 from ..storage import pi
 from ..storage.database import Db
 from ..storage.home import Home

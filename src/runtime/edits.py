@@ -1,6 +1,8 @@
 """Compact and truncate, from taking the lease to giving it back."""
 
-from ..services import agents, editing, history, leasing
+from ..services import agents
+from ..services.conversations import editing, history
+from ..services.runs import leasing
 from ..storage.database import Db
 from ..storage.home import Home
 from ..storage.pi import PiMessage

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 
 from ..projections import results, selections
-from ..services import runs
+from ..services.runs import runs
 from ..storage.database import Db
 from ..storage.home import Home
 from ..wire import frames

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from ..services import leasing
+from ..services.runs import leasing
 from ..services.store import Store
 from ..storage.transaction import Transaction
 from ..wire.errors import Stopping

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from ..events.run import RunState
-from ..services.runs import final_text
+from ..services.runs.runs import final_text
 from ..services.store import Store
 from ..storage import pi
 from ..storage.appender import Appender

@@ -6,7 +6,9 @@ import msgspec
 
 from ..projections import notes as note_view
 from ..projections import spans
-from ..services import agents, history, leasing, notes
+from ..services import agents, notes
+from ..services.conversations import history
+from ..services.runs import leasing
 from ..storage.database import Db
 from ..storage.home import Home
 from ..wire.errors import ConversationUnavailable

@@ -11,10 +11,11 @@ from ..events.base import SYSTEM, Event, agent_actor
 from ..events.lease import LeaseReleased
 from ..events.run import RunEvent, RunSettled, RunState
 from ..projections import approvals, results, runs
-from ..services import history, inputs, settling
-from ..services.inputs import Submission
-from ..services.runs import exit_of
-from ..services.settling import Outcome
+from ..services.conversations import history
+from ..services.runs import inputs, settling
+from ..services.runs.inputs import Submission
+from ..services.runs.runs import exit_of
+from ..services.runs.settling import Outcome
 from ..services.store import RETRY_SECONDS, Store
 from ..storage.database import Db
 from ..storage.transaction import Transaction

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from ..events.base import Event
 from ..projections import conversations
-from ..services import indexing
+from ..services.conversations import indexing
 from ..services.store import Store
 from ..storage import search_index, words
 from ..storage.database import Db, is_corrupt, transaction
 from ..wire.base import Page
 from ..wire.conversations import ConversationList
 from ..wire.errors import NotFound, StorageUnavailable
-from ..wire.library import Hit, HitList
+from ..wire.search import Hit, HitList
 
 # Gathering a burst of turns into one step keeps indexing out of their way.
 PAUSE_SECONDS = 0.3

@@ -13,7 +13,8 @@ from ..events.run import RunSettled, RunStarted
 from ..events.token import TokenRevoked
 from ..events.trigger import TriggerEvent
 from ..projections import approvals
-from ..services import agents, credentials, recovery, sweep, triggers
+from ..services import agents, credentials, sweep, triggers
+from ..services.runs import recovery
 from ..services.store import Clock, Store, open_store
 from ..storage.home import Home
 from . import alarm

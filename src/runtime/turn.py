@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from ..events.run import RunState
 from ..projections import selections
-from ..services import history, inputs
-from ..services.settling import Outcome
+from ..services.conversations import history
+from ..services.runs import inputs
+from ..services.runs.settling import Outcome
 from ..services.store import Store
 from ..storage import pi
 from ..storage.appender import Appender

@@ -17,7 +17,8 @@ from ..wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, 
 from ..wire.base import Page, given_fields
 from ..wire.errors import AgentBusy, AlreadyExists, NotFound
 from ..wire.teams import NewTeam
-from . import approvals, chats, jobs, outbox, settling, setups
+from . import approvals, jobs, outbox, setups, telegram
+from .runs import settling
 from .setups import Setup
 from .teams import create as create_team
 
@@ -72,7 +73,7 @@ def delete(tx: Transaction, agent_id: str) -> None:
     for run in runs.open_of(tx.db, agent_id):
         settling.drop(tx, run.id, "The Agent was deleted.")
     jobs.cancel_all(tx, agent_id)
-    chats.unpair_all(tx, agent_id)
+    telegram.unpair_all(tx, agent_id)
     outbox.give_up(tx, lambda send: send.agent_id == agent_id and send.status == "pending", "The Agent was deleted.")
     tx.emit(deleted)
     tx.emit(policy.leave(policies.get(tx.db, agent.team_id), agent_id))

@@ -27,8 +27,10 @@ from ..wire.approvals import Approval, ApprovalList, ApprovalStatus, HeldFile
 from ..wire.base import Page
 from ..wire.errors import ApprovalRevalidationFailed, Forbidden, PreviewUnsupported
 from ..wire.results import Result
-from . import inputs, outbox, previews, settling
-from .publishing import reclaim
+from . import outbox
+from .results import previews
+from .results.publishing import reclaim
+from .runs import inputs, settling
 from .store import Store
 
 EXCERPT_CHARACTERS = 500

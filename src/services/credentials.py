@@ -9,7 +9,7 @@ from uuid import uuid4
 from ..events.base import OWNER, device_actor
 from ..events.token import TokenCreated, TokenRevoked
 from ..projections import tokens
-from ..storage import sessions
+from ..storage import browser_sessions
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.base import one_line
@@ -44,7 +44,7 @@ def by_hash(db: Db, owner: Credential, sha256: str | None) -> Credential | None:
 
 def by_session(db: Db, owner: Credential, cookie: str, now: int) -> Credential | None:
     """A session points at its credential, so it ends when that does."""
-    return by_hash(db, owner, sessions.credential_of(db, digest(cookie), now))
+    return by_hash(db, owner, browser_sessions.credential_of(db, digest(cookie), now))
 
 
 def csrf_token(cookie: str) -> str:
@@ -65,9 +65,9 @@ def revoke(tx: Transaction, token_id: str) -> None:
 def begin_session(tx: Transaction, credential: Credential) -> str:
     """Returns the cookie's value."""
     cookie = secrets.token_urlsafe(32)
-    sessions.add(tx.db, digest(cookie), credential.sha256, tx.now, tx.now + SESSION_SECONDS * 1000)
+    browser_sessions.add(tx.db, digest(cookie), credential.sha256, tx.now, tx.now + SESSION_SECONDS * 1000)
     return cookie
 
 
 def end_session(tx: Transaction, cookie: str) -> None:
-    sessions.remove(tx.db, digest(cookie))
+    browser_sessions.remove(tx.db, digest(cookie))

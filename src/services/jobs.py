@@ -14,8 +14,9 @@ from ..wire.errors import AgentIdle, JobStateConflict, QueueFull, TurnlogError
 from ..wire.jobs import Job, JobEnd, JobList
 from ..wire.limits import RUNNING_JOBS
 from ..wire.runs import WORKSPACE_TOOLS, Input, Scope
-from . import inputs, outbox
-from .inputs import Submission
+from . import outbox
+from .runs import inputs
+from .runs.inputs import Submission
 
 
 def start(tx: Transaction, run_id: str, source_id: str, sql: str, path: str) -> str:

@@ -8,7 +8,8 @@ from ..storage.database import Db
 from ..storage.home import Home
 from ..wire.base import Wire
 from ..wire.limits import size_text
-from . import approvals, runs
+from . import approvals
+from .runs import runs
 
 _EVENTS = {"hold": "approval.requested", "expiry": "approval.expired", "failure": "run.failed", "text": "notice"}
 

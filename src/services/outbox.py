@@ -6,7 +6,7 @@ from uuid import uuid4
 from ..events.approval import ApprovalDelivered, ApprovalDeliveryFailed
 from ..events.run import BACKGROUND, RunState
 from ..events.send import Send, SendEnded, SendKind, SendRequested, SendStarted
-from ..projections import approvals, chats, jobs, runs, sends
+from ..projections import approvals, jobs, runs, sends, telegram
 from ..storage import texts
 from ..storage.database import Db
 from ..storage.transaction import Transaction
@@ -50,7 +50,7 @@ def start(tx: Transaction, send_id: str) -> bool:
     send = sends.get(tx.db, send_id)
     if send.status != "pending":
         return False
-    if send.chat_id is not None and chats.agent_of(tx.db, send.chat_id) != send.agent_id:
+    if send.chat_id is not None and telegram.agent_of(tx.db, send.chat_id) != send.agent_id:
         end(tx, send_id, UNPAIRED)
         return False
     if send.kind == "hold" and not _is(tx.db, send.approval_id, "pending"):
@@ -89,4 +89,6 @@ def _is(db: Db, approval_id: str | None, status: ApprovalStatus) -> bool:
 
 
 def _paired(tx: Transaction, agent_id: str) -> list[int]:
-    return [pairing.chat_id for pairing in chats.pairings(tx.db, agent_id)] if tx.home.settings.telegram_token else []
+    return (
+        [pairing.chat_id for pairing in telegram.pairings(tx.db, agent_id)] if tx.home.settings.telegram_token else []
+    )

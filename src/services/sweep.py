@@ -8,7 +8,8 @@ from ..projections import results
 from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire.errors import StorageUnavailable
-from . import approvals, publishing
+from . import approvals
+from .results import publishing
 from .store import Store
 
 

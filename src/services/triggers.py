@@ -17,8 +17,9 @@ from ..wire.base import Page, given_fields
 from ..wire.errors import InvalidRequest, TurnlogError
 from ..wire.runs import SOURCE_TOOLS, WORKSPACE_TOOLS, Input, Scope
 from ..wire.triggers import NewTrigger, Occurrence, OccurrenceList, ScopeChoice, Trigger, TriggerChanges, TriggerList
-from . import inputs, outbox
-from .inputs import Submission
+from . import outbox
+from .runs import inputs
+from .runs.inputs import Submission
 
 LISTED_OCCURRENCES = Page(limit=10)
 

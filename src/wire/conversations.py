@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 from .base import Body, Count, Listing, Wire
 
 SourceName = Annotated[str, Meta(min_length=1, max_length=64, description="A source's id or name")]
+ExportFormat = Literal["pi", "md", "json"]
 Role = Literal["system", "user", "assistant", "tool"]
 
 
@@ -99,3 +100,24 @@ class SelectedMessages(Wire, frozen=True):
     messages: list[Message]
     selection: Selection
     head: Head
+
+
+class Select(Body, frozen=True):
+    expected_selection: ExpectedSelection
+
+
+class Fork(Body, frozen=True):
+    """`messageId` is the last message to copy."""
+
+    request_id: UUID
+    expected_selection: ExpectedSelection
+    message_id: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+    title: str | None = None
+
+
+class Clear(Body, frozen=True):
+    confirm: bool = False
+
+
+class Cleared(Wire, frozen=True):
+    deleted_runs: int

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.daemon import A, events_in, in_process, refusal
 from turnlog.events.base import SYSTEM
-from turnlog.services import publishing
+from turnlog.services.results import publishing
 from turnlog.wire.errors import TurnlogError
 
 KIB, MIB = 1024, 1024 * 1024

@@ -16,7 +16,7 @@ from turnlog.events.catalog import EVENTS
 from turnlog.services.audit import moments, timeline
 from turnlog.services.audit.reading import Facts
 from turnlog.services.audit.sentences import sentence
-from turnlog.services.snapshot import connected
+from turnlog.services.maintenance.snapshot import connected
 from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged, InvalidRequest, NotFound
 from turnlog.wire.events import LoggedEvent

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import TURNLOG, A, Api, in_process
-from turnlog.services import export
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import check, restore
-from turnlog.services.snapshot import snapshot
-from turnlog.services.verify import verify
+from turnlog.services.maintenance import log_export
+from turnlog.services.maintenance.snapshot import snapshot
+from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged, HomeUnusable
 
@@ -176,5 +176,5 @@ def test_the_manuals_script_checks_an_export_without_turnlog(used, tmp_path):
     checked = subprocess.run([sys.executable, "-c", script, tmp_path / "events.jsonl"], capture_output=True, text=True)
     assert checked.stdout.strip() == used.events[-1]["hash"]
     with snapshot(used.home) as db:
-        later = b"".join(export.lines(db, after=5))
-    assert next(export.read(io.BytesIO(later), "part", whole=False)).position == 6
+        later = b"".join(log_export.lines(db, after=5))
+    assert next(log_export.read(io.BytesIO(later), "part", whole=False)).position == 6

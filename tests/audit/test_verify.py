@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from tests.support.daemon import TURNLOG
-from turnlog.services import export
-from turnlog.services.snapshot import connected
-from turnlog.services.verify import rebuild, verify
+from turnlog.services.maintenance import log_export
+from turnlog.services.maintenance.snapshot import connected
+from turnlog.services.maintenance.verify import rebuild, verify
 from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged
 
@@ -40,7 +40,7 @@ def test_a_changed_log_is_named_and_is_not_rebuilt_from(used, script, named):
     with pytest.raises(Damaged):
         rebuild(used.home)
     with pytest.raises(Damaged), connected(used.home) as db:
-        list(export.lines(db))
+        list(log_export.lines(db))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from tests.support.workload import create_agent, delete_agent
 from turnlog.cli.commands import dispatch
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
-from turnlog.services.verify import rebuild, verify
+from turnlog.services.maintenance.verify import rebuild, verify
 from turnlog.storage.home import Home
 
 

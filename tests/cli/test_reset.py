@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.daemon import in_process
-from turnlog.services.reset import reset
+from turnlog.services.maintenance.reset import reset
 from turnlog.storage.home import Home
 from turnlog.wire.errors import HomeUnusable
 

@@ -18,7 +18,7 @@ from tests.support.background_workload import MixedWorkload
 from tests.support.bot_api import BotApi
 from tests.support.daemon import DaemonProcess
 from tests.support.workload import RESERVED_TEAM
-from turnlog.services.verify import verify
+from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
 
 CLIENTS = 4

@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.daemon import A, eventually, in_process
 from turnlog.runtime import exports
-from turnlog.services import inputs, settling
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
-from turnlog.services.inputs import Submission
-from turnlog.services.verify import rebuild, verify
+from turnlog.services.maintenance.verify import rebuild, verify
+from turnlog.services.runs import inputs, settling
+from turnlog.services.runs.inputs import Submission
 from turnlog.storage.home import Home
 from turnlog.wire.runs import Input
 
@@ -126,7 +126,7 @@ async def test_an_erasure_cut_short_after_its_commit_is_completed_at_the_next_st
         await api.read("/api/search", q=WORD)
         with monkeypatch.context() as crashed:
             crashed.setattr("turnlog.storage.file_steps.carry_out", lambda *_: [])
-            crashed.setattr("turnlog.services.indexing.step", lambda *_: True)
+            crashed.setattr("turnlog.services.conversations.indexing.step", lambda *_: True)
             await api.ok("DELETE", f"{LIST}/{conversation}")
             await api.service.stop()
             await api.service.store.close()

@@ -2,7 +2,7 @@ import asyncio
 import unicodedata
 
 from tests.support.daemon import A, in_process
-from turnlog.services.verify import rebuild
+from turnlog.services.maintenance.verify import rebuild
 from turnlog.storage.home import Home
 
 TEXTS = {

@@ -4,8 +4,9 @@ import pytest
 
 from tests.support.daemon import NOTHING_SELECTED, A, in_process
 from tests.support.pi import opened_by_pi
-from turnlog.services import editing, leasing
-from turnlog.services.verify import verify
+from turnlog.services.conversations import editing
+from turnlog.services.maintenance.verify import verify
+from turnlog.services.runs import leasing
 from turnlog.storage.home import Home
 
 

@@ -13,7 +13,7 @@ import httpx
 import msgspec
 
 from tests.support.daemon import NOTHING_SELECTED, A, eventually, in_process, refusal
-from turnlog.services import conversations
+from turnlog.services.conversations import conversations
 from turnlog.storage import file_steps, texts, writer
 from turnlog.wire.conversations import NewConversation
 from turnlog.wire.errors import StorageUnavailable

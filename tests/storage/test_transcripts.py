@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.support.daemon import A, events_in, in_process
-from turnlog.services import history
+from turnlog.services.conversations import history
 from turnlog.storage.transcript import Transcript
 
 UNAVAILABLE = (409, "conversation_unavailable")

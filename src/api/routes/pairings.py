@@ -2,7 +2,7 @@ import re
 
 from litestar import delete, get, post
 
-from ...services import chats
+from ...services import telegram
 from ...wire.base import Deleted, Page
 from ...wire.errors import NotFound
 from ...wire.limits import PAGE_DEFAULT
@@ -20,7 +20,7 @@ async def create_pairing_code(request: Call, agent: AgentName) -> PairingCode:
 @get("/api/pairings", opt=OWNER)
 async def list_pairings(request: Call, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> PairingList:
     """The paired Telegram chats, newest first."""
-    return chats.page(request.store.db, Page(limit, offset))
+    return telegram.page(request.store.db, Page(limit, offset))
 
 
 @delete("/api/pairings/{id:str}", opt=OWNER, status_code=200)
@@ -28,5 +28,5 @@ async def unpair(request: Call, id: Id) -> Deleted:
     """Make a chat, given by its id, a stranger again."""
     if not re.fullmatch(r"-?[0-9]{1,18}", id):
         raise NotFound(f"{id!r} is no chat's id. See `turnlog telegram list`.")
-    await request.store.write(request.actor, chats.unpair, int(id))
+    await request.store.write(request.actor, telegram.unpair, int(id))
     return Deleted()

@@ -3,7 +3,7 @@ from litestar.response import Stream
 
 from ...projections import quota
 from ...projections import results as result_view
-from ...services import previews, results
+from ...services.results import previews, results
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.results import Quota, ResultList, ResultReply, ResultSource

@@ -4,8 +4,8 @@ from litestar import Response, get, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services import runs
-from ...services.inputs import Submission
+from ...services.runs import runs
+from ...services.runs.inputs import Submission
 from ...wire.base import Page
 from ...wire.errors import Unauthorized
 from ...wire.frames import Frame

@@ -10,8 +10,9 @@ from litestar.response import Redirect
 
 from ...projections import conversations, runs, selections
 from ...runtime.models.asking import ask, require_model
-from ...services import agents, approvals, queue
-from ...services.runs import last_failure
+from ...services import agents, approvals
+from ...services.runs import queue
+from ...services.runs.runs import last_failure
 from ...wire.base import EVERYTHING, Body, Page
 from ...wire.limits import MESSAGE_BODY_BYTES
 from ..access import OWNER, READ

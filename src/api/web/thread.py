@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from ...projections import approvals, results
-from ...services import history
+from ...services.conversations import history
 from ...storage import pi
 from ...storage.database import Db
 from ...storage.home import Home

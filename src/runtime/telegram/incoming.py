@@ -10,10 +10,10 @@ from aiogram.types import CallbackQuery, Message, Update
 
 from ...events.telegram import UpdateHandled, UpdateReceived, chat_actor
 from ...projections import approvals as approval_view
-from ...projections import chats as chat_view
-from ...projections.chats import OpenUpdate
-from ...services import approvals, chats, sweep
-from ...services.chats import Content, Media
+from ...projections import telegram as chat_view
+from ...projections.telegram import OpenUpdate
+from ...services import approvals, sweep
+from ...services.telegram import Content, Media
 from ...wire.errors import NotFound, StorageUnavailable, TooLarge, TurnlogError
 from ...wire.limits import FILE_NAME_BYTES, MIB
 from ...wire.media import mime_type

@@ -9,8 +9,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...events.base import agent_actor
-from ...services import publishing, sweep
-from ...services.publishing import Captured
+from ...services import sweep
+from ...services.results import publishing
+from ...services.results.publishing import Captured
 from ...storage.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
 from ..text import well_formed

@@ -5,7 +5,7 @@ from dataclasses import replace
 from msgspec import Struct
 
 from ...events.base import agent_actor
-from ...services import inbox
+from ...services.runs import inbox
 from .tool import Call, Output, Tool, tool
 
 

@@ -13,7 +13,7 @@ from ...wire.base import EVERYTHING, Wire
 from ...wire.conversations import Conversation, Selection
 from ...wire.results import Quota, Result
 from .. import agents, approvals
-from ..snapshot import Progress, quietly, replay, snapshot
+from ..maintenance.snapshot import Progress, quietly, replay, snapshot
 from .moments import Moment, position_at
 from .reading import Facts, read
 from .sentences import Entry, entry

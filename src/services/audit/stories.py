@@ -10,7 +10,7 @@ from ...wire.base import Wire
 from ...wire.errors import NotFound
 from ...wire.events import LoggedEvent
 from ...wire.results import Result
-from ..snapshot import snapshot
+from ..maintenance.snapshot import snapshot
 from . import finding
 from .reading import Facts, postures, read
 from .sentences import Entry, entry, rule

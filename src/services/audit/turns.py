@@ -15,7 +15,7 @@ from ...wire.base import Wire
 from ...wire.conversations import Message, ToolCall
 from ...wire.errors import ConversationUnavailable, Damaged
 from ...wire.runs import Scope
-from ..runs import final_text
+from ..runs.runs import final_text
 from .reading import Facts
 from .sentences import Entry, entry
 

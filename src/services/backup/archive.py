@@ -20,7 +20,7 @@ from ...storage.database import FORMAT_VERSION
 from ...wire.checks import Backup
 from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable, TooLarge
 from ...wire.limits import MIB, size_text
-from ..snapshot import Progress
+from ..maintenance.snapshot import Progress
 
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"

@@ -15,8 +15,8 @@ from ...wire.checks import Backup, Damage, LogHead
 from ...wire.errors import Damaged, InvalidRequest
 from ...wire.limits import MIB
 from ...wire.new_file import new_file
-from .. import contents, export
-from ..snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay, snapshot
+from ..maintenance import contents, log_export
+from ..maintenance.snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay, snapshot
 from ..store import wall_clock
 from .archive import EVENTS, Manifest, Packer, packing
 
@@ -27,7 +27,7 @@ def create(home: Home, path: Path, *, skip_damaged: bool = False, progress: Prog
     with snapshot(home) as db, new_file(path) as file, packing(file, path.parent, now := wall_clock()) as packer:
         replay(db, progress)  # what to keep is for the log to say, not for views that may be stale or altered
         head = LogHead(*log.head(db))
-        packer.add(EVENTS, counted(export.lines(db), progress, "Writing events", head.position, EVENTS_AT_ONCE))
+        packer.add(EVENTS, counted(log_export.lines(db), progress, "Writing events", head.position, EVENTS_AT_ONCE))
         skipped: dict[str, Damage] = {}
         for item in counted(contents.items(db, home), progress, "Writing files", contents.count(db)):
             try:

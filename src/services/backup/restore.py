@@ -18,10 +18,11 @@ from ...storage.transaction import Transaction
 from ...wire.checks import Backup, Damage, LogHead, Restored
 from ...wire.errors import Damaged, HomeUnusable
 from ...wire.limits import RESULT_BYTES
-from .. import contents, export, restoring
-from ..snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay
+from ..maintenance import contents, log_export
+from ..maintenance.snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay
+from ..maintenance.verify import content_damage
 from ..store import create_tables, wall_clock
-from ..verify import content_damage
+from . import disarming
 from .archive import EVENTS, MANIFEST, Manifest, unpack
 
 _ALTERED = "The archive was altered; use another copy."
@@ -39,7 +40,7 @@ def restore(path: Path, target: Home, *, force: bool = False, progress: Progress
     with tempfile.TemporaryDirectory(prefix=f".{target.root.name}.restoring-", dir=target.root.parent) as folder:
         with _built(path, Path(folder), progress) as (home, db, made):
             with transaction(db, write=True):
-                uses = restoring.disarm(Transaction(EventLog(db), home, projector.project, OWNER, wall_clock()), made)
+                uses = disarming.disarm(Transaction(EventLog(db), home, projector.project, OWNER, wall_clock()), made)
             file_steps.carry_out(db, home)
         home.owner_token()
         for written in (home.root, *home.root.rglob("*")):
@@ -98,7 +99,7 @@ def _load_events(db: Db, path: Path, manifest: Manifest, progress: Progress) -> 
     if not path.is_file():
         raise Damaged(f"There is no {EVENTS}. {_ALTERED}")
     with path.open("rb") as file:
-        records = export.read(file, EVENTS, whole=True)
+        records = log_export.read(file, EVENTS, whole=True)
         log.load(db, counted(records, progress, "Checking the chain", manifest.head.position, EVENTS_AT_ONCE))
     if LogHead(*log.head(db)) != manifest.head:
         raise Damaged(f"{EVENTS} does not end at the manifest's head, event {manifest.head.position}. {_ALTERED}")

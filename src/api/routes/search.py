@@ -1,0 +1,22 @@
+from typing import Annotated
+
+from litestar import get
+from litestar.params import QueryParameter
+
+from ...wire.base import Page
+from ...wire.limits import PAGE_DEFAULT, QUERY_CHARACTERS
+from ...wire.search import HitList
+from ..access import READ
+from ..call import AgentFilter, Call, Limit, Offset
+
+
+@get("/api/search", opt=READ)
+async def search(
+    request: Call,
+    q: Annotated[str, QueryParameter(max_length=QUERY_CHARACTERS, description="Plain words, in any script")] = "",
+    agent_id: AgentFilter = None,
+    limit: Limit = PAGE_DEFAULT,
+    offset: Offset = 0,
+) -> HitList:
+    """The titles and the user's and assistants' messages that hold all of the words, best first."""
+    return await request.service.search.find(q, request.agent_filter(agent_id), Page(limit, offset))

@@ -1,0 +1,38 @@
+"""The list of an Agent's conversations, and one of them to read."""
+
+from litestar import Response, get
+
+from ...projections import conversations as conversation_view
+from ...projections import selections
+from ...services import agents
+from ...services.conversations import conversations
+from ...wire.base import Page
+from ..access import READ
+from ..call import AgentName, Call, Id, Offset
+from . import thread
+from .frame import Text, framing
+
+
+@get("/agents/{agent:str}/conversations", opt=READ)
+async def conversations_page(request: Call, agent: AgentName, q: Text = "", offset: Offset = 0) -> Response[str]:
+    frame, agent_id, search = await framing(request), request.agent_id(agent), request.service.search
+    listed = request.store.read(conversations.page, agent_id, Page(offset=offset))
+    return frame.show(
+        "conversations.html",
+        agent=agents.get(request.store.db, agent_id),
+        selection=listed.selection,
+        q=q.strip(),
+        listed=await (search.find(q, agent_id, Page(offset=offset)) if q.strip() else search.with_previews(listed)),
+    )
+
+
+@get("/agents/{agent:str}/conversations/{id:str}", opt=READ)
+async def conversation_page(request: Call, agent: AgentName, id: Id, at: Text = "") -> Response[str]:
+    frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
+    return frame.show(
+        "conversation.html",
+        agent=agents.get(store.db, agent_id),
+        selection=selections.get(store.db, agent_id),
+        conversation=conversation_view.get(store.db, agent_id, id),
+        thread=await store.read_in_thread(thread.around if at else thread.read, store.home, agent_id, id, at),
+    )

@@ -1,0 +1,89 @@
+"""How messages look, from a history or live from a run."""
+
+from collections.abc import AsyncIterator, Iterable
+
+from ...client.home import Client
+from ...wire import frames
+from ...wire.conversations import Message
+from ...wire.frames import Frame, RunEvent
+from ...wire.limits import size_text
+from ...wire.runs import Exit
+from ..exits import ExitCode
+from .held import print_held_files
+from .output import excerpt, note, print_json, say, short, warn, when, write
+from .shell import command
+
+_STYLES = {"user": "bold cyan", "assistant": "bold green", "tool": "dim", "system": "bold yellow"}
+
+
+def print_messages(messages: Iterable[Message]) -> None:
+    for message in messages:
+        heading = (message.role, message.tool_name, "failed" if message.is_error else None)
+        say()
+        say(f"{' '.join(filter(None, heading))}  {when(message.at)}", _STYLES[message.role])
+        if message.content:
+            write(message.content.removesuffix("\n") + "\n")
+        for call in message.tool_calls or ():
+            say(_call(call.name, call.arguments), "dim")
+        if message.result:
+            say(f"Result {short(message.result.result_id)}", "dim")
+
+
+def exit_code(ended: Exit) -> ExitCode:
+    """Says why, if the run did not complete."""
+    if ended.kind == "completed":
+        return ExitCode.DONE
+    verb = "failed" if ended.kind == "failed" else "was interrupted"
+    warn(f"The run {verb}. {ended.reason or ''}".strip(), "red")
+    return ExitCode.FAILED
+
+
+async def print_run(client: Client, stream: AsyncIterator[Frame], json: bool) -> ExitCode:
+    """Replies and saved or held files go to stdout, and the tools' doings to stderr."""
+    printer = _Printer()
+    try:
+        async for frame in stream:
+            if json:
+                print_json(frame)
+            elif isinstance(frame, frames.Progress):
+                printer.show(frame.event)
+    finally:
+        printer.end_line()
+    assert isinstance(frame, frames.Done)  # the client raises if a stream ends without it
+    if printer.deliveries > len(frame.exit.result_ids):  # a held file has no frame
+        await print_held_files(client, frame.exit.run_id)
+    return exit_code(frame.exit)
+
+
+class _Printer:
+    def __init__(self) -> None:
+        self.deliveries = 0
+        self._last_delta = ""
+
+    def show(self, event: RunEvent) -> None:
+        if isinstance(event, frames.AssistantDelta):
+            write(event.text)
+            self._last_delta = event.text or self._last_delta
+            return
+        if isinstance(event, frames.AssistantMessage) and not self._last_delta:  # a replay has no deltas
+            self.show(frames.AssistantDelta(event.text))
+        self.end_line()
+        match event:
+            case frames.ToolCalled():
+                note(_call(event.name, event.arguments))
+            case frames.ToolReturned(name="deliver_file"):
+                self.deliveries += 1
+            case frames.ToolFailed():
+                warn(f"  {event.name} failed: {excerpt(event.content, 200)}")
+            case frames.FileSaved(result):
+                say(f"Saved {result.name} ({size_text(result.byte_length)}) as result {short(result.id)}.", "green")
+                note("  " + command("result", "download", short(result.id), "--output", f"./{result.name}"))
+
+    def end_line(self) -> None:
+        if self._last_delta and not self._last_delta.endswith("\n"):
+            write("\n")
+        self._last_delta = ""
+
+
+def _call(name: str, arguments: str) -> str:
+    return excerpt(f"→ {name} {arguments}", 78)

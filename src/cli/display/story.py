@@ -1,0 +1,115 @@
+"""How a result's or a conversation's story looks."""
+
+import sys
+from collections.abc import Iterator, Mapping
+
+import msgspec
+
+from ...services.audit.sentences import Entry
+from ...services.audit.stories import ConversationStory, ResultStory
+from ...services.audit.turns import Call, HoldStory, RunStory
+from ...wire.limits import size_text
+from .output import console, excerpt, fields, say, short
+from .timeline import Timeline, exactly, one_line
+
+TEXT_CHARACTERS = 1000
+REPLY_CHARACTERS = 200
+LABEL_COLUMNS = 12  # so that the sections align, and a SHA-256 still fits in 80 columns
+
+_STATUSES = {
+    "held": "Held, and not released",
+    "released": "Released",
+    "deleted": "Deleted; its bytes are erased",
+    "reclaimed": "Never released; its bytes are erased",
+}
+
+
+def print_story(story: ResultStory | ConversationStory) -> None:
+    if isinstance(story, ResultStory):
+        _result(story)
+    else:
+        about = {"Conversation": story.id, "Agent": story.agent_name, "Began": _by(story.events[0])}
+        _section(story.title, about)
+        for number, run in enumerate(story.runs, 1):
+            _section(f"\nRun {number} of {len(story.runs)}", _run(run, None))
+    say("\nWhat happened", "bold")
+    Timeline(story.events[-1].position).show(story.events)
+
+
+def _result(story: ResultStory) -> None:
+    result, policy = story.result, story.policy
+    receipt = {
+        "Result": result.id,
+        "Status": _STATUSES[story.status],
+        "File": f"{size_text(result.byte_length)}, {result.mime_type}",
+        "SHA-256": result.sha256,
+        "Agent": f"{story.agent_name}, in Team {result.team_id}",
+        "Conversation": f"“{story.conversation_title}” ({short(result.session_id)})",
+    }
+    _section(one_line(result.name), receipt)
+    for run in story.led_by:
+        _section("\nWhat led to it", _run(run, None))
+    _section(
+        "\nHow it was made", _run(story.run, result.tool_call_id) | {"Delivered by": f"call {result.tool_call_id}"}
+    )
+    decided = {
+        "Policy": f"Revision {policy.revision}: {policy.rule}",
+        "Set": _by(policy.change) if policy.change else None,
+        "Approval": _hold(story.approval) if story.approval else "None was needed",
+    }
+    _section("\nHow it was decided", decided)
+
+
+def _run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
+    scope = run.scope and f"Only {', '.join(run.scope.tools) or 'no tools'}"
+    calls = (line for number, call in enumerate(run.tool_calls, 1) for line in _call(number, call, delivering))
+    return {
+        "Asked": _by(run.asked),
+        "Origin": run.origin,
+        "Message": run.message and _cut(run.message),
+        "Input held": _hold(run.approval) if run.approval else None,
+        "Run": f"{short(run.id)}, {run.status}" + (f": {run.reason}" if run.reason else ""),
+        "Model": run.model,
+        "Sources": ", ".join(run.sources),
+        "Scope": scope or "All of the Agent's tools",
+        "Tool calls": "\n".join(calls),
+        "Reply": run.reply and excerpt(run.reply, REPLY_CHARACTERS),
+        "Transcript": run.unavailable,
+    }
+
+
+def _call(number: int, call: Call, delivering: str | None) -> Iterator[str]:
+    mark = "  ← this file" if call.id == delivering else f"  → result {short(call.result_id)}" if call.result_id else ""
+    yield f"{number}. {one_line(call.name)}{mark}"
+    arguments = msgspec.json.decode(call.arguments)
+    named = arguments if isinstance(arguments, dict) else {"arguments": arguments}
+    for name, value in named.items():
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        yield f"   {one_line(name)}: " + _cut(text).replace("\n", "\n     ")
+    if call.error:
+        yield f"   Failed: {excerpt(call.error, REPLY_CHARACTERS)}"
+
+
+def _hold(hold: HoldStory) -> str:
+    if hold.decision is None:
+        return f"{short(hold.id)}, still pending"
+    verb = hold.decision.type.removeprefix("approval.").replace("delivering", "approved")
+    lines = [f"{short(hold.id)}, {verb}", _by(hold.decision), hold.reason and f"Reason: {_cut(hold.reason)}"]
+    return "\n".join(filter(None, lines))
+
+
+def _by(entry: Entry) -> str:
+    """Labels need not be unique, so a credential's id is shown too."""
+    identity = entry.actor.partition(":")[2]
+    return f"{exactly(entry.at)} by {entry.who}" + (f" ({short(identity)})" if identity else "")
+
+
+def _cut(text: str) -> str:
+    text = text.rstrip()
+    rest = len(text) - TEXT_CHARACTERS
+    return text if rest <= 0 else f"{text[:TEXT_CHARACTERS]}… ({rest:,} more characters with --json)"
+
+
+def _section(heading: str, values: Mapping[str, object]) -> None:
+    say(heading, "bold")
+    console(sys.stdout).print(fields({label.ljust(LABEL_COLUMNS): value for label, value in values.items()}))

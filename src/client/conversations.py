@@ -1,0 +1,112 @@
+"""The client's methods for conversations."""
+
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+from uuid import uuid4
+
+from ..wire.base import Deleted
+from ..wire.conversations import (
+    Clear,
+    Cleared,
+    Conversation,
+    ConversationAndSelection,
+    ConversationReply,
+    ExportFormat,
+    Head,
+    History,
+    Rename,
+    SelectedMessages,
+    Selection,
+)
+from ..wire.errors import ConversationUnavailable, NotFound, TooLarge
+from ..wire.limits import TRANSCRIPT_BYTES, size_text
+from .agent_base import AgentBase
+from .http import given_fields
+
+
+class ConversationMethods(AgentBase):
+    async def new_conversation(
+        self,
+        *,
+        title: str | None = None,
+        source_id: str | None = None,
+        expected_selection: Selection | None = None,
+        request_id: str | None = None,
+    ) -> ConversationAndSelection:
+        """Make a conversation and select it. To be able to repeat the call, give both of the last arguments."""
+        expected = expected_selection or await self.selection()
+        body = given_fields(
+            requestId=request_id or uuid4(), expectedSelection=expected, title=title, sourceId=source_id
+        )
+        return await self._http.call(ConversationAndSelection, "POST", f"{self._path}/conversations", body)
+
+    async def conversation(
+        self, conversation_id: str, *, limit: int | None = None, before: str | None = None
+    ) -> History:
+        """A conversation with all its messages, or with the last `limit` before a message id."""
+        return await self._http.call(History, "GET", self._conversation(conversation_id), limit=limit, before=before)
+
+    async def conversation_exists(self, conversation_id: str) -> bool:
+        try:
+            await self.conversation(conversation_id, limit=1)
+        except (NotFound, ConversationUnavailable) as error:
+            return isinstance(error, ConversationUnavailable)
+        return True
+
+    async def rename_conversation(self, conversation_id: str, title: str, expected_title_revision: int) -> Conversation:
+        path, change = self._conversation(conversation_id), Rename(title, expected_title_revision)
+        return (await self._http.call(ConversationReply, "PATCH", path, change)).conversation
+
+    async def head(self) -> Head:
+        return await self._http.call(Head, "GET", f"{self._path}/sessions/head")
+
+    async def selected_messages(self) -> SelectedMessages:
+        return await self._http.call(SelectedMessages, "GET", f"{self._path}/sessions/messages")
+
+    async def select_conversation(
+        self, conversation_id: str, *, expected_selection: Selection | None = None
+    ) -> ConversationAndSelection:
+        body = {"expectedSelection": expected_selection or await self.selection()}
+        return await self._http.call(
+            ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/select", body
+        )
+
+    async def fork_conversation(
+        self,
+        conversation_id: str,
+        *,
+        message_id: str | None = None,
+        title: str | None = None,
+        expected_selection: Selection | None = None,
+        request_id: str | None = None,
+    ) -> ConversationAndSelection:
+        """Copy a conversation up to and including a message, or whole, and select the copy."""
+        seen = expected_selection or await self.selection()
+        body = {"requestId": request_id or uuid4(), "expectedSelection": seen, "messageId": message_id, "title": title}
+        return await self._http.call(
+            ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/fork", body
+        )
+
+    async def purge_conversation(self, conversation_id: str) -> Deleted:
+        return await self._http.call(Deleted, "DELETE", self._conversation(conversation_id))
+
+    async def clear_conversations(self) -> int:
+        """Erase all history that no open work needs, and return the number of runs erased."""
+        cleared = await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", Clear(confirm=True))
+        return cleared.deleted_runs
+
+    async def import_conversation(self, path: str | os.PathLike[str]) -> Conversation:
+        """Bring in a Pi session file. The same file again gives the same conversation."""
+        name = os.fsencode(path).decode(errors="replace")
+        with Path(path).open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > TRANSCRIPT_BYTES
+            if too_large or len(data := file.read(TRANSCRIPT_BYTES + 1)) > TRANSCRIPT_BYTES:
+                raise TooLarge(f"{name} is over {size_text(TRANSCRIPT_BYTES)}, the limit for a conversation.")
+        reply = await self._http.call(ConversationReply, "POST", f"{self._path}/conversations/import", data, name=name)
+        return reply.conversation
+
+    async def export_conversation(self, conversation_id: str, format: ExportFormat = "pi") -> AsyncIterator[bytes]:
+        async with self._http.stream("GET", f"{self._conversation(conversation_id)}/export", format=format) as response:
+            async for chunk in response.aiter_bytes():
+                yield chunk

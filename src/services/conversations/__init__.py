@@ -1,0 +1,1 @@
+"""Making, reading, editing, erasing, importing and exporting conversations."""

@@ -1,0 +1,71 @@
+"""Making, naming and listing conversations."""
+
+from uuid import uuid4
+
+from ...events import agent, selection
+from ...events import conversation as rules
+from ...events.conversation import ConversationCreated, Creation
+from ...projections import conversations, runs, selections, teams
+from ...storage import pi
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ...storage.transcript import span_of
+from ...wire.base import Page
+from ...wire.conversations import Conversation, ConversationAndSelection, ConversationList, NewConversation, Rename
+from ...wire.errors import ConversationRequired
+from .. import sources
+
+
+def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAndSelection:
+    conversation_id, expected = str(new.request_id), new.expected_selection.as_selection()
+    title = None if new.title is None else rules.valid_title(new.title)
+    request = Creation(expected.conversation_id, expected.revision, title, new.source_id)
+    if not rules.is_repeat(conversations.provenance(tx.db, conversation_id), agent_id, request):
+        current = selections.get(tx.db, agent_id)
+        selection.require(current, expected)
+        agent.require_idle(runs.workload(tx.db, agent_id))
+        begin(tx, agent_id, conversation_id, request)
+        if new.source_id:
+            sources.pin(tx, agent_id, conversation_id, new.source_id)
+        tx.emit(selection.select(agent_id, current, conversation_id))
+    return with_selection(tx.db, agent_id, conversation_id)
+
+
+def with_selection(db: Db, agent_id: str, conversation_id: str) -> ConversationAndSelection:
+    return ConversationAndSelection(conversations.get(db, agent_id, conversation_id), selections.get(db, agent_id))
+
+
+def begin(tx: Transaction, agent_id: str, conversation_id: str, request: Creation | None = None) -> None:
+    """Make a conversation and its transcript, without selecting it."""
+    header = pi.header_line(conversation_id, str(teams.workspace_of(tx.db, tx.home, agent_id)), tx.now)
+    title = (request and request.title) or rules.default_title(conversations.made(tx.db, agent_id))
+    with tx.new_file(tx.home.transcript(agent_id, conversation_id)) as file:
+        file.write(header)
+    tx.emit([ConversationCreated(conversation_id, agent_id, title, (span_of(0, header),), request)])
+
+
+def selected(db: Db, agent_id: str) -> str:
+    if conversation_id := selections.get(db, agent_id).conversation_id:
+        return conversation_id
+    raise ConversationRequired("No conversation is selected. Send a message, or start a conversation.")
+
+
+def selected_or_first(tx: Transaction, agent_id: str) -> str:
+    """The selected conversation. On an empty selection, a first one is made and selected."""
+    current = selections.get(tx.db, agent_id)
+    if current.conversation_id:
+        return current.conversation_id
+    begin(tx, agent_id, conversation_id := str(uuid4()))
+    tx.emit(selection.select(agent_id, current, conversation_id))
+    return conversation_id
+
+
+def rename(tx: Transaction, agent_id: str, conversation_id: str, change: Rename) -> Conversation:
+    title = rules.valid_title(change.title)
+    tx.emit(rules.rename(conversations.get(tx.db, agent_id, conversation_id), title, change.expected_title_revision))
+    return conversations.get(tx.db, agent_id, conversation_id)
+
+
+def page(db: Db, agent_id: str, page: Page) -> ConversationList:
+    found, total = conversations.page(db, agent_id, page), conversations.listed(db, agent_id)
+    return ConversationList(total, page.limit, page.offset, found, selections.get(db, agent_id))

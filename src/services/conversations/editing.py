@@ -1,0 +1,56 @@
+"""Compact and truncate. Each appends one entry to the selected transcript, under the Agent's lease."""
+
+from contextlib import closing
+
+from ...events.base import Span
+from ...events.conversation import ConversationCompacted, ConversationTruncated
+from ...storage import pi
+from ...storage.appender import Appender
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.transaction import Transaction
+from ...wire.errors import InvalidRequest
+from . import history
+
+
+def count(db: Db, home: Home, agent_id: str, conversation_id: str) -> int:
+    with history.opened(db, home, agent_id, conversation_id) as transcript:
+        return sum(pi.shown(entry) is not None for entry, _ in history.backwards(db, conversation_id, transcript))
+
+
+def cut_point(db: Db, home: Home, agent_id: str, conversation_id: str, drop: int) -> tuple[str | None, int | None]:
+    """The last message that stays when `drop` go, and where the newest summary up to it lies."""
+    if drop < 0:
+        raise InvalidRequest(f"keepCount is {-drop} more than the conversation has messages.")
+    leaf = None
+    with history.opened(db, home, agent_id, conversation_id) as transcript:
+        for entry, span in history.backwards(db, conversation_id, transcript):
+            if leaf is None and pi.shown(entry) and (drop := drop - 1) < 0:
+                leaf = entry.id
+            if leaf and span and entry.type == "compaction":
+                return leaf, span.start
+    return leaf, None
+
+
+def truncate(tx: Transaction, agent_id: str, conversation_id: str, leaf: str | None, summary_at: int | None) -> None:
+    span = _append(tx, agent_id, conversation_id, pi.branch_entry(leaf, tx.now))
+    tx.emit([ConversationTruncated(conversation_id, agent_id, span, summary_at)])
+
+
+def compact(tx: Transaction, agent_id: str, conversation_id: str, summary: str, tokens_before: int) -> None:
+    with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
+        entry = pi.compaction_entry(summary, tokens_before, history.leaf(tx.db, conversation_id, transcript), tx.now)
+    span = _append(tx, agent_id, conversation_id, entry)
+    tx.emit([ConversationCompacted(conversation_id, agent_id, span)])
+
+
+def _append(tx: Transaction, agent_id: str, conversation_id: str, entry: pi.Entry) -> Span:
+    ids = (agent_id, conversation_id)
+    with (
+        history.opened(tx.db, tx.home, *ids, write=True) as transcript,
+        closing(Appender(transcript, tx.home.transcript(*ids), tx.home.torn_lines(*ids))) as appender,
+    ):
+        appender.append(entry)
+        appender.sync()
+        assert appender.span
+        return appender.span

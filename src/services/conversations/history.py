@@ -1,0 +1,97 @@
+"""Reading a conversation's messages. These functions read files, so they run in a thread unless the file is short."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import dropwhile, islice
+
+from ...projections import conversations, selections, spans
+from ...projections.spans import Written
+from ...storage import file_steps, pi
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.transcript import Transcript, open_regular
+from ...wire.conversations import Head, History, Message, SelectedMessages
+from ...wire.errors import ConversationUnavailable, NotFound
+from ...wire.limits import KIB
+
+# Up to here a transcript is read in about a millisecond, which is less than threads lose to each other.
+SHORT_BYTES = 96 * KIB
+
+
+def is_short(db: Db, conversation_id: str) -> bool:
+    return spans.committed(db, conversation_id) <= SHORT_BYTES
+
+
+@contextmanager
+def unchecked(db: Db, home: Home, agent_id: str, conversation_id: str, *, write: bool = False) -> Iterator[Transcript]:
+    places = file_steps.places(db, home, home.transcript(agent_id, conversation_id))
+    descriptor = open_regular(places, os.O_RDWR if write else os.O_RDONLY)
+    try:
+        yield Transcript(descriptor, spans.committed(db, conversation_id), home.known.of(conversation_id))
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def opened(db: Db, home: Home, agent_id: str, conversation_id: str, *, write: bool = False) -> Iterator[Transcript]:
+    """The transcript, once it is known to be what the log says."""
+    with unchecked(db, home, agent_id, conversation_id, write=write) as transcript:
+        transcript.check(spans.newest_first(db, conversation_id, transcript.committed))
+        yield transcript
+
+
+def is_available(db: Db, home: Home, agent_id: str, conversation_id: str) -> bool:
+    with suppress(ConversationUnavailable), opened(db, home, agent_id, conversation_id):
+        return True
+    return False
+
+
+def backwards(db: Db, conversation_id: str, transcript: Transcript) -> Iterator[tuple[pi.Entry, Written | None]]:
+    return transcript.branch(spans.newest_first(db, conversation_id, transcript.committed))
+
+
+def leaf(db: Db, conversation_id: str, transcript: Transcript) -> str | None:
+    """The id of the entry that the next one follows."""
+    return next((entry.id for entry, _ in backwards(db, conversation_id, transcript)), None)
+
+
+def messages(
+    db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None = None, before: str | None = None
+) -> list[Message]:
+    """The last `limit` messages before a message id, oldest first."""
+    with opened(db, home, agent_id, conversation_id) as transcript:
+        entries: Iterator[pi.Entry] = (entry for entry, _ in backwards(db, conversation_id, transcript))
+        if before is not None:
+            entries = dropwhile(lambda entry: entry.id != before, entries)
+            if next(entries, None) is None:
+                raise NotFound(f"This conversation has no message {before!r}. Read it again from its end.")
+        return list(islice(filter(None, map(pi.shown, entries)), limit))[::-1]
+
+
+def show(db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None, before: str | None) -> History:
+    conversation = conversations.get(db, agent_id, conversation_id)
+    found = messages(db, home, agent_id, conversation_id, limit and limit + 1, before)
+    has_more = limit is not None and len(found) > limit
+    return History(conversation, selections.get(db, agent_id), found[has_more:], has_more)
+
+
+def head(db: Db, home: Home, agent_id: str) -> Head:
+    selection = selections.get(db, agent_id)
+    if selection.conversation_id is None:
+        return Head(selection, 0, unavailable=False)
+    try:
+        with opened(db, home, agent_id, selection.conversation_id) as transcript:
+            return Head(selection, transcript.size, unavailable=False)
+    except ConversationUnavailable:
+        return Head(selection, 0, unavailable=True)
+
+
+def selected(db: Db, home: Home, agent_id: str) -> SelectedMessages:
+    current = head(db, home, agent_id)
+    selection = current.selection
+    try:
+        found = messages(db, home, agent_id, selection.conversation_id) if selection.conversation_id else []
+    except ConversationUnavailable:
+        return SelectedMessages([], selection, Head(selection, 0, unavailable=True))
+    return SelectedMessages(found, selection, current)

@@ -1,0 +1,1 @@
+"""Checking, rebuilding, exporting and resetting a home, with or without a daemon."""

@@ -1,0 +1,70 @@
+"""What the log cites and does not hold: results' bytes, texts and transcripts. Verify and backup both walk these."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from ...projections import conversations, projector, results, spans
+from ...storage import blobs, texts
+from ...storage.database import Db
+from ...storage.home import Home
+from ...wire.errors import ConversationUnavailable, Damaged, IntegrityFailed
+from ...wire.results import Result
+from ..conversations import history
+
+BLOBS = "blobs"
+TEXTS = "texts"
+RESTORE = "Restore a backup with `turnlog backup restore FILE --force`"
+
+
+class Item(NamedTuple):
+    """`read` yields the bytes, and raises `Damaged` at the latest after the last of them."""
+
+    member: str  # its path in a backup
+    thing: str
+    remedy: str
+    read: Callable[[], Iterator[bytes]]
+
+
+def count(db: Db) -> int:
+    return len(projector.cited_texts(db)) + results.count_stored(db) + conversations.count_all(db)
+
+
+def items(db: Db, home: Home) -> Iterator[Item]:
+    for text_id in projector.cited_texts(db):
+        remedy = f"{RESTORE}, or enter the text again if it is a setting."
+        yield Item(f"{TEXTS}/{text_id}", f"Text {text_id}", remedy, partial(_text, db, text_id))
+    for result in results.stored(db):
+        drop = f"`turnlog result rm {result.id}`" if result.released_at is not None else "deny its approval"
+        thing, remedy = f"Result {result.id} ({result.name})", f"{RESTORE}, or give the file up: {drop}."
+        yield Item(f"{BLOBS}/{result.id}", thing, remedy, partial(_blob, db, result))
+    for conversation in conversations.every(db):
+        ids = (conversation.agent_id, conversation.id)
+        path = home.relative(home.transcript(*ids))
+        thing = f"The transcript of conversation {conversation.id} ({conversation.title})"
+        yield Item(
+            path, thing, f"{RESTORE}, or take {path} out of one and put it back.", partial(_lines, db, home, *ids)
+        )
+
+
+def _text(db: Db, text_id: str) -> Iterator[bytes]:
+    salted = texts.get_salted(db, text_id)
+    if salted is None or texts.get(db, text_id) is None:
+        raise Damaged("is missing" if salted is None else "does not match its hash")
+    yield salted
+
+
+def _blob(db: Db, result: Result) -> Iterator[bytes]:
+    try:
+        yield from blobs.checked_chunks(db, result)
+    except IntegrityFailed:
+        raise Damaged("has bytes that do not match its receipt, or has none") from None
+
+
+def _lines(db: Db, home: Home, agent_id: str, conversation_id: str) -> Iterator[bytes]:
+    try:
+        with history.unchecked(db, home, agent_id, conversation_id) as transcript:
+            transcript.check_size()
+            yield from map(transcript.read, spans.oldest_first(db, conversation_id))
+    except ConversationUnavailable as error:
+        raise Damaged(error.details["cause"]) from None

@@ -1,0 +1,56 @@
+"""Erasing a home. The database is never opened, so it may be damaged or of a later format."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ...storage import disk, search_index
+from ...storage.database import APPLICATION_MARK
+from ...storage.home import TOKEN_MARK, Home
+from ...wire.errors import HomeUnusable, StorageUnavailable
+
+_APPLICATION_ID_AT = 68  # in the header of a SQLite file
+
+
+def reset(home: Home, confirm: Callable[[], None]) -> list[str]:
+    """Remove what turnlog made, unless `confirm` raises, and return the names of what else is in the folder."""
+    # Before the claim, which would make the folder and a lock file in it.
+    if not (
+        _holds(home.database, _APPLICATION_ID_AT, APPLICATION_MARK) or _holds(home.token_file, 0, TOKEN_MARK.encode())
+    ):
+        raise HomeUnusable(f"{home.root} is not a turnlog home, so nothing was removed. Check TURNLOG_HOME.")
+    with home.claim():
+        confirm()
+        for path in _own_entries(home):
+            try:
+                disk.remove(path)
+            except OSError as error:
+                raise StorageUnavailable(
+                    f"Cannot remove all of {path}: {error.strerror}. Remove it by hand, then run `turnlog reset` again."
+                ) from None
+        return sorted(os.listdir(home.root))
+
+
+def _own_entries(home: Home) -> list[Path]:
+    """What marks the folder as a home comes late, so that a reset that was cut short can be repeated."""
+    journals = [Path(f"{home.database}-{suffix}") for suffix in ("wal", "shm", "journal")]
+    drafts = [Path(f"{path}.new") for path in (home.address_file, home.token_file)]
+    folders = [home.teams, home.agents, home.staging]
+    return [
+        *folders,
+        *drafts,
+        home.address_file,
+        *search_index.files(home.search_index),
+        *journals,
+        home.database,
+        home.token_file,
+        home.lock_file,
+    ]
+
+
+def _holds(path: Path, offset: int, mark: bytes) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read(len(mark)) == mark

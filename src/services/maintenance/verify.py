@@ -1,0 +1,119 @@
+"""Checking a whole home against its log, and building its views again."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from ...projections import conversations, leases, projector, runs, spans
+from ...storage import chain, log
+from ...storage.database import Db, transaction
+from ...storage.home import Home
+from ...wire.checks import Damage, LogHead, Report
+from ...wire.errors import ConversationUnavailable, Damaged
+from ..conversations import history, indexing
+from . import contents
+from .contents import RESTORE
+from .snapshot import EVENTS_AT_ONCE, Progress, connected, counted, quietly, replay, snapshot
+
+REBUILD = "Run `turnlog rebuild`."
+SHOWN_PER_KIND = 20
+
+
+def verify(home: Home, expect: str | None = None, progress: Progress = quietly) -> Report:
+    """`expect` is the hash, or the start of the hash, of an event that the log must still hold."""
+    with snapshot(home) as db:
+        broken = chain_damage(db, progress)
+        damage, stored_views = [*broken, *_structure(db), *_expected(db, expect)], projector.are_current(db)
+        if not broken:
+            replay(db, progress)
+            damage += _views(db)
+        if stored_views or not broken:
+            damage += [found for _, found in content_damage(db, home, progress)]
+            damage += _strays(db, home)
+        return Report(not damage, LogHead(*log.head(db)), damage)
+
+
+def rebuild(home: Home, progress: Progress = quietly) -> LogHead:
+    """One transaction, so a running daemon goes on reading the old views until the new ones are whole."""
+    with connected(home, write=True) as db:
+        with transaction(db, write=True):
+            replay(db, progress, scratch=False)
+        indexing.rebuild(db, home, progress)
+        return LogHead(*log.head(db))
+
+
+def chain_damage(db: Db, progress: Progress = quietly) -> list[Damage]:
+    records = counted(log.records(db), progress, "Checking the chain", log.head(db)[0], EVENTS_AT_ONCE)
+    remedy = f"{RESTORE}. A log cannot be repaired."
+    return [Damage(thing, problem, remedy) for thing, problem in islice(chain.faults(records), SHOWN_PER_KIND)]
+
+
+def content_damage(db: Db, home: Home, progress: Progress) -> Iterator[tuple[contents.Item, Damage]]:
+    for item in counted(contents.items(db, home), progress, "Checking files", contents.count(db)):
+        try:
+            deque(item.read(), maxlen=0)
+        except Damaged as error:
+            yield item, Damage(item.thing, str(error), item.remedy)
+
+
+def _structure(db: Db) -> Iterator[Damage]:
+    for (line,) in db.execute(f"PRAGMA main.integrity_check({SHOWN_PER_KIND})").fetchall():
+        if line != "ok":
+            yield Damage("The database file", f"is damaged: {line}", f"{REBUILD} If that does not help: {RESTORE}.")
+
+
+def _expected(db: Db, expect: str | None) -> Iterator[Damage]:
+    if expect and not log.holds_hash(db, expect):
+        problem = f"has no event with the hash {expect}: it was cut back or rewritten, or the hash is of another home"
+        yield Damage("The log", problem, f"{RESTORE}, choosing one that holds this hash.")
+
+
+def _views(db: Db) -> Iterator[Damage]:
+    """Compare the stored views with the scratch ones. Those of another release are rebuilt by the next start."""
+    if projector.are_of_another_release(db):
+        return
+    for table in projector.TABLES:
+        stored, replayed = (projector.definition(db, schema, table) for schema in ("main", "temp"))
+        if stored != replayed:
+            yield Damage(f"View {table}", "has other columns or indexes" if stored else "is missing", REBUILD)
+            continue
+        for key in projector.differences(db, table, SHOWN_PER_KIND):
+            remedy = f"{REBUILD} If events may have been cut from the log's end, restore a backup instead."
+            yield Damage(f"View {table}, row {key}", "differs from what the log gives", remedy)
+
+
+def _strays(db: Db, home: Home) -> Iterator[Damage]:
+    """Files and lines that the log does not know. A running daemon may have added them since the snapshot."""
+    with connected(home) as live:
+        if not projector.are_current(live):
+            live = db
+        for path in home.agents.glob("*/sessions/*"):
+            ids = (path.parent.parent.name, path.stem)
+            if path != home.transcript(*ids) or not any(_is_known(view, *ids) for view in (db, live)):
+                remedy = "If the log was cut back, restore a backup. Otherwise move the file out of the home."
+                yield Damage(f"The file {home.relative(path)}", "is unknown to the log", remedy)
+                continue
+            with suppress(ConversationUnavailable), history.unchecked(db, home, *ids) as transcript:
+                transcript.check_size()
+                end = transcript.committed
+                if b"\n" in transcript.beyond(end) and not _may_go_beyond(live, *ids, end):
+                    remedy = f"Keep a copy, then cut {home.relative(path)} back to {end} bytes."
+                    yield Damage(
+                        f"The transcript of conversation {ids[1]}", "has lines that turnlog did not write", remedy
+                    )
+
+
+def _is_known(db: Db, agent_id: str, conversation_id: str) -> bool:
+    origin = conversations.provenance(db, conversation_id)
+    return origin is not None and origin.agent_id == agent_id
+
+
+def _may_go_beyond(db: Db, agent_id: str, conversation_id: str, end: int) -> bool:
+    with transaction(db):
+        running = [run.conversation_id for run in runs.open_of(db, agent_id) if run.status == "running"]
+        lease = leases.find(db, agent_id)
+        return (
+            conversation_id in (*running, lease and lease.conversation_id)
+            or spans.committed(db, conversation_id) != end
+        )

@@ -1,0 +1,1 @@
+"""Capturing files, and handing them out."""

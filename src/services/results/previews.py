@@ -1,0 +1,35 @@
+"""Which results can be shown in place. Nothing that a browser would run or load from is among them."""
+
+from typing import IO
+
+from ...storage.database import Db
+from ...storage.home import Home
+from ...wire.errors import PreviewUnsupported
+from ...wire.limits import IMAGE_PREVIEW_BYTES, TEXT_PREVIEW_BYTES, size_text
+from ...wire.media import image_type
+from ...wire.results import Result
+from .results import checked_copy, kept
+
+TEXTS = ("text/plain", "text/markdown", "text/csv", "application/json")
+IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_SIGNATURE_BYTES = 12
+
+
+def of_result(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes], str]:
+    return of(db, home, kept(db, result_id))
+
+
+def of(db: Db, home: Home, result: Result) -> tuple[Result, IO[bytes], str]:
+    """The receipt, the checked bytes, and the type to send them as."""
+    if result.mime_type not in (*TEXTS, *IMAGES):
+        raise PreviewUnsupported(f"Files of type {result.mime_type} have no preview. Download it instead.")
+    is_text = result.mime_type in TEXTS
+    most = TEXT_PREVIEW_BYTES if is_text else IMAGE_PREVIEW_BYTES
+    if result.byte_length > most:
+        raise PreviewUnsupported(f"Previews of this type stop at {size_text(most)}. Download it instead.")
+    file = checked_copy(db, home, result)
+    if not is_text and image_type(file.read(_SIGNATURE_BYTES)) != result.mime_type:
+        file.close()
+        raise PreviewUnsupported(f"{result.name} is not the image that its name says. Download it instead.")
+    file.seek(0)
+    return result, file, "text/plain; charset=utf-8" if is_text else result.mime_type

@@ -1,0 +1,67 @@
+"""How a captured file becomes a result, and how private bytes that nobody can release any more are freed."""
+
+from uuid import uuid4
+
+from ...events import policy
+from ...events import result as rules
+from ...events.base import Value
+from ...events.policy import USER
+from ...events.result import ResultPublished, ResultReclaimed, ResultReleased
+from ...projections import approvals, quota, results, runs
+from ...storage import blobs
+from ...storage.transaction import Transaction
+from ...wire.errors import AgentIdle
+from ...wire.media import mime_type
+from ...wire.results import Result
+from .. import outbox, policies
+
+
+class Captured(Value, frozen=True):
+    name: str
+    data: bytes
+    sha256: str
+
+
+def publish(tx: Transaction, run_id: str, tool_call_id: str, file: Captured) -> Result:
+    """The receipt has no `released_at` while the file is held."""
+    run = runs.get(tx.db, run_id)
+    if run.status != "running":
+        raise AgentIdle("Only a running turn can deliver a file, and this one has ended.")
+    if earlier := results.of_call(tx.db, run.conversation_id, tool_call_id):
+        hold = approvals.of_result(tx.db, earlier.id)
+        rules.require_repeatable(earlier, file.sha256, awaited=bool(hold and hold.status == "pending"))
+        return earlier
+    today = policies.of_agent(tx.db, run.agent_id)
+    held = policy.needs_approval(today, run.agent_id, USER)
+    reclaim(tx)
+    rules.require_room(quota.get(tx.db, tx.home.settings.quota_bytes), len(file.data))
+
+    result_id = str(uuid4())
+    published = ResultPublished(
+        result_id=result_id,
+        team_id=today.team_id,
+        agent_id=run.agent_id,
+        conversation_id=run.conversation_id,
+        run_id=run.id,
+        tool_call_id=tool_call_id,
+        policy_revision=today.revision,
+        name=file.name,
+        mime_type=mime_type(file.name),
+        byte_length=len(file.data),
+        sha256=file.sha256,
+    )
+    blobs.put(tx.db, result_id, file.data)
+    tx.emit([published])
+    if held:
+        policies.hold(tx, today, run, result_id)
+    else:
+        tx.emit([ResultReleased(result_id)])
+        if chat_id := outbox.chat_for_files(tx, run):
+            outbox.request(tx, run.agent_id, chat_id, "file", result_id=result_id)
+    return results.get_even_if_private(tx.db, result_id)
+
+
+def reclaim(tx: Transaction) -> None:
+    for result_id in results.abandoned_ids(tx.db):
+        tx.emit([ResultReclaimed(result_id)])
+        blobs.erase(tx.db, result_id)

@@ -1,0 +1,46 @@
+"""Handing out and deleting results."""
+
+from typing import IO
+
+from ...events import result as rules
+from ...projections import results
+from ...storage import blobs, disk
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.transaction import Transaction
+from ...wire.errors import ConversationUnavailable, ResultDeleted
+from ...wire.results import Result, ResultSource
+from ..conversations import history
+
+
+def delete(tx: Transaction, result_id: str) -> None:
+    tx.emit(rules.delete(results.get(tx.db, result_id)))
+    blobs.erase(tx.db, result_id)
+
+
+def source(db: Db, home: Home, result_id: str) -> ResultSource:
+    result = results.get(db, result_id)
+    if not results.run_is_kept(db, result_id):
+        return ResultSource(available=False)
+    try:
+        messages = history.messages(db, home, result.agent_id, result.session_id)
+    except ConversationUnavailable:
+        return ResultSource(available=False)
+    return ResultSource(True, result.agent_id, result.session_id, messages)
+
+
+def kept(db: Db, result_id: str) -> Result:
+    """A released result that still has its bytes."""
+    result = results.get(db, result_id)
+    if result.deleted_at is not None:
+        raise ResultDeleted(f"{result.name} was deleted. Its receipt remains; ask the Agent to deliver it again.")
+    return result
+
+
+def download(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes]]:
+    result = kept(db, result_id)
+    return result, checked_copy(db, home, result)
+
+
+def checked_copy(db: Db, home: Home, result: Result) -> IO[bytes]:
+    return disk.spooled(home.staging, blobs.checked_chunks(db, result))

@@ -1,0 +1,1 @@
+"""Letting inputs in, and starting, ending and reading their runs."""

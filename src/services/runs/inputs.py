@@ -1,0 +1,148 @@
+"""The one way in for every input: bind it to a conversation, then start it or let it wait."""
+
+import hashlib
+from uuid import uuid4
+
+import msgspec
+
+from ...events import agent, policy, selection
+from ...events import run as rules
+from ...events.base import Value
+from ...events.policy import USER
+from ...events.run import RunAccepted, RunQueued, RunStarted, RunState
+from ...projections import agents, approvals, conversations, runs, selections
+from ...storage import texts
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ...wire.agents import PROGRAM, answerer
+from ...wire.conversations import Selection
+from ...wire.errors import RunRequestConflict
+from ...wire.runs import Attachment, Input, Origin, Scope
+from .. import policies, setups, sources
+from ..conversations import history
+from ..conversations.conversations import begin, selected_or_first
+
+
+class Submission(Value, frozen=True, omit_defaults=True):
+    """An input and where it should go: to a named conversation, else to the selection, or for a run to a new one."""
+
+    origin: Origin
+    input: Input
+    expected: Selection | None = None
+    conversation_id: str | None = None
+    scope: Scope | None = None
+    request_id: str | None = None
+    source: str | None = None
+    sender_id: str | None = None
+    cause_id: str | None = None
+    depth: int = 0
+
+    def fingerprint(self) -> bytes:
+        """Defaults are left out, so that a field added later does not change the fingerprints already stored."""
+        return hashlib.sha256(msgspec.json.encode(self)).digest()
+
+
+def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState, bool]:
+    """Return the input's run, and whether this call started it."""
+    if earlier := _repeated(tx.db, agent_id, request):
+        return earlier, False
+    workload = runs.workload(tx.db, agent_id)
+    if request.expected:
+        selection.require(selections.get(tx.db, agent_id), request.expected)
+    if request.origin == "chat":
+        agent.require_idle(workload)
+    conversation_id = _target(tx, agent_id, request)
+    with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
+        rules.require_room_to_write(transcript.size)
+    if request.source:
+        sources.pin(tx, agent_id, conversation_id, request.source)
+
+    today = policies.of_agent(tx.db, agent_id)
+    # A follow-up belongs to a run that was let in, and must not be lost to a full queue.
+    follows_up = request.origin == "job"
+    held = not follows_up and policy.needs_approval(today, request.sender_id or USER, agent_id)
+    if held:
+        rules.require_room_to_be_held(approvals.inputs_pending(tx.db, agent_id))
+    elif not follows_up:
+        # A stopped queue must not take the room of the work that goes on.
+        passing = workload.uncertain and request.origin not in rules.QUEUED
+        rules.require_room_to_wait(runs.workload(tx.db, agent_id, leaving_out=rules.QUEUED) if passing else workload)
+
+    # An input that starts at once goes straight to its transcript, and never touches the database.
+    waits = held or request.origin not in ("chat", "run") or workload.leased or workload.waiting > 0
+    message, attachments = _store(tx.db, request.input) if waits else (None, None)
+    accepted = RunAccepted(
+        run_id=str(uuid4()),
+        agent_id=agent_id,
+        conversation_id=conversation_id,
+        origin=request.origin,
+        scope=request.scope,
+        request_id=request.request_id,
+        fingerprint=texts.put(tx.db, request.fingerprint()) if request.request_id else None,
+        message=message,
+        attachments=attachments,
+        held=held,
+        cause_id=request.cause_id,
+        depth=request.depth,
+    )
+    tx.emit([accepted])
+    run = runs.get(tx.db, accepted.run_id)
+    if held:
+        policies.hold(tx, today, run, sender_id=request.sender_id)
+    return (run, False) if waits else (_start(tx, run), True)
+
+
+def let_in(tx: Transaction, run_id: str) -> None:
+    """Put a held input in line, for the conversation that it was bound to."""
+    run = runs.get(tx.db, run_id)
+    rules.require_room_to_wait(runs.workload(tx.db, run.agent_id))
+    tx.emit([RunQueued(run.id, run.agent_id, run.conversation_id)])
+
+
+def start_next(tx: Transaction, agent_id: str) -> RunState | None:
+    """Hand the lease, if it is free, to the input that has waited longest."""
+    run = runs.next_to_start(tx.db, agent_id)
+    return _start(tx, run) if run else None
+
+
+def stored_input(db: Db, run: RunState) -> Input | None:
+    message, files = texts.get_str(db, run.message), texts.get(db, run.attachments)
+    if message is None or (run.attachments and files is None):
+        return None
+    return Input(message, msgspec.msgpack.decode(files, type=tuple[Attachment, ...]) if files else ())
+
+
+def stored_message(db: Db, run: RunState) -> str:
+    return texts.get_str(db, run.message) or ""
+
+
+def _store(db: Db, given: Input) -> tuple[str | None, str | None]:
+    files = texts.put(db, msgspec.msgpack.encode(given.attachments)) if given.attachments else None
+    return texts.put_str(db, given.message), files
+
+
+def _repeated(db: Db, agent_id: str, request: Submission) -> RunState | None:
+    earlier = runs.by_request(db, agent_id, request.request_id) if request.request_id else None
+    if earlier and texts.get(db, earlier.fingerprint) != request.fingerprint():
+        raise RunRequestConflict("This requestId was already used with another message or target. Send a new one.")
+    if request.request_id and not earlier and runs.was_erased(db, agent_id, request.request_id):
+        raise RunRequestConflict("This requestId belongs to a run that has been erased. Send a new one.")
+    return earlier
+
+
+def _target(tx: Transaction, agent_id: str, request: Submission) -> str:
+    if request.conversation_id:
+        return conversations.get(tx.db, agent_id, request.conversation_id).id
+    if request.origin != "run":
+        return selected_or_first(tx, agent_id)
+    begin(tx, agent_id, conversation_id := str(uuid4()))
+    return conversation_id
+
+
+def _start(tx: Transaction, run: RunState) -> RunState:
+    ids, profile = (run.agent_id, run.conversation_id), agents.get(tx.db, run.agent_id).profile
+    model = answerer(profile.model, setups.get(tx.db, profile.setup).command)
+    allowed = [] if model == PROGRAM else sources.allowed(tx.db, tx.home, *ids, run.scope)
+    turn_index = conversations.turns(tx.db, run.conversation_id)
+    tx.emit([RunStarted(run.id, *ids, turn_index, model, tuple(source.id for source in allowed))])
+    return runs.get(tx.db, run.id)

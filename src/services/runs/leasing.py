@@ -1,0 +1,42 @@
+"""Taking and giving back an Agent's lease, for work that is no run."""
+
+from contextlib import suppress
+
+from ...events import agent, selection
+from ...events import run as run_rules
+from ...events.lease import LeaseReleased, LeaseTaken, Purpose
+from ...projections import agents, leases, runs, selections
+from ...storage.appender import set_aside
+from ...storage.transaction import Transaction
+from ...wire.conversations import Selection
+from ...wire.errors import ConversationUnavailable
+from ..conversations import history
+from ..conversations.conversations import selected
+
+
+def take_for_edit(tx: Transaction, agent_id: str, purpose: Purpose, expected: Selection) -> str:
+    """Returns the selected conversation's id."""
+    selection.require(selections.get(tx.db, agent_id), expected)
+    agent.require_idle(runs.workload(tx.db, agent_id))
+    conversation_id = selected(tx.db, agent_id)
+    with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
+        run_rules.require_room_to_write(transcript.size)
+    tx.emit([LeaseTaken(agent_id, purpose, conversation_id)])
+    return conversation_id
+
+
+def take_for_review(tx: Transaction, agent_id: str) -> None:
+    agent.require_idle(runs.workload(tx.db, agents.get(tx.db, agent_id).id))
+    tx.emit([LeaseTaken(agent_id, "review", None)])
+
+
+def release(tx: Transaction, agent_id: str) -> None:
+    """An entry that was appended and never committed is set aside."""
+    if lease := leases.find(tx.db, agent_id):
+        if lease.conversation_id:
+            ids = (agent_id, lease.conversation_id)
+            with suppress(ConversationUnavailable), history.unchecked(tx.db, tx.home, *ids, write=True) as transcript:
+                transcript.check_size()
+                set_aside(transcript, transcript.committed, tx.home.torn_lines(*ids))
+                transcript.known.own_end = transcript.committed
+        tx.emit([LeaseReleased(agent_id)])

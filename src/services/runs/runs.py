@@ -1,0 +1,83 @@
+"""Reading runs: their exits and their own part of a transcript. These functions run in a thread."""
+
+from contextlib import suppress
+
+from ...events.run import RunState
+from ...projections import conversations, results, runs, spans
+from ...storage import pi, texts
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.transcript import Transcript
+from ...wire.base import Page
+from ...wire.conversations import Message
+from ...wire.errors import ConversationUnavailable
+from ...wire.runs import Exit, Run, RunReply, RunTranscript, Turn, TurnList
+from ..conversations import history
+from .inputs import stored_message
+
+
+def show(db: Db, home: Home, run_id: str) -> RunReply:
+    """How a run ended is in the log, so it is given even when its words are not available."""
+    run, messages = runs.get(db, run_id), []
+    with suppress(ConversationUnavailable):
+        messages = transcript(db, home, run_id).messages
+    return RunReply(_shown(db, run, messages), exit_of(db, run, final_text(messages)))
+
+
+def transcript(db: Db, home: Home, run_id: str) -> RunTranscript:
+    run = runs.get(db, run_id)
+    with history.opened(db, home, run.agent_id, run.conversation_id) as file:
+        return _own_part(db, file, run)
+
+
+def turns(db: Db, home: Home, agent_id: str, conversation_id: str, page: Page) -> TurnList:
+    conversations.get(db, agent_id, conversation_id)
+    found = []
+    with history.opened(db, home, agent_id, conversation_id) as file:
+        for run in runs.turns(db, conversation_id, page):
+            own = _own_part(db, file, run)
+            found.append(Turn(run.turn_index or 0, own, exit_of(db, run, final_text(own.messages))))
+    return TurnList(conversations.turns(db, conversation_id), page.limit, page.offset, found)
+
+
+def exit_of(db: Db, run: RunState, text: str) -> Exit | None:
+    if run.exit_kind is None:
+        return None
+    reason, result_ids = texts.get_str(db, run.reason), results.ids_of_run(db, run.id)
+    return Exit(run.id, run.conversation_id, run.exit_kind, reason, text, run.steps, run.usage, result_ids)
+
+
+def last_failure(db: Db, conversation_id: str) -> str | None:
+    """Why the conversation's newest run did not complete, if it did not."""
+    newest = runs.turns(db, conversation_id, Page(1, max(conversations.turns(db, conversation_id) - 1, 0)))
+    return texts.get_str(db, newest[0].reason) if newest else None
+
+
+def final_text(messages: list[Message]) -> str:
+    last = messages[-1] if messages else None
+    return last.content if last and last.role == "assistant" and not last.tool_calls else ""
+
+
+def _own_part(db: Db, file: Transcript, run: RunState) -> RunTranscript:
+    entries: list[pi.Entry] = []
+    if run.span_start is not None:
+        entries = file.entries(spans.starting_at(db, run.conversation_id, run.span_start))
+    elif run.status == "running":
+        entries = file.uncommitted()
+    messages = list(filter(None, map(pi.shown, entries)))
+    return RunTranscript(_shown(db, run, messages), messages)
+
+
+def _shown(db: Db, run: RunState, messages: list[Message]) -> Run:
+    message = messages[0].content if messages else stored_message(db, run)
+    return Run(
+        run.id,
+        run.agent_id,
+        run.conversation_id,
+        message,
+        run.origin,
+        run.scope,
+        run.status,
+        run.turn_index,
+        run.created_at,
+    )

@@ -1,0 +1,37 @@
+"""Ending a run: record its exit, and free what only it needed."""
+
+from ...events.base import Span, Value
+from ...events.run import RunSettled, RunState
+from ...projections import runs
+from ...storage import texts
+from ...storage.transaction import Transaction
+from ...wire.runs import ExitKind, Usage
+from .. import outbox
+from ..results.publishing import reclaim
+
+
+class Outcome(Value, frozen=True):
+    kind: ExitKind
+    reason: str | None = None
+    steps: int = 0
+    usage: Usage = Usage()
+    span: Span | None = None
+
+
+def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
+    run = runs.get(tx.db, run_id)
+    if run.exit_kind:
+        return run
+    reason, ids = texts.put_str(tx.db, outcome.reason), (run.id, run.agent_id, run.conversation_id)
+    tx.emit([RunSettled(*ids, outcome.kind, reason, outcome.steps, outcome.usage, outcome.span)])
+    if outcome.span:
+        texts.erase(tx.db, run.message)
+    texts.erase(tx.db, run.attachments)
+    reclaim(tx)
+    outbox.run_ended(tx, run := runs.get(tx.db, run_id))
+    return run
+
+
+def drop(tx: Transaction, run_id: str, reason: str) -> None:
+    """End a run that never started."""
+    settle(tx, run_id, Outcome("interrupted", reason))
