@@ -27,6 +27,7 @@ from . import (
     sources,
     spans,
     teams,
+    telegram,
     tokens,
     triggers,
 )

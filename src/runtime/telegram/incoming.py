@@ -13,6 +13,7 @@ from ...projections import approvals as approval_view
 from ...projections import telegram as chat_view
 from ...projections.telegram import OpenUpdate
 from ...services import approvals, sweep
+from ...services import telegram as chats
 from ...services.telegram import Content, Media
 from ...wire.errors import NotFound, StorageUnavailable, TooLarge, TurnlogError
 from ...wire.limits import FILE_NAME_BYTES, MIB
