@@ -46,6 +46,7 @@ COMMANDS = {
     "rebuild": ("verify:rebuild", "Make the views again from the log."),
     "backup": ("backup:app", "Make, check and restore backups."),
     "reset": ("reset:reset", "Erase the home."),
+    "completion": ("completion:completion", "Print a completion script for bash, zsh or fish."),
 }
 ALIASES = {"conversation": "conversations"}
 
@@ -65,6 +66,8 @@ def dispatch(words: list[str]) -> ExitCode | None:
         function, bound, unparsed = app.parse_args(words, print_error=False, exit_on_error=False)
     except CycloptsError as error:
         raise UsageError(f"{error}\nSee `{command(*error.command_chain or (), '--help')}`.") from None
+    if function.__name__ == "version_print":
+        function = app.version_print  # after a subcommand, cyclopts would print its own version
     call = partial(function, *bound.args, **bound.kwargs)
     return asyncio.run(_connected(call)) if "client" in unparsed else call()
 
