@@ -1,0 +1,34 @@
+"""What makes a change incompatible.
+
+A contract maps each place, such as a route, a field or a command, to its terms. What a place `offers` may only grow,
+and what it `needs` of its users may only shrink. A new place may need anything.
+"""
+
+from collections import defaultdict
+
+LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
+UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
+
+
+def new_contract():
+    return defaultdict(lambda: {"offers": [], "needs": []})
+
+
+def breaks(old, new):
+    found = []
+    for place, before in old.items():
+        if place not in new:
+            found.append(f"{place}: is gone")
+            continue
+        found += [f"{place}: no longer offers {term}" for term in before["offers"] if term not in new[place]["offers"]]
+        for term in new[place]["needs"]:
+            if not any(_implies(earlier, term) for earlier in before["needs"]):
+                found.append(f"{place}: now needs {term}")
+    return found
+
+
+def _implies(earlier, term):
+    (name, _, old), (other, _, new) = earlier.partition(" = "), term.partition(" = ")
+    if name == other and name in LOWER_BOUNDS + UPPER_BOUNDS:
+        return float(new) <= float(old) if name in LOWER_BOUNDS else float(new) >= float(old)
+    return earlier == term
