@@ -1,0 +1,173 @@
+"""A short life of a home in which every type of event occurs. A new type needs a step here."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+from unittest.mock import patch
+from uuid import uuid4
+
+from tests.crash.answers import at_rest
+from tests.support.bot_api import OWNER
+from tests.support.daemon import A, attachment, eventually
+from turnlog.services.backup.create import create
+from turnlog.storage.home import Home
+
+from . import DEVICE_TOKEN
+
+ANALYST = "/api/agents/analyst"
+
+
+async def before_the_restore(api, model, archive):
+    """The backup is taken with a message running and a file held, long enough ago for the hold to expire."""
+    await api.add_agent("analyst", model="openai-chat:scripted", instructions="Be brief.")
+    assert (await api.chat("Hello", ANALYST))[-1]["exit"]["finalText"] == "ok"
+    await api.ok("POST", "/api/tokens", {"label": "lost phone"})
+    await hold(api, "expired.txt")
+    reply = model.say("Too late.", hold=True)
+    await api.ok("POST", f"{ANALYST}/queue", await api.message("Cut off", ANALYST, requestId=str(uuid4())))
+    await model.received(2)
+    await asyncio.to_thread(create, Home(api.home), archive)
+    reply.release()
+
+
+async def after_the_restore(api, model, bot):
+    (item,) = (await api.read(f"{ANALYST}/queue"))["items"]
+    await api.ok("POST", f"{ANALYST}/queue/{item['id']}/reconcile")
+    await members(api)
+    await erasures(api)
+    await conversations(api)
+    await approvals(api)
+    await analysis(api, model)
+    await notes(api, model)
+    await schedules(api)
+    await telegram(api, bot)
+    await open_work(api)
+    await at_rest(api, (await api.events(type="home.restored"))[0]["position"])
+
+
+async def hold(api, name, agent="assistant"):
+    """Deliver a file that policy holds, and return its approval's path."""
+    await api.set_posture(agent, "user", "approval_required", inspectHeld=True)
+    (api.workspace / name).write_text(f"The bytes of {name}")
+    await api.chat(f"/deliver {name}", f"/api/agents/{agent}")
+    await api.set_posture(agent, "user", "allow", inspectHeld=True)
+    return f"/api/approvals/{(await api.pending())[0]['id']}"
+
+
+async def members(api):
+    (linked := api.home.with_name("linked")).mkdir()
+    await api.ok("POST", "/api/teams", {"id": "passing", "link": str(linked)})
+    leaver = await api.add_agent("leaver")
+    await api.deliver("left.txt", b"It outlives its Agent.", leaver)
+    await api.ok("PATCH", leaver, {"teamId": "passing"})
+    await api.ok("DELETE", leaver)
+    await api.ok("DELETE", "/api/teams/passing")
+    await api.ok("PATCH", A, {"instructions": "Be kind.", "limits": {"steps": 12}})
+    await api.chat("Say it back", await api.add_agent("echo", command=["cat"]))
+    with patch("secrets.token_urlsafe", return_value=DEVICE_TOKEN.removeprefix("tld_")):
+        assert (await api.ok("POST", "/api/tokens", {"label": "phone", "readOnly": True}))["token"] == DEVICE_TOKEN
+
+
+async def erasures(api):
+    """Clear keeps the run whose file is held, so it has to rewrite that transcript."""
+    clerk = await api.add_agent("clerk")
+    await api.run("Purged", clerk)
+    await api.chat("Erased", clerk)
+    approval = await hold(api, "kept.txt", "clerk")
+    await api.ok("POST", f"{clerk}/conversations/clear", {"confirm": True})
+    await api.ok("POST", f"{approval}/approve")
+
+
+async def conversations(api):
+    first = await api.new()
+    await api.ok("PATCH", f"{A}/conversations/{first}", {"title": "Café 見積", "expectedTitleRevision": 1})
+    await api.chat("Plan the harvest \u2028 é", attachments=[attachment("plan.txt", b"Plums first.")])
+    await api.chat("/write hello.txt Hello, world")
+    await api.chat("/deliver hello.txt")
+    await api.deliver("見積.bin", bytes(range(256)))
+    await api.ok("DELETE", f"/api/results/{await api.deliver('deleted.txt', b'Gone.')}")
+    await api.ok("POST", f"{A}/conversations/{first}/fork", await api.creation())
+    await api.ok("POST", f"{A}/chat/truncate", {"expectedSelection": await api.selection(), "keepCount": 2})
+    await api.chat("Another branch")
+    exported = await api.get(f"{A}/conversations/{first}/export")
+    (await api.post("/api/agents/clerk/conversations/import", content=exported.content)).raise_for_status()
+
+
+async def approvals(api):
+    approval = await hold(api, "approved.txt")
+    (await api.get(f"{approval}/preview")).raise_for_status()
+    await api.ok("POST", f"{approval}/approve", {"reason": "It is fine."})
+    await api.ok("POST", f"{await hold(api, 'denied.txt')}/deny", {"reason": "Not this one."})
+    await api.ok("POST", f"{await hold(api, 'cancelled.txt')}/cancel")
+    await api.set_posture("clerk", "assistant", "approval_required")
+    held = await api.ok("POST", f"{A}/messages", {"from": "clerk", "payload": {"text": "Wake up"}})
+    await api.ok("POST", f"/api/approvals/{held['approvalId']}/approve")
+    await api.ended(held["runId"])
+
+
+async def analysis(api, model):
+    with closing(sqlite3.connect(shop := api.workspace / "shop.db")) as db:
+        db.executescript("CREATE TABLE sales (item, sold); INSERT INTO sales VALUES ('tea', 12), ('rice', 7)")
+    await api.ok("POST", f"{ANALYST}/sources", {"name": "remote", "kind": "postgres", "urlEnv": "REMOTE_URL"})
+    await api.ok("DELETE", f"{ANALYST}/sources/remote")
+    await api.ok("POST", f"{ANALYST}/sources", {"name": "shop", "kind": "sqlite", "path": str(shop)})
+    await api.new(ANALYST, sourceId="shop")
+    model.call("query_source", sql="SELECT count(*) FROM sales")
+    model.call("start_export", sql="SELECT * FROM sales", path="sales.csv")
+    model.say("The export has started.")
+    model.call("deliver_file", path="sales.csv")
+    await api.chat("Export the sales", ANALYST)
+    (ended,) = await eventually(lambda: api.events(type="job.ended"))
+    await api.ended(ended["data"]["followUpRunId"])
+    model.say("The sales were exported.")
+    await api.ok("POST", f"{ANALYST}/chat/compact", {"expectedSelection": await api.selection(ANALYST)})
+    model.fail(400, "The model refused.")
+    await api.chat("This one fails", ANALYST)
+
+
+async def notes(api, model):
+    for verb, body in (("PATCH", {"text": "Writes in English."}), ("DELETE", None)):
+        note = (await api.ok("POST", f"{ANALYST}/notes", {"kind": "profile", "text": "A draft."}))["note"]
+        await api.ok(verb, f"{ANALYST}/notes/{note['id']}", body)
+    model.say("Prefers CSV.\nDislikes tea.\nSells rice.")
+    accepted, rejected, _ = (await api.ok("POST", f"{ANALYST}/review"))["candidates"]
+    await api.ok("POST", f"{ANALYST}/candidates/{accepted['id']}/accept")
+    await api.ok("DELETE", f"{ANALYST}/candidates/{rejected['id']}")
+
+
+async def schedules(api):
+    daily = await api.ok("POST", f"{A}/triggers", {"kind": "interval", "intervalSec": 86_400, "message": "Daily"})
+    await api.ok("DELETE", f"/api/triggers/{daily['trigger']['id']}")
+    timing = {"kind": "cron", "cronExpr": "0 6 1 1 *", "timezone": "Europe/Paris"}
+    yearly = await api.ok("POST", f"{A}/triggers", timing | {"message": "Yearly"})
+    await api.ended((await api.ok("POST", f"/api/triggers/{yearly['trigger']['id']}/run"))["occurrence"]["runId"])
+
+
+async def telegram(api, bot):
+    """A held file is approved and then refused by Telegram. The chat ends up paired."""
+
+    async def pair():
+        told = len(bot.sent)
+        bot.say(f"/start {(await api.ok('POST', f'{A}/pairings'))['code']}")
+        await eventually(lambda: len(bot.sent) > told)
+
+    async def all_sent():
+        return len(await api.events(type="send.ended")) == len(await api.events(type="send.requested"))
+
+    await pair()
+    await api.set_posture("assistant", "user", "approval_required")
+    bot.say("/deliver hello.txt")
+    (announcement,) = await eventually(lambda: [sent for sent in bot.sent if sent.buttons])
+    bot.refuse("sendDocument", 500, "Internal Server Error")
+    bot.press(announcement, "approve")
+    await eventually(lambda: api.events(type="approval.delivery_failed"))
+    await api.ok("DELETE", f"/api/pairings/{OWNER}")
+    await pair()
+    await eventually(all_sent)
+
+
+async def open_work(api):
+    """What a later release has to carry on, besides the schedule and the pairing."""
+    await hold(api, "pending.txt", "clerk")
+    await api.set_posture("user", "echo", "approval_required")
+    await api.run("Held words", "/api/agents/echo")
