@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import uvicorn
 
+from .api.connection import Connection
 from .api.server import create_app
 from .runtime.service import Service, running
 from .services.store import Clock, wall_clock
@@ -46,6 +47,7 @@ async def serving(
         async with running(home, url := _url(listener), clock, model) as service:
             config = uvicorn.Config(
                 create_app(service),
+                http=Connection,
                 interface="asgi3",
                 lifespan="off",
                 ws="none",

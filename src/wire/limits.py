@@ -12,6 +12,14 @@ TITLE_CHARACTERS = 200
 NAME_CHARACTERS = 64
 QUERY_CHARACTERS = 1000
 FILE_NAME_BYTES = 240  # file systems allow 255, and a taken name needs room for a number
+PATH_BYTES = KIB  # in a workspace; so its folders nest no deeper than Python can walk and remove them
+NESTING_LEVELS = 100  # of stored JSON, so that reading it back never depends on how much stack is left
+
+HEADER_BYTES = 64 * KIB
+PIPELINED_REQUESTS = 100
+# A request that is still arriving has to bring this much in each such period.
+ARRIVAL_BYTES = 16 * KIB
+ARRIVAL_SECONDS = 20
 
 BODY_BYTES = MIB
 MESSAGE_BYTES = MIB

@@ -1,0 +1,107 @@
+"""Clients that send too much, too slowly or no HTTP at all, over plain sockets."""
+
+import asyncio
+import json
+from contextlib import asynccontextmanager, closing, suppress
+
+import pytest
+
+from tests.support.daemon import A
+from turnlog.api import connection
+from turnlog.wire.limits import ARRIVAL_BYTES, HEADER_BYTES, MIB, PIPELINED_REQUESTS
+
+HEALTH = b"GET /api/health HTTP/1.1\r\n"
+LOGIN = b"POST /api/login HTTP/1.1\r\n"
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(connection, "ARRIVAL_SECONDS", 0.2)
+
+
+@asynccontextmanager
+async def connected(api, first):
+    reader, writer = await asyncio.open_connection(api.base_url.host, api.base_url.port)
+    with closing(writer):
+        writer.write(first)
+        async with asyncio.timeout(60):
+            yield reader, writer
+
+
+async def until_closed(reader):
+    received = b""
+    with suppress(ConnectionError):
+        while piece := await reader.read(MIB):
+            received += piece
+    return received
+
+
+async def answer_to(api, request):
+    """The status and body of the only reply, once the daemon has hung up."""
+    async with connected(api, request) as (reader, _):
+        head, _, body = (await until_closed(reader)).partition(b"\r\n\r\n")
+    return int(head.split()[1]), json.loads(body)
+
+
+async def test_headers_at_their_limit_are_accepted(api):
+    request = (HEALTH + b"Connection: close\r\nPadding: ").ljust(HEADER_BYTES - 4, b"x") + b"\r\n\r\n"
+    assert await answer_to(api, request) == (200, {"ok": True})
+
+
+@pytest.mark.parametrize("start", [b"GET /", HEALTH + b"Padding: "])
+async def test_an_address_or_headers_that_go_on_past_the_limit_are_refused(api, start):
+    status, body = await answer_to(api, start.ljust(HEADER_BYTES + 1, b"x"))
+    assert (status, body["code"]) == (413, "too_large") and "64 KiB" in body["error"]
+
+
+@pytest.mark.parametrize(
+    ("first", "more"),
+    [
+        (LOGIN + b"Transfer-Encoding: chunked\r\n\r\n0\r\n", b"Trailer: x\r\n"),
+        (b"", HEALTH + b"\r\n"),
+    ],
+    ids=["trailers", "requests"],
+)
+async def test_a_client_that_never_stops_sending_is_cut_off(api, first, more):
+    async with connected(api, first) as (_, writer):
+        with pytest.raises(ConnectionError):
+            for _ in range(64):
+                writer.write(more * (MIB // len(more)))
+                await writer.drain()
+
+
+async def test_requests_may_be_sent_ahead_up_to_the_limit(api):
+    requests = (HEALTH + b"\r\n") * PIPELINED_REQUESTS + HEALTH + b"Connection: close\r\n\r\n"
+    async with connected(api, requests) as (reader, _):
+        assert (await until_closed(reader)).count(b'{"ok":true}') == PIPELINED_REQUESTS + 1
+
+
+async def test_what_is_no_http_is_refused_like_any_malformed_input(api):
+    for request in (b"\x16\x03\x01 TLS", LOGIN + b"Content-Length: -1\r\n\r\n", b"GET /\xff HTTP/1.1\r\n\r\n"):
+        status, body = await answer_to(api, request)
+        assert (status, body["code"]) == (400, "invalid_request")
+
+
+@pytest.mark.parametrize("start", [HEALTH, LOGIN + b"Content-Length: 100\r\n\r\n{"], ids=["headers", "body"])
+async def test_a_request_that_stalls_is_refused(impatient, api, start):
+    status, body = await answer_to(api, start)
+    assert (status, body["code"]) == (400, "invalid_request") and "16 KiB" in body["error"]
+
+
+async def test_trickling_does_not_keep_a_connection_open(impatient, api):
+    async with connected(api, LOGIN + b"Content-Length: %d\r\n\r\n" % ARRIVAL_BYTES) as (reader, writer):
+        closed = asyncio.create_task(until_closed(reader))
+        while not closed.done():
+            writer.write(b" ")
+            await asyncio.sleep(0.02)
+
+
+async def test_a_silent_connection_is_closed_while_a_long_run_goes_on(impatient, api, scripted):
+    reply = scripted.say(hold=True)
+    running = asyncio.create_task(api.ok("POST", f"{A}/runs", {"message": "hi"}))
+    await scripted.received(1)
+    for _ in range(3):
+        async with connected(api, b"") as (reader, _):
+            assert await until_closed(reader) == b""
+    reply.release()
+    assert (await running)["kind"] == "completed"
