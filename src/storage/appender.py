@@ -4,8 +4,6 @@ import hashlib
 import os
 from pathlib import Path
 
-import msgspec
-
 from ..events.base import Span
 from ..wire.errors import TooLarge
 from ..wire.limits import TRANSCRIPT_BYTES, size_text
@@ -85,7 +83,7 @@ def salvage(transcript: Transcript, leaf: str | None, torn: Path) -> tuple[Span 
     for line in transcript.beyond(transcript.committed).split(b"\n")[:-1]:
         try:
             entry = pi.decode_entry(line)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except pi.UNREADABLE:
             break
         if entry.parent_id != (entries[-1].id if entries else leaf):
             break

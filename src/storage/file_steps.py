@@ -82,5 +82,5 @@ def _discard(home: Home, path: Path) -> None:
 def _try_to_remove(path: Path) -> None:
     try:
         disk.remove(path)
-    except OSError as error:
-        logger.warning("Could not remove %s: %s. Remove it by hand.", path, error.strerror)
+    except (OSError, RecursionError) as error:  # a program can nest folders deeper than rmtree goes
+        logger.warning("Could not remove %s: %s. Remove it by hand.", path, getattr(error, "strerror", error))

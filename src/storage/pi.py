@@ -14,6 +14,8 @@ from ..wire.conversations import Message, ResultReference, Role, ToolCall
 from ..wire.lines import json_line
 from ..wire.runs import Usage
 
+LEVELS_AROUND_ARGUMENTS = 4  # entry, message, content, block
+
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
 _SAYING = ("compaction", "branch_summary", "custom_message")
 
@@ -94,7 +96,10 @@ class PiMessage(_Pi, frozen=True):
 
     @property
     def tokens(self) -> Tokens:
-        return msgspec.json.decode(self.usage, type=Tokens) if self.usage else Tokens()
+        try:
+            return msgspec.json.decode(self.usage, type=Tokens) if self.usage else Tokens()
+        except UNREADABLE:  # nothing checked it when its line was read
+            return Tokens()
 
 
 class Replacement(_Pi, frozen=True):
@@ -128,6 +133,8 @@ class Entry(_Link, frozen=True):
 
 _decode = msgspec.json.Decoder(Entry).decode
 _decode_link = msgspec.json.Decoder(_Link).decode
+
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)  # what `decode_entry` raises
 
 
 def decode_entry(line: bytes) -> Entry:

@@ -10,6 +10,7 @@ import msgspec
 
 from ..wire.errors import InvalidRequest, TooLarge
 from ..wire.lines import json_line
+from ..wire.nesting import TOO_DEEP, is_too_deep
 from . import pi
 from .new_transcript import NewTranscript
 
@@ -98,8 +99,12 @@ def _parsed(line: bytes, name: str, number: int) -> Json | None:
         entry = msgspec.json.decode(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
     except UnicodeDecodeError:
         raise _damaged(name, number, "is not UTF-8", "Change the encoding to UTF-8") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise _damaged(name, number, f"is not one JSON value ({getattr(error, 'msg', error)})") from None
+    except RecursionError:
+        raise _damaged(name, number, TOO_DEEP) from None
+    if is_too_deep(entry):
+        raise _damaged(name, number, TOO_DEEP)
     if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
         raise _damaged(name, number, "is not a JSON object with a `type`")
     return entry

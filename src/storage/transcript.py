@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
-
 from ..events.base import Span
 from ..wire.errors import ConversationUnavailable
 from ..wire.limits import TRANSCRIPT_BYTES, size_text
@@ -153,5 +151,5 @@ class Transcript:
 def _decode(data: bytes, *, skip_header: bool) -> list[pi.Entry]:
     try:
         return [pi.decode_entry(line) for line in data.split(b"\n")[skip_header:-1]]
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except pi.UNREADABLE:
         raise unavailable("has a line that cannot be read") from None

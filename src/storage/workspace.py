@@ -11,10 +11,10 @@ import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import BinaryIO
 
-from ..wire.limits import size_text
+from ..wire.limits import PATH_BYTES, size_text
 from .disk import FILE_MODE, FOLDER_MODE
 from .transcript import state_of
 
@@ -118,7 +118,9 @@ class Workspace:
         real = Path(os.path.realpath(self.root / given))
         if not real.is_relative_to(self.root):
             raise WorkspaceError(f"{path} leads out of the workspace.")
-        return real.relative_to(self.root).parts
+        if is_too_long(inside := real.relative_to(self.root)):
+            raise WorkspaceError(f"The path is over the limit of {size_text(PATH_BYTES)}. Use a shorter one.")
+        return inside.parts
 
     @contextmanager
     def _folder(self, parts: tuple[str, ...], *, create: bool = False) -> Iterator[int]:
@@ -149,6 +151,10 @@ class Workspace:
             with open(name, "rb", opener=lambda name, _: os.open(name, flags, dir_fd=folder)) as file:
                 _require_regular(os.fstat(file.fileno()), path)
                 yield file, folder, name
+
+
+def is_too_long(inside: PurePath) -> bool:
+    return len(os.fsencode(inside)) > PATH_BYTES
 
 
 @contextmanager

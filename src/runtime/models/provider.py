@@ -20,6 +20,7 @@ from pydantic_ai.tools import ToolDefinition
 from ...storage import pi
 from ...storage.pi import Block, PiMessage
 from ...wire.media import image_type
+from ...wire.nesting import is_too_deep
 from ..call_ids import plain, unique_call_id, with_usable_ids
 from ..failure import RunFailed
 from ..text import cut_end, well_formed, without_secrets
@@ -158,6 +159,8 @@ def _earlier_reply(message: PiMessage) -> ai.ModelResponse:
 def _arguments(call: ai.ToolCallPart) -> dict[str, Any] | None:
     try:
         given = call.args if isinstance(call.args, dict) else json.loads(call.args or "{}")
+        if is_too_deep(given, within=pi.LEVELS_AROUND_ARGUMENTS):
+            return None
         return msgspec.json.decode(well_formed(json.dumps(given, ensure_ascii=False)), type=dict[str, Any])
     except (ValueError, msgspec.DecodeError, RecursionError):
         return None

@@ -12,6 +12,7 @@ from ...storage import pi
 from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import TurnlogError
 from ...wire.limits import TOOL_RESULT_BYTES, size_text
+from ...wire.nesting import TOO_DEEP
 from ..text import cut_end, well_formed
 
 A = TypeVar("A", bound=msgspec.Struct)
@@ -69,7 +70,7 @@ async def answer(tools: Mapping[str, Tool], call: Call, asked: pi.Block) -> pi.P
         if asked.name is None or asked.name not in tools:
             raise ToolError(f"This run has no tool {asked.name!r}. It has: {', '.join(tools) or 'none'}.")
         if asked.malformed:
-            raise ToolError("The arguments were not a JSON object. Call the tool again.")
+            raise ToolError(f"The arguments were not a JSON object, or the call {TOO_DEEP}. Call the tool again.")
         output, failed = await tools[asked.name].run(call, asked.arguments), False
     except (ToolError, WorkspaceError, TurnlogError) as error:
         output, failed = Output(str(error)), True

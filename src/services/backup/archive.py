@@ -1,5 +1,6 @@
 """The archive: regular files and folders in a tar.gz, with a manifest at its end."""
 
+import errno
 import gzip
 import hashlib
 import json
@@ -17,9 +18,10 @@ import msgspec
 
 from ...storage import disk
 from ...storage.database import FORMAT_VERSION
+from ...storage.workspace import is_too_long
 from ...wire.checks import Backup
 from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable, TooLarge
-from ...wire.limits import MIB, size_text
+from ...wire.limits import MIB, PATH_BYTES, size_text
 from ..maintenance.snapshot import Progress
 
 MANIFEST = "manifest.json"
@@ -82,10 +84,19 @@ def packing(file: IO[bytes], scratch: Path, at: int) -> Iterator[Packer]:
         yield Packer(tar, scratch, at)
 
 
+class _Unzipped(gzip.GzipFile):
+    """tarfile believes its headers, and would read one of any size into memory."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= MIB:
+            raise tarfile.ReadError(f"a header is over the limit of {size_text(MIB)}")
+        return super().read(size)
+
+
 def unpack(path: Path, folder: Path, progress: Progress) -> Manifest:
     """Extract into an empty folder. Only plain files and folders that stay inside it are accepted."""
     total = path.stat().st_size
-    with path.open("rb") as file, gzip.GzipFile(fileobj=file) as zipped:
+    with path.open("rb") as file, _Unzipped(fileobj=file) as zipped:
         try:
             with tarfile.open(fileobj=zipped, mode="r:") as tar:
                 while info := tar.next():
@@ -94,7 +105,15 @@ def unpack(path: Path, folder: Path, progress: Progress) -> Manifest:
                     _forget_members(tar)
             while zipped.read(MIB):  # gzip's own checksum comes last
                 pass
-        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
+        except (
+            tarfile.TarError,
+            gzip.BadGzipFile,
+            zlib.error,
+            EOFError,
+            ValueError,
+            IndexError,
+            RecursionError,
+        ) as error:
             raise Damaged(f"{path} is cut short, altered or no tar.gz ({error}). Use another copy.") from None
     progress("Unpacking", total, total)
     return _manifest(path, folder / MANIFEST)
@@ -106,6 +125,8 @@ def _extract(tar: tarfile.TarFile, info: tarfile.TarInfo, folder: Path) -> None:
         raise Damaged(
             f"The archive's {info.name!r} is a link, a special file or a path that leads outside. It was refused."
         )
+    if is_too_long(PurePosixPath(*name.parts[2:])):  # what follows teams/<id>
+        raise Damaged(f"The archive has a path that is over the limit of {size_text(PATH_BYTES)}. It was altered.")
     if info.size > shutil.disk_usage(folder).free:
         raise StorageUnavailable(f"There is no room in {folder.parent} for {name} ({size_text(info.size)}). Free some.")
     try:
@@ -117,6 +138,10 @@ def _extract(tar: tarfile.TarFile, info: tarfile.TarInfo, folder: Path) -> None:
                 (folder / name).chmod(disk.FOLDER_MODE)
     except (FileExistsError, NotADirectoryError, IsADirectoryError):
         raise Damaged(f"The archive holds {info.name!r} more than once. It was altered.") from None
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        raise Damaged(f"The archive's {str(name)[:100]!r} has a longer name than this disk allows.") from None
 
 
 def _manifest(archive: Path, path: Path) -> Manifest:

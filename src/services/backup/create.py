@@ -10,10 +10,11 @@ from ...projections import teams
 from ...storage import log
 from ...storage.database import FORMAT_VERSION, Db
 from ...storage.home import Home
+from ...storage.workspace import is_too_long
 from ...wire.base import EVERYTHING
 from ...wire.checks import Backup, Damage, LogHead
 from ...wire.errors import Damaged, InvalidRequest
-from ...wire.limits import MIB
+from ...wire.limits import MIB, PATH_BYTES, size_text
 from ...wire.new_file import new_file
 from ..maintenance import contents, log_export
 from ..maintenance.snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay, snapshot
@@ -52,11 +53,14 @@ def _add_workspaces(packer: Packer, db: Db, home: Home, progress: Progress) -> t
         if team.link or root.is_symlink():
             left_out.append(f"{root} (the linked folder of Team {team.id})")
         elif root.is_dir():
-            for folder, _, _, descriptor in os.fwalk(root, onerror=lambda error: left_out.append(_why(error))):
+            for folder, below, _, descriptor in os.fwalk(root, onerror=lambda error: left_out.append(_why(error))):
                 packer.add_folder(home.relative(Path(folder)))
                 for name in sorted(os.listdir(descriptor)):
                     member = home.relative(Path(folder, name))
                     try:
+                        if is_too_long(Path(folder, name).relative_to(root)):
+                            below[:] = set(below) - {name}
+                            raise _NotCopied(f"its path is over {size_text(PATH_BYTES)}")
                         files |= _add_file(packer, member, name, descriptor)
                     except _NotCopied as error:
                         left_out.append(f"{member!a} ({error})")
