@@ -13,6 +13,7 @@ _ERROR = {
     "required": ["error", "code"],
     "properties": {"error": {"type": "string"}, "code": {"type": "string", "enum": sorted(TurnlogError.by_code)}},
 }
+_ERROR_REFERENCE = {"$ref": "#/components/schemas/Error"}
 
 
 def replies(status: int, kind: Any, media_type: str = "application/json") -> dict[int, ResponseSpec]:
@@ -35,6 +36,9 @@ def document(routes: list[Any], version: str) -> dict[str, Any]:
             operation["x-rights"] = rights[operation["operationId"]]
             operation["security"] = [] if operation["x-rights"] == "public" else [{"token": []}]
             operation["responses"] |= _ERROR_REPLIES
+            if accepted := operation["responses"].get("202"):  # policy may hold an input
+                reply = accepted["content"]["application/json"]
+                reply["schema"] = {"anyOf": [reply["schema"], _ERROR_REFERENCE]}
     return schema
 
 
@@ -42,7 +46,7 @@ def _error_reply(status: int) -> dict[str, Any]:
     kinds = [kind for kind in TurnlogError.by_code.values() if kind.status == status]
     return {
         "description": " ".join(f"`{kind.code}`: {kind.__doc__}" for kind in kinds),
-        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+        "content": {"application/json": {"schema": _ERROR_REFERENCE}},
     }
 
 
