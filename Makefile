@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test lint bench crash docs
+.PHONY: run test lint bench crash fuzz docs
 
 run: $(READY)
 	@$(BIN)/turnlog serve $(ARGS)
@@ -20,6 +20,12 @@ bench: $(READY)
 
 crash: $(READY)
 	$(BIN)/python -m tests.crash $(ARGS)
+
+fuzz: $(READY)
+	$(BIN)/pip install -q atheris
+	for reader in transcript pi_session archive events forged_backup; do \
+		$(BIN)/python -m tests.fuzz $$reader $(ARGS) || exit; \
+	done
 
 docs: $(READY)
 	$(BIN)/python docs/generate.py

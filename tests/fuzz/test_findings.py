@@ -1,0 +1,77 @@
+"""Each kind of input that once made a reader crash, or use memory without bound."""
+
+import gzip
+import tarfile
+
+import pytest
+
+from tests.fuzz import readers
+from tests.library.test_import_export import jsonl, said, session
+from turnlog.services.backup.restore import check
+from turnlog.storage import pi_import
+from turnlog.wire.errors import Damaged, InvalidRequest
+from turnlog.wire.limits import MIB, NESTING_LEVELS
+
+
+def nested(levels):
+    """A session whose first entry has that many levels."""
+    return jsonl(session([{"type": "x", "data": "?"}])).replace(b'"?"', b"[" * (levels - 1) + b"]" * (levels - 1))
+
+
+def header(name, kind=tarfile.REGTYPE, size=0, form=tarfile.GNU_FORMAT):
+    info = tarfile.TarInfo(name)
+    info.type, info.size = kind, size
+    return info.tobuf(form)
+
+
+def sparse_and_cut_short():
+    block = bytearray(header("a", tarfile.GNUTYPE_SPARSE))
+    block[482] = 1  # more of its map follows
+    block[148:156] = b"%06o\0 " % tarfile.calc_chksums(bytes(block))[0]
+    return bytes(block)
+
+
+ARCHIVES = {
+    "huge long name": (header("a", tarfile.GNUTYPE_LONGNAME, 2**40), "limit of 1 MiB"),
+    "huge pax header": (header("a", tarfile.XHDTYPE, MIB + 1), "limit of 1 MiB"),
+    "header of negative size": (header("a", tarfile.XHDTYPE, -1024), "limit of 1 MiB"),
+    "file of negative size": (header("b") + header("a", size=-512), "altered"),
+    "headers without end": (header("a", tarfile.XHDTYPE) * 2000, "altered"),
+    "sparse map cut short": (sparse_and_cut_short(), "cut short"),
+    "deep folders": (header("a/" * 1500 + "a"), "limit of 1 KiB"),
+    "long name": (header("a" * 300), "longer name"),
+}
+
+
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_a_tar_header_is_not_believed(tmp_path, kind):
+    tar, words = ARCHIVES[kind]
+    (tmp_path / "backup").write_bytes(gzip.compress(tar))
+    with pytest.raises(Damaged, match=words):
+        check(tmp_path / "backup")
+
+
+def test_an_import_takes_only_nesting_that_can_be_read_back(tmp_path):
+    (path := tmp_path / "given").write_bytes(nested(NESTING_LEVELS))
+    pi_import.survey(path, "given")
+    readers.pi_session(path.read_bytes(), tmp_path)
+    for levels in (NESTING_LEVELS + 1, 900, 10 * NESTING_LEVELS, 100_000):
+        path.write_bytes(nested(levels))
+        with pytest.raises(InvalidRequest, match="line 2 nests deeper than 100 levels"):
+            pi_import.survey(path, "given")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [nested(100_000), jsonl(session([said("assistant", "hi", usage={"input": "many"})]))],
+    ids=["deep nesting", "usage of another shape"],
+)
+def test_a_stored_line_is_read_or_refused_and_never_stops_recovery(tmp_path, data):
+    readers.transcript(data, tmp_path)
+
+
+def test_the_fuzzer_starts_from_inputs_that_are_read(tmp_path):
+    for number, (reader, (seed, *_)) in enumerate(readers.seeds(tmp_path).items()):
+        (folder := tmp_path / str(number)).mkdir()
+        reader(seed, folder)
+    assert (folder / "home/owner.token").exists()  # the last one restored its backup
