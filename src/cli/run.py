@@ -53,7 +53,7 @@ async def start(
 @app.command
 async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
     """Show a run and how it ended."""
-    reply = await client.run(await full_id(client, "run", id))
+    reply = await client.get_run(await full_id(client, "run", id))
     run, ended = reply.run, reply.result
     values: dict[str, object] = {
         "Run": run.id,

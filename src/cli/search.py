@@ -11,6 +11,7 @@ from .arguments import (
     Json,
     Limit,
     Offset,
+    require_known,
 )
 from .display.output import answer, page_footer, short, table
 from .display.shell import command
@@ -29,6 +30,8 @@ async def search(
     if not words:
         raise UsageError(f"Give the words to find, as in `{command('search', 'budget', 'march')}`.")
     page = await client.search(" ".join(words), agent_id=agent, limit=limit, offset=offset)
+    if not page.total:
+        await require_known(client, agent=agent)
     name_of = await agent_names(client)
     rows = (
         (

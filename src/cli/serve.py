@@ -28,6 +28,8 @@ def serve(
     """Run the daemon on the home in TURNLOG_HOME, or else in your data folder."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     uvloop.run(_serve(host, port, model))
+    sys.stdout.flush()
+    os._exit(0)  # the home is closed, and Python would still wait for an SDK that is being imported
 
 
 async def _serve(host: str, port: int, model: str | None) -> None:

@@ -50,8 +50,11 @@ class ConversationMethods(AgentBase):
     async def conversation_exists(self, conversation_id: str) -> bool:
         try:
             await self.conversation(conversation_id, limit=1)
-        except (NotFound, ConversationUnavailable) as error:
-            return isinstance(error, ConversationUnavailable)
+        except NotFound:
+            await self.selection()  # raises if it is the Agent that does not exist
+            return False
+        except ConversationUnavailable:
+            pass
         return True
 
     async def rename_conversation(self, conversation_id: str, title: str, expected_title_revision: int) -> Conversation:

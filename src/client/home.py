@@ -103,7 +103,7 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods):
 
     # Runs
 
-    async def run(self, run_id: str) -> RunReply:
+    async def get_run(self, run_id: str) -> RunReply:
         return await self._http.call(RunReply, "GET", f"/api/runs/{segment(run_id)}")
 
     async def transcript(self, run_id: str) -> RunTranscript:

@@ -26,7 +26,8 @@ class Transaction:
         self.events: list[Event] = []
         self.staged: list[Path] = []
         self.removes_files = False
-        self.erases = False  # whether the WAL is to be emptied before the answer
+        self.erases = False  # whether the answer is to wait until the WAL is emptied
+        self.discards = False  # whether the WAL is to be emptied as soon as no reader is in the way
         self._log = log
         self._project = project
 

@@ -104,11 +104,10 @@ class Writer:
             self._steps_done = []
             # A removal must never be repeated once its path can be in use again.
             self._carry_out_steps(forget_now=any(job.tx and job.tx.removes_files for job in batch))
-            if any(job.tx and job.tx.erases for job in batch):
-                self._wal_holds_erased = True
-                self._empty_wal(LOCK_WAIT_SECONDS * 1000)
-            elif self._wal_holds_erased:
-                self._empty_wal(0)
+            erases = any(job.tx and job.tx.erases for job in batch)
+            self._wal_holds_erased |= erases or any(job.tx and job.tx.discards for job in batch)
+            if self._wal_holds_erased:
+                self._empty_wal(LOCK_WAIT_SECONDS * 1000 if erases else 0)
         self._loop.call_soon_threadsafe(self._answer, batch)
 
     def _commit(self, batch: list[_Job]) -> None:

@@ -2,7 +2,7 @@ import json
 import subprocess
 
 import turnlog
-from tests.support.daemon import TURNLOG, A
+from tests.support.daemon import TURNLOG, A, eventually
 
 
 async def test_sigterm_ends_open_streams_and_runs_and_a_second_daemon_is_refused(process, model):
@@ -20,6 +20,15 @@ async def test_sigterm_ends_open_streams_and_runs_and_a_second_daemon_is_refused
             assert json.loads((await chat.aread()).splitlines()[-1])["exit"]["kind"] == "interrupted"
     assert "Traceback" not in process.log.read_text()
     assert not (process.home / "daemon.json").exists()
+
+
+async def test_sigterm_does_not_wait_for_an_sdk_to_be_imported(process, tmp_path, monkeypatch):
+    (tmp_path / "aiogram.py").write_text("import time\nprint('importing', flush=True)\ntime.sleep(600)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("TURNLOG_TELEGRAM_TOKEN", "1:token")
+    process.start()
+    await eventually(lambda: "importing" in process.log.read_text())
+    assert process.stop() == 0
 
 
 async def test_a_home_can_be_opened_in_process_again_and_again(tmp_path):

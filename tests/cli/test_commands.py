@@ -2,6 +2,8 @@ import json
 import os
 import sys
 
+import pytest
+
 from tests.support.daemon import A
 
 
@@ -132,3 +134,10 @@ async def test_listing_imports_neither_the_server_nor_the_prompt(cli, api):
     }
     assert "httpx" in imported
     assert not imported & {"litestar", "uvloop", "prompt_toolkit", "eventsourcing", "pydantic_ai"}
+
+
+@pytest.mark.parametrize(
+    "words", [("result", "list", "--agent"), ("approval", "list", "--team"), ("search", "tea", "--agent")]
+)
+async def test_a_misspelt_filter_is_refused(cli, api, words):
+    assert "'typo'" in (await cli(*words, "typo", code=1)).err

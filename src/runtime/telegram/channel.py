@@ -1,12 +1,12 @@
 """Telegram as the rest of the daemon sees it. aiogram is optional and slow to import, so it is not imported here."""
 
 import asyncio
-import importlib
 
 from ...services.store import Store
 from ...wire.errors import TelegramUnconfigured
 from ...wire.pairings import PairingCode
 from ..codes import OneTimeCodes
+from ..importing import imported
 
 PAIRING_SECONDS = 10 * 60
 
@@ -29,7 +29,7 @@ class Telegram:
 
     async def run(self) -> None:
         try:
-            bot = await asyncio.to_thread(importlib.import_module, ".bot", __package__)
+            bot = await imported(".bot", __package__)
         except ImportError:
             self.report("Telegram needs aiogram. Install it: pip install '.[telegram]'")
         else:

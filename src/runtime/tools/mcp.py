@@ -1,7 +1,6 @@
 """The tools of an Agent's MCP servers, connected for the length of one run."""
 
 import asyncio
-import importlib
 import os
 import signal
 import tempfile
@@ -17,6 +16,7 @@ from ...wire.agents import McpServer
 from ..call_ids import plain
 from ..environment import child_environment
 from ..failure import RunFailed
+from ..importing import imported
 from ..text import SHORTEST_SECRET, cut_middle, without_secrets
 from .tool import Call, Output, Tool, ToolError
 
@@ -36,7 +36,7 @@ _TELL_PID = 'echo $$ >&2; exec "$@"'
 async def mcp_tools(servers: Sequence[McpServer], workspace_root: Path, taken: set[str]) -> AsyncIterator[list[Tool]]:
     """Connect to the servers, and give their tools under names that are not in `taken`."""
     try:
-        await asyncio.to_thread(importlib.import_module, "mcp")
+        await imported("mcp")
     except ImportError:
         raise RunFailed("MCP servers need an extra. In turnlog's folder, run: pip install '.[mcp]'") from None
     connections = [_Connection(server, workspace_root) for server in servers]

@@ -65,3 +65,4 @@ def reclaim(tx: Transaction) -> None:
     for result_id in results.abandoned_ids(tx.db):
         tx.emit([ResultReclaimed(result_id)])
         blobs.erase(tx.db, result_id)
+        tx.discards = True
