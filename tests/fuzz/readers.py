@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import os
+import re
 import tarfile
 from contextlib import suppress
 
@@ -81,25 +82,28 @@ def events(data, folder):
 
 
 def forged_backup(data, folder):
-    """A manifest and events, one on each line. They are given a valid chain, so that a restore replays them."""
+    """A manifest and events, one on each line."""
     try:
         manifest, *rows = map(json.loads, data.splitlines())
-        lines, digest = [], log.GENESIS_HASH
-        for position, (stream, version, topic, payload) in enumerate(rows, 1):
-            fields = (position, stream, version, topic, json.dumps(payload).encode())
-            if b'"/' in fields[-1] or b".." in fields[-1]:
-                return  # whatever the guards do, the fuzzer stays inside its folder
-            record = log.Record(*fields, log.chain_hash(digest, *fields))
-            lines.append(json_line(log_export._line(record, digest)))
-            digest = record.hash
-        manifest = json.dumps(manifest | {"head": {"position": len(rows), "hash": digest}}).encode()
+        if re.search(r'"/|\.\.', json.dumps(rows)):
+            return  # whatever the guards do, the fuzzer stays inside its folder
+        (path := folder / "backup").write_bytes(rechained(manifest, rows))
     except (ValueError, TypeError, AttributeError, RecursionError):
         return
-    (path := folder / "backup").write_bytes(
-        gzip.compress(_tar(members | {archives.EVENTS: b"".join(lines), archives.MANIFEST: manifest}), 0)
-    )
     with suppress(*REFUSED_ARCHIVE):
         json_line(restore(path, Home(folder / "home")))
+
+
+def rechained(manifest, rows):
+    """The seeds' backup with other events. They are given a valid chain, so that a restore replays them."""
+    lines, digest = [], log.GENESIS_HASH
+    for position, (stream, version, topic, payload) in enumerate(rows, 1):
+        fields = (position, stream, version, topic, json.dumps(payload).encode())
+        record = log.Record(*fields, log.chain_hash(digest, *fields))
+        lines.append(json_line(log_export._line(record, digest)))
+        digest = record.hash
+    manifest = json.dumps(manifest | {"head": {"position": len(rows), "hash": digest}}).encode()
+    return gzip.compress(_tar(members | {archives.EVENTS: b"".join(lines), archives.MANIFEST: manifest}), 0)
 
 
 def seeds(folder):
@@ -107,6 +111,7 @@ def seeds(folder):
     asyncio.run(_use_a_home(folder / "home"))
     create(Home(folder / "home"), folder / "backup")
     with tarfile.open(folder / "backup") as tar:
+        members.clear()
         members.update({info.name: tar.extractfile(info).read() for info in tar if info.isfile()})
     exported, manifest = members[archives.EVENTS], members[archives.MANIFEST]
     rows = [

@@ -1,12 +1,13 @@
 """Each kind of input that once made a reader crash, or use memory without bound."""
 
 import gzip
+import json
 import tarfile
 
 import pytest
 
 from tests.fuzz import readers
-from tests.library.test_import_export import jsonl, said, session
+from tests.library.test_import_export import jsonl, parsed, said, session
 from turnlog.services.backup.restore import check
 from turnlog.storage import pi_import
 from turnlog.wire.errors import Damaged, InvalidRequest
@@ -75,3 +76,14 @@ def test_the_fuzzer_starts_from_inputs_that_are_read(tmp_path):
         (folder := tmp_path / str(number)).mkdir()
         reader(seed, folder)
     assert (folder / "home/owner.token").exists()  # the last one restored its backup
+
+
+@pytest.mark.parametrize("topic", ["agent.created.v1", "team.created.v1"])
+def test_a_forged_log_cannot_name_a_folder_outside_the_home(tmp_path, topic):
+    manifest, *rows = parsed(readers.seeds(tmp_path)[readers.forged_backup][0])
+    (payload,) = [payload for _, _, its_topic, payload in rows if its_topic == topic]
+    forged = json.dumps(payload).replace('"assistant"', '"other"')
+    forged = forged.replace(payload["data"].get("agentId", "home"), str(tmp_path / "mine"))
+    (tmp_path / "forged").write_bytes(readers.rechained(manifest, [*rows, ["forged", 1, topic, json.loads(forged)]]))
+    with pytest.raises(Damaged, match="outside the home"):
+        check(tmp_path / "forged")

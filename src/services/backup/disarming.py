@@ -1,6 +1,5 @@
 """What a restore changes, so that nothing the old home went on to do is done again."""
 
-import re
 import shlex
 from pathlib import Path
 
@@ -9,8 +8,6 @@ from ...projections import runs, sources, teams, tokens
 from ...storage.transaction import Transaction
 from ...wire.base import EVERYTHING
 from ...wire.checks import Backup
-from ...wire.errors import Damaged
-from ...wire.teams import SLUG
 from .. import agents, credentials, jobs, outbox, telegram, triggers
 from ..runs import queue, recovery, settling
 
@@ -33,8 +30,6 @@ def disarm(tx: Transaction, backup: Backup) -> list[str]:
         credentials.revoke(tx, token.id)
     uses = []
     for team in teams.page(tx.db, EVERYTHING)[0]:
-        if not re.search(SLUG, team.id):
-            raise Damaged(f"The archive has a Team {team.id!r}, whose folder would lie outside the home.")
         if team.link:
             uses.append(f"Team {team.id} works in the linked folder {team.link}")
         else:

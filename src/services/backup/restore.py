@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -9,15 +10,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ...events.base import OWNER
-from ...projections import projector, spans
+from ...projections import agents, conversations, projector, results, spans, teams
 from ...storage import blobs, disk, file_steps, log, texts
 from ...storage.database import Db, connect, refusing, transaction
 from ...storage.home import Home
 from ...storage.log import EventLog
 from ...storage.transaction import Transaction
+from ...wire.base import EVERYTHING
 from ...wire.checks import Backup, Damage, LogHead, Restored
 from ...wire.errors import Damaged, HomeUnusable
 from ...wire.limits import RESULT_BYTES
+from ...wire.teams import SLUG
 from ..maintenance import contents, log_export
 from ..maintenance.snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay
 from ..maintenance.verify import content_damage
@@ -84,6 +87,7 @@ def _built(path: Path, scratch: Path, progress: Progress) -> Iterator[tuple[Home
             create_tables(db)
             _load_events(db, unpacked / EVENTS, manifest, progress)
             replay(db, progress, scratch=False)
+            _require_plain_ids(db)
             _load_contents(db, home, unpacked, manifest.missing, progress)
         _load_workspaces(home, unpacked, manifest)
         skipped = []
@@ -106,11 +110,20 @@ def _load_events(db: Db, path: Path, manifest: Manifest, progress: Progress) -> 
     path.unlink()
 
 
+def _require_plain_ids(db: Db) -> None:
+    """These ids become paths, and those of a forged log could be anything."""
+    ids = [team.id for team in teams.page(db, EVERYTHING)[0]]
+    ids += [one for agent in agents.page(db, None, EVERYTHING) for one in (agent.id, agent.team_id)]
+    ids += [one for conversation in conversations.every(db) for one in (conversation.id, conversation.agent_id)]
+    ids += [result.id for result in results.stored(db)] + projector.cited_texts(db)
+    for one in ids:
+        if not re.search(SLUG, one):
+            raise Damaged(f"The archive has the id {one[:100]!r}, which could lead outside the home. {_ALTERED}")
+
+
 def _load_contents(db: Db, home: Home, unpacked: Path, missing: list[str], progress: Progress) -> None:
     for item in counted(contents.items(db, home), progress, "Loading files", contents.count(db)):
         source, (kind, _, name) = unpacked / item.member, item.member.partition("/")
-        if ".." in source.parts:  # the ids in a forged log could be anything
-            raise Damaged(f"{item.thing} has a path that leads outside. {_ALTERED}")
         if item.member in missing or not source.is_file():
             continue
         if kind not in (contents.BLOBS, contents.TEXTS):
