@@ -121,3 +121,12 @@ async def test_folders_that_a_program_nested_too_deeply_stop_neither_a_backup_no
         await api.ok("POST", "/api/teams", {"id": "next"})
     finally:
         subprocess.run(["rm", "-rf", api.workspace, *(api.home / "staging").iterdir()], check=True)  # pytest could not
+
+
+async def test_only_a_hundred_inputs_are_held_for_an_agent(api):
+    await api.set_posture("user", "assistant", "approval_required")
+    replies = await asyncio.gather(
+        *(api.post(f"{A}/runs", json={"message": "hi"}) for _ in range(limits.HELD_INPUTS + 1))
+    )
+    (refused,) = [reply for reply in replies if reply.status_code != 202]
+    assert refusal(refused) == (429, "queue_full") and "100 messages" in refused.text

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from tests.support.daemon import A, eventually
+from tests.support.daemon import A, events_in, eventually
 from turnlog.runtime import exports
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT COUNT(*) FROM n"
@@ -59,3 +59,16 @@ async def test_a_failed_export_keeps_the_old_file_and_tells_the_agent(api, scrip
 async def test_an_export_cannot_be_aimed_outside_the_workspace(api, scripted, shop):
     await export(api, scripted, "SELECT 1", "../out.csv")
     assert await api.events(type="job.started") == []
+
+
+async def test_only_four_exports_run_at_once(api, scripted, shop):
+    scripted.say(calls=[("start_export", {"sql": ENDLESS, "path": f"{number}.csv"}) for number in range(40)])
+    refused = events_in(await api.chat("export it"), "tool_error")
+    assert len(refused) == 36 and all("4 exports" in event["content"] for event in refused)
+
+
+async def test_an_export_that_passes_its_size_fails_and_leaves_no_file(api, scripted, shop, monkeypatch):
+    monkeypatch.setattr(exports, "EXPORT_BYTES", 1024)
+    await export(api, scripted, ENDLESS.replace("COUNT(*)", "i"))
+    assert "passed 1 KiB" in (await ended_job(api))["error"]
+    assert list(api.workspace.iterdir()) == []
