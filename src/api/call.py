@@ -13,7 +13,8 @@ from ..services import sweep
 from ..services.credentials import Credential
 from ..services.store import Store
 from ..wire.base import MAX_INTEGER
-from ..wire.errors import InvalidRequest
+from ..wire.errors import InvalidRequest, TooLarge
+from ..wire.json_shape import TOO_WIDE, is_too_wide
 from ..wire.limits import PAGE_MAX
 
 Limit = Annotated[int, QueryParameter(ge=1, le=PAGE_MAX)]
@@ -66,7 +67,9 @@ class Call(Request[Any, Credential, Any]):
     async def json(self) -> Any:
         """Decode straight into the route's `data` type. Litestar's own way would turn "5" into 5."""
         kind = self.route_handler.parsed_fn_signature.parameters["data"].annotation
+        if is_too_wide(body := await self.body()):
+            raise TooLarge(f"The body {TOO_WIDE}. Send less.")
         try:
-            return msgspec.json.decode(await self.body(), type=kind)
+            return msgspec.json.decode(body, type=kind)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InvalidRequest(f"The body is not what this route takes: {error}. See /api/openapi.json.") from None

@@ -9,8 +9,9 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 
 from ..wire.errors import InvalidRequest, TooLarge
+from ..wire.json_shape import TOO_DEEP, TOO_WIDE, is_too_deep, is_too_wide
+from ..wire.limits import IMPORT_LINES
 from ..wire.lines import json_line
-from ..wire.nesting import TOO_DEEP, is_too_deep
 from . import pi
 from .new_transcript import NewTranscript
 
@@ -73,6 +74,8 @@ def _entries(path: Path, name: str) -> Iterator[tuple[int, Json]]:
     version, index = None, 0
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
+            if number > IMPORT_LINES:
+                raise TooLarge(f"{name} has over {IMPORT_LINES:,} lines. Import a shorter copy.")
             if (entry := _parsed(line, name, number)) is None:
                 continue
             if version and entry["type"] == "session":
@@ -91,6 +94,8 @@ def _entries(path: Path, name: str) -> Iterator[tuple[int, Json]]:
 
 
 def _parsed(line: bytes, name: str, number: int) -> Json | None:
+    if is_too_wide(line):
+        raise _damaged(name, number, TOO_WIDE)
     try:
         if not (text := line.decode("utf-8-sig").strip()):
             return None

@@ -14,6 +14,8 @@ QUERY_CHARACTERS = 1000
 FILE_NAME_BYTES = 240  # file systems allow 255, and a taken name needs room for a number
 PATH_BYTES = KIB  # in a workspace; so its folders nest no deeper than Python can walk and remove them
 NESTING_LEVELS = 100  # of stored JSON, so that reading it back never depends on how much stack is left
+JSON_VALUES = 250_000  # in one body, or in one line of an import
+IMPORT_LINES = 1_000_000
 
 HEADER_BYTES = 64 * KIB
 PIPELINED_REQUESTS = 100

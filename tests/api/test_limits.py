@@ -130,3 +130,20 @@ async def test_only_a_hundred_inputs_are_held_for_an_agent(api):
     )
     (refused,) = [reply for reply in replies if reply.status_code != 202]
     assert refusal(refused) == (429, "queue_full") and "100 messages" in refused.text
+
+
+async def test_too_many_values_are_refused_before_they_are_decoded_and_text_does_not_count(api):
+    def wide(values):
+        return jsonl(session([{"type": "x", "data": [0] * (values - 4)}]))
+
+    assert (await upload(api, wide(limits.JSON_VALUES))).is_success
+    for values in (limits.JSON_VALUES + 1, 10 * limits.JSON_VALUES):
+        assert "line 2 has over 250,000 values" in (await upload(api, wide(values))).text
+    reply = await api.post(f"{A}/chat", json=CHAT | {"attachments": [[]] * limits.JSON_VALUES})
+    assert refusal(reply) == TOO_LARGE and "250,000 values" in reply.text
+    assert (await api.run('\\",[{' * (limits.JSON_VALUES // 2)))["kind"] == "completed"
+
+
+async def test_an_import_has_a_limit_on_its_lines(api):
+    reply = await upload(api, jsonl(session([])) + b"\n" * limits.IMPORT_LINES)
+    assert refusal(reply) == TOO_LARGE and "1,000,000 lines" in reply.text

@@ -19,8 +19,8 @@ from pydantic_ai.tools import ToolDefinition
 
 from ...storage import pi
 from ...storage.pi import Block, PiMessage
+from ...wire.json_shape import is_too_deep
 from ...wire.media import image_type
-from ...wire.nesting import is_too_deep
 from ..call_ids import plain, unique_call_id, with_usable_ids
 from ..failure import RunFailed
 from ..text import cut_end, well_formed, without_secrets

@@ -11,8 +11,8 @@ from ...services.store import Store
 from ...storage import pi
 from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import TurnlogError
+from ...wire.json_shape import TOO_DEEP
 from ...wire.limits import TOOL_RESULT_BYTES, size_text
-from ...wire.nesting import TOO_DEEP
 from ..text import cut_end, well_formed
 
 A = TypeVar("A", bound=msgspec.Struct)

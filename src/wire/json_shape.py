@@ -1,0 +1,33 @@
+"""How deep and how wide JSON from outside may be."""
+
+import re
+
+from .limits import JSON_VALUES, NESTING_LEVELS
+
+TOO_DEEP = f"nests deeper than {NESTING_LEVELS} levels"
+TOO_WIDE = f"has over {JSON_VALUES:,} values"
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+
+
+def is_too_deep(value: object, within: int = 0) -> bool:
+    """`within` is the number of levels that will lie around the value."""
+    level = [value]
+    for _ in range(NESTING_LEVELS + 1 - within):
+        if not (holders := [one for one in level if isinstance(one, dict | list)]):
+            return False
+        level = [inner for one in holders for inner in (one.values() if isinstance(one, dict) else one)]
+    return True
+
+
+def is_too_wide(data: bytes) -> bool:
+    """Asked before decoding, because a value of three bytes can take a hundred in memory."""
+    return (
+        len(data) > JSON_VALUES
+        and _values(data) > JSON_VALUES
+        and _values(_STRING.sub(b"", data, count=2 * JSON_VALUES)) > JSON_VALUES
+    )
+
+
+def _values(data: bytes) -> int:
+    return sum(map(data.count, b",[{"))
