@@ -109,7 +109,7 @@ def _end(tx: Transaction, hold: Hold, how: type[Transition], reason: str | None)
         reclaim(tx)
     else:
         settling.drop(tx, hold.run_id, f"The message was not run: its approval is {rules.status_after(transition)}.")
-        tx.discards = True
+        tx.discards = True  # its attachments
     return get(tx.db, hold.id)
 
 

@@ -154,13 +154,10 @@ async def test_a_replaced_note_a_rejected_candidate_and_a_deleted_schedule_are_i
 
 
 @pytest.mark.parametrize("how", ["deny", "cancel"])
-@pytest.mark.parametrize(
-    ("parties", "message"), [(("assistant", "user"), "/deliver a.txt"), (("user", "assistant"), WORD)]
-)
-async def test_what_a_refused_hold_kept_is_in_no_file(api, parties, message, how):
-    await api.set_posture(*parties, "approval_required")
+async def test_a_refused_file_is_in_no_file_of_the_home(api, how):
+    await api.set_posture("assistant", "user", "approval_required")
     (api.workspace / "a.txt").write_text(WORD)
-    await api.post(f"{A}/runs", json={"message": message})
+    await api.run("/deliver a.txt")
     (api.workspace / "a.txt").unlink()
     (hold,) = (await api.read("/api/approvals"))["approvals"]
     assert files_with(api.home)

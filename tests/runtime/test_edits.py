@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.daemon import NOTHING_SELECTED, A, in_process
 from tests.support.pi import opened_by_pi
+from turnlog.projections import selections
 from turnlog.services.conversations import editing
 from turnlog.services.maintenance.verify import verify
 from turnlog.services.runs import leasing
@@ -120,9 +121,7 @@ async def test_an_edit_that_was_written_and_never_committed_is_undone_at_the_nex
     async with in_process(home) as api:
         conversation = (await api.chat("kept"))[0]["conversationId"]
         store, agent_id = api.service.store, (await api.read(A))["agent"]["id"]
-        await store.write(
-            "owner", leasing.take_for_edit, agent_id, "truncate", editing.selections.get(store.db, agent_id)
-        )
+        await store.write("owner", leasing.take_for_edit, agent_id, "truncate", selections.get(store.db, agent_id))
         with pytest.raises(Exception, match="nothing was changed"):
             await store.write("owner", crash, agent_id, conversation)
     async with in_process(home) as api:

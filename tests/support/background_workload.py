@@ -111,7 +111,7 @@ async def add_note(w):
             changes = [logged(seen, f"note.{how}", noteId=reply["note"]["id"]) for how in ("edited", "deleted")]
             assert sum(one["text"] == text for one in seen["notes"]) == (not any(changes))
 
-    effect = event("note.added", agentId=agent_id, size=len(text))
+    effect = event("note.added", agentId=agent_id, byteLength=len(text))
     await w.send("POST", f"/api/agents/{agent_id}/notes", {"kind": "memory", "text": text}, effect, kept_until_changed)
 
 
@@ -119,7 +119,9 @@ async def add_note(w):
 async def edit_note(w):
     path, text = f"{await w.agent()}/notes", note_text(w)
     note_id = (await w.pick(path))["id"]
-    await w.send("PATCH", f"{path}/{note_id}", {"text": text}, event("note.edited", noteId=note_id, size=len(text)))
+    await w.send(
+        "PATCH", f"{path}/{note_id}", {"text": text}, event("note.edited", noteId=note_id, byteLength=len(text))
+    )
 
 
 @action(1, BACKGROUND_ACTIONS)

@@ -40,7 +40,7 @@ async def test_a_queued_message_runs_after_stop_and_can_be_edited(api, scripted,
 async def test_an_old_conversation_can_be_resumed_forked_and_deleted(api, page):
     old = (await api.run("Hello"))["conversationId"]
     page.on("dialog", lambda dialog: dialog.accept())
-    for name, leads_to in (("Resume", CHAT), ("Fork", CHAT), ("Delete", CONVERSATIONS)):
+    for name, leads_to in (("Resume", "/agents/*"), ("Fork", "/agents/*"), ("Delete", "/conversations")):
         await page.goto(f"{CONVERSATIONS}/{old}")
         await button(page, name).click()
         await page.wait_for_url(f"**{leads_to}")
