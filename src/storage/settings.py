@@ -15,12 +15,22 @@ Url = Annotated[str, Meta(pattern=r"^(?i:https?)://[^\s/]\S*$")]
 
 
 class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.upper()):
-    quota_bytes: Annotated[int, Meta(ge=0, le=2**53)] = 1024 * MIB
-    approval_ttl_seconds: Annotated[int, Meta(ge=1, le=2**32)] = 24 * 60 * 60
-    public_url: Url | None = None
-    notify_url: Url | None = None
-    telegram_token: str | None = None
-    telegram_api: Url | None = None
+    """The descriptions are the rows of the settings reference."""
+
+    quota_bytes: Annotated[
+        int, Meta(ge=0, le=2**53, description="How many bytes of delivered files the home keeps, held ones included.")
+    ] = 1024 * MIB
+    approval_ttl_seconds: Annotated[
+        int, Meta(ge=1, le=2**32, description="How long a new hold waits for a decision before it expires.")
+    ] = 24 * 60 * 60
+    public_url: Annotated[
+        Url | None, Meta(description="The address of your proxy. Links use it, and with `https` cookies are Secure.")
+    ] = None
+    notify_url: Annotated[
+        Url | None, Meta(description="Gets a JSON POST for each new or expired hold and each failed background run.")
+    ] = None
+    telegram_token: Annotated[str | None, Meta(description="Your bot's token. Without it, Telegram is off.")] = None
+    telegram_api: Annotated[Url | None, Meta(description="A Bot API server to use in place of Telegram's own.")] = None
 
 
 DEFAULTS = Settings()
