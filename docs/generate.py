@@ -110,8 +110,8 @@ def _shape(schema: dict) -> str:
     if "$ref" in schema:
         name = schema["$ref"].rpartition("/")[2]
         return f"[{name}](#{name.lower()})"
-    if "oneOf" in schema:
-        return " or ".join(map(_shape, schema["oneOf"]))
+    if forms := schema.get("oneOf") or schema.get("anyOf"):
+        return " or ".join(map(_shape, forms))
     if "const" in schema or "enum" in schema:
         values = schema.get("enum") or [schema["const"]]
         return " or ".join("null" if value is None else f"`{value}`" for value in values if value != "")
@@ -178,7 +178,7 @@ def routes() -> str:
             ],
         ),
         "## Objects",
-        *(block for name in sorted(objects) if name != "Error" for block in _object(name, objects[name])),
+        *(block for name in sorted(objects) for block in _object(name, objects[name])),
     )
 
 

@@ -26,7 +26,7 @@ async def send_report(text: str) -> str:
 
 async def main() -> None:
     set_tracing_disabled(True)  # or the SDK would send a copy of each run to OpenAI
-    model = OpenAIChatCompletionsModel(os.environ.get("OPENAI_MODEL", "gpt-4.1-mini"), AsyncOpenAI())
+    model = OpenAIChatCompletionsModel(os.environ.get("OPENAI_MODEL", "gpt-6-luna"), AsyncOpenAI())
     agent = Agent(name="writer", instructions=turn.context.instructions, model=model, tools=[send_report])
     history = [{"role": m.role, "content": m.content} for m in turn.context.messages if m.role != "tool" and m.content]
     reply = Runner.run_streamed(agent, [*history, {"role": "user", "content": sys.stdin.read()}])
