@@ -84,7 +84,7 @@ def valid_model(model: str | None) -> str:
         return NO_MODEL
     provider, _, name = one_line(model, "model", 200).partition(":")
     if not re.fullmatch(r"[A-Za-z][\w/-]*", provider) or not name.strip():
-        raise InvalidRequest("A model is `none` or PROVIDER:NAME, such as anthropic:claude-sonnet-4-5 or ollama:qwen3.")
+        raise InvalidRequest("A model is `none` or PROVIDER:NAME, such as anthropic:claude-sonnet-5-5 or ollama:qwen3.")
     return f"{provider.lower()}:{name.strip()}"
 
 

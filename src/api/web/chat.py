@@ -26,8 +26,8 @@ RECENT_CONVERSATIONS = 10
 
 # The variable that shows a provider to be usable, and a model of it to start from.
 PROVIDERS = {
-    "ANTHROPIC_API_KEY": "anthropic:claude-sonnet-4-5",
-    "OPENAI_API_KEY": "openai:gpt-5",
+    "ANTHROPIC_API_KEY": "anthropic:claude-sonnet-5-5",
+    "OPENAI_API_KEY": "openai:gpt-6.1-sol",
     "OLLAMA_BASE_URL": "ollama:qwen3",
 }
 
