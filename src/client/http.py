@@ -80,7 +80,9 @@ class Http:
             yield
         except UnicodeEncodeError:
             raise InvalidRequest("The text is not valid Unicode. Check its encoding; turnlog takes UTF-8.") from None
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol):
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol) as error:
+            if str(error).startswith("[SSL"):
+                raise NoDaemon(f"TLS with {self.url} failed: {error}. Check the address and its certificate.") from None
             raise NoDaemon(f"No daemon answers at {self.url}. Start one with `turnlog serve`.") from None
         except httpx.TransportError:
             raise connection_lost() from None

@@ -4,6 +4,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
+import turnlog
 from tests.support.daemon import A, Api, in_process, refusal
 
 # Written out here, apart from the routes, so that opening one up takes two changes.
@@ -133,3 +134,9 @@ async def test_a_bad_setting_is_refused_by_name(home, monkeypatch, name, value):
     with pytest.raises(Exception, match=f"^{name} is not valid"):
         async with in_process(home):
             pass
+
+
+async def test_a_tls_failure_is_not_taken_for_a_stopped_daemon(api):
+    async with turnlog.connect(api.url.replace("http:", "https:")) as client:
+        with pytest.raises(turnlog.errors.NoDaemon, match="TLS with"):
+            await client.health()
