@@ -204,8 +204,8 @@ def events() -> str:
     blocks = [
         "# Event types",
         f"{GENERATED} The fields are those of an event's `data`. A text id cites erasable\n"
-        "text outside the log. Times are epoch milliseconds. An actor is `owner`, `system`, or a kind and an id, as in\n"
-        "`device:ID` and `agent:ID`.",
+        "text outside the log. Times are epoch milliseconds. An actor is `owner`, `system`, or a kind and an id,\n"
+        "as in `device:ID` and `agent:ID`.",
     ]
     for topic, event in EVENTS.items():
         shape = types.type_info(event)
@@ -265,8 +265,8 @@ def settings() -> str:
         "## Model providers",
         "The daemon reads these. Other providers' SDKs read their own usual variables.",
         table(PROVIDERS),
-        "It also reads the variables that you name for a PostgreSQL source, an MCP server or a command Agent, and passes\n"
-        f"these on to the programs that it starts: {_code(HARMLESS)}.",
+        "It also reads the variables that you name for a PostgreSQL source, an MCP server or a command Agent.\n"
+        f"The programs that it starts get those that you name for them, and {_code(HARMLESS)}.",
         "## Inside a command Agent's turn",
         "The daemon sets these for the program.",
         table(TURN),
