@@ -98,7 +98,7 @@ def replay(db: Db, records: Iterable[Record], *, scratch: bool = False) -> None:
         try:
             payload = log.DECODERS[topic](state)
             project(db, payload.data, Stamp(position, payload.at, payload.actor))
-        except (KeyError, ValueError, sqlite3.IntegrityError) as error:
+        except (KeyError, ValueError, OverflowError, sqlite3.IntegrityError) as error:
             raise Damaged(f"Event {position} ({topic}) cannot be replayed: {error}. Run `turnlog verify`.") from None
     for index in _INDEXES:  # afterwards, because sorting once is quicker than keeping them up to date
         db.execute(f"CREATE {index}")

@@ -87,3 +87,11 @@ def test_a_forged_log_cannot_name_a_folder_outside_the_home(tmp_path, topic):
     (tmp_path / "forged").write_bytes(readers.rechained(manifest, [*rows, ["forged", 1, topic, json.loads(forged)]]))
     with pytest.raises(Damaged, match="outside the home"):
         check(tmp_path / "forged")
+
+
+def test_a_forged_number_that_sqlite_cannot_store_is_damage(tmp_path):
+    manifest, *rows = parsed(readers.seeds(tmp_path)[readers.forged_backup][0])
+    rows[0][-1]["at"] = 2**63
+    (tmp_path / "forged").write_bytes(readers.rechained(manifest, rows))
+    with pytest.raises(Damaged, match="cannot be replayed"):
+        check(tmp_path / "forged")
