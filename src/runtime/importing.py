@@ -19,3 +19,7 @@ async def loading(load: Callable[..., T], *args: object) -> T:
 
 async def imported(name: str, package: str | None = None) -> ModuleType:
     return await loading(importlib.import_module, name, package)
+
+
+def missing(extra: str) -> str:
+    return f"turnlog was installed without its extra `{extra}`. Install it again, as in: pip install '.[{extra}]'"

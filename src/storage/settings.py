@@ -42,4 +42,5 @@ def from_environment() -> Settings:
         return msgspec.convert(given, Settings, strict=False)
     except msgspec.ValidationError as error:
         cause, _, name = str(error).rpartition(" - at `$.")
+        cause = "it must be an address that starts with http:// or https://" if "regex" in cause else cause
         raise HomeUnusable(f"{name.strip('`')} is not valid: {cause}. Correct it, or unset it.") from None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ...storage.home import Home
 from ...wire.limits import MIB
 from ...wire.sources import Source
+from ..importing import missing
 from .query import READ_ONLY, Answer, Brake, Row, SourceError
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def query(source: Source, home: Home, sql: str, seconds: float, brake: Brake) ->
     try:
         import psycopg
     except ImportError:
-        raise SourceError("PostgreSQL sources need psycopg. Install it: pip install '.[postgres]'") from None
+        raise SourceError(missing("postgres")) from None
 
     def cancel() -> None:
         with suppress(psycopg.Error):

@@ -6,7 +6,7 @@ from ...services.store import Store
 from ...wire.errors import TelegramUnconfigured
 from ...wire.pairings import PairingCode
 from ..codes import OneTimeCodes
-from ..importing import imported
+from ..importing import imported, missing
 
 PAIRING_SECONDS = 10 * 60
 
@@ -31,6 +31,6 @@ class Telegram:
         try:
             bot = await imported(".bot", __package__)
         except ImportError:
-            self.report("Telegram needs aiogram. Install it: pip install '.[telegram]'")
+            self.report(missing("telegram"))
         else:
             await bot.run(self)

@@ -16,7 +16,7 @@ from ...wire.agents import McpServer
 from ..call_ids import plain
 from ..environment import child_environment
 from ..failure import RunFailed
-from ..importing import imported
+from ..importing import imported, missing
 from ..text import SHORTEST_SECRET, cut_middle, without_secrets
 from .tool import Call, Output, Tool, ToolError
 
@@ -38,7 +38,7 @@ async def mcp_tools(servers: Sequence[McpServer], workspace_root: Path, taken: s
     try:
         await imported("mcp")
     except ImportError:
-        raise RunFailed("MCP servers need an extra. In turnlog's folder, run: pip install '.[mcp]'") from None
+        raise RunFailed(missing("mcp")) from None
     connections = [_Connection(server, workspace_root) for server in servers]
     try:
         tools, names = [], set(taken)
