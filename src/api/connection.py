@@ -9,6 +9,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from ..wire.errors import InvalidRequest, TooLarge, TurnlogError
 from ..wire.limits import ARRIVAL_BYTES, ARRIVAL_SECONDS, HEADER_BYTES, PIPELINED_REQUESTS, size_text
 
+_LAST_READ_SECONDS = 0.5  # less than the server waits for connections when it stops
 _REFUSAL = (
     b"HTTP/1.1 %d %b\r\ncontent-type: application/json\r\ncontent-length: %d\r\n"
     b"cache-control: no-store\r\nx-content-type-options: nosniff\r\nconnection: close\r\n\r\n%b"
@@ -16,6 +17,7 @@ _REFUSAL = (
 
 
 class Connection(HttpToolsProtocol):
+    _timer: asyncio.TimerHandle
     _arrived = 0  # bytes since the last look
     _unfinished = 0  # bytes of headers, or of a chunked body's trailers, that have not ended yet
 
@@ -47,6 +49,16 @@ class Connection(HttpToolsProtocol):
     def send_400_response(self, msg: str) -> None:
         if self._unfinished <= HEADER_BYTES:
             self._refuse(InvalidRequest("The request is not valid HTTP/1.1. Check the client, and use http://."))
+
+    def shutdown(self) -> None:
+        """uvicorn would cancel a reply that nobody reads, and log that as a crash."""
+        super().shutdown()
+        self._timer.cancel()
+        self._timer = self.loop.call_later(_LAST_READ_SECONDS, self._drop_if_stalled)
+
+    def _drop_if_stalled(self) -> None:
+        if self.flow.write_paused:
+            self.transport.abort()
 
     def _awaited(self) -> object:
         """Tells one wait for the client from the next. None while it is the daemon's turn."""

@@ -105,3 +105,11 @@ async def test_a_silent_connection_is_closed_while_a_long_run_goes_on(impatient,
             assert await until_closed(reader) == b""
     reply.release()
     assert (await running)["kind"] == "completed"
+
+
+async def test_a_client_that_stopped_reading_does_not_make_a_stop_look_like_a_crash(process):
+    async with process.start().api() as api:
+        result = await api.deliver("a.bin", bytes(25 * MIB))
+        async with api.stream("GET", f"/api/results/{result}/download"):
+            assert process.stop() == 0
+    assert "Traceback" not in process.log.read_text()
