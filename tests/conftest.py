@@ -5,6 +5,7 @@ import pytest
 import turnlog
 from tests.support.daemon import Clock, DaemonProcess, in_process
 from tests.support.model_server import ModelServer
+from tests.support.terminal import Cli, Terminal
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +58,25 @@ async def scripted(model, api):
     """The model server, set as the model of Agent `assistant`."""
     await api.ok("PATCH", "/api/agents/assistant", {"model": "openai-chat:scripted"})
     return model
+
+
+@pytest.fixture
+def cli(tmp_path):
+    (tmp_path / "cwd").mkdir()
+    return Cli(tmp_path / "cwd")
+
+
+@pytest.fixture
+def terminal(cli):
+    opened = []
+
+    def start(*words):
+        opened.append(Terminal(words, cli.folder))
+        return opened[-1]
+
+    yield start
+    for one in opened:
+        one.close()
 
 
 @pytest.hookimpl(wrapper=True)

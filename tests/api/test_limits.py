@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.library.test_import_export import jsonl, said, session, upload
 from tests.support.daemon import NOTHING_SELECTED, A, attachment, events_in, refusal
+from tests.support.sessions import jsonl, said, session, upload
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import check
 from turnlog.storage.home import Home

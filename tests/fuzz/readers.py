@@ -9,8 +9,8 @@ import re
 import tarfile
 from contextlib import suppress
 
-from tests.library.test_import_export import TALK, jsonl, said, session
 from tests.support.daemon import A, in_process
+from tests.support.sessions import TALK, jsonl, said, session
 from turnlog.runtime import context
 from turnlog.services.backup import archive as archives
 from turnlog.services.backup.create import create

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from tests.fuzz import readers
-from tests.library.test_import_export import jsonl, parsed, said, session
+from tests.support.sessions import jsonl, parsed, said, session
 from turnlog.services.backup.restore import check
 from turnlog.storage import pi_import
 from turnlog.wire.errors import Damaged, InvalidRequest

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-PI = Path(__file__).parents[1] / "pi"
+PI = Path(__file__).with_name("pi_judge")
 
 
 def opened_by_pi(transcript):
@@ -25,7 +25,7 @@ def written_by_pi(folder):
 
 def _node(script, path):
     if not shutil.which("node") or not (PI / "node_modules").is_dir():
-        pytest.skip("needs Node and Pi: npm install --prefix tests/pi --no-package-lock --ignore-scripts")
+        pytest.skip("needs Node and Pi: npm install --prefix tests/support/pi_judge --no-package-lock --ignore-scripts")
     node = subprocess.run(["node", PI / script, path], capture_output=True, timeout=120)
     assert node.returncode == 0, node.stderr.decode()
     return json.loads(node.stdout)

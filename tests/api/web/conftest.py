@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from tests.web.visitor import Visitor
+from tests.api.web.visitor import Visitor
 
-AXE = Path(__file__).parents[1] / "axe/node_modules/axe-core/axe.min.js"
+AXE = Path(__file__).parent / "axe/node_modules/axe-core/axe.min.js"
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -47,5 +47,5 @@ async def page(visitor):
 def axe():
     """axe-core's source."""
     if not AXE.exists():
-        pytest.skip("needs axe-core: npm install --prefix tests/axe --no-package-lock --ignore-scripts")
+        pytest.skip("needs axe-core: npm install --prefix tests/api/web/axe --no-package-lock --ignore-scripts")
     return AXE.read_text()

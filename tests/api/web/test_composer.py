@@ -2,7 +2,7 @@ import asyncio
 
 from playwright.async_api import expect
 
-from tests.web.visitor import CHAT, attach, button, draft, messages, send
+from tests.api.web.visitor import CHAT, attach, button, draft, messages, send
 
 
 async def test_what_is_added_while_a_message_is_on_its_way_stays_in_the_draft(api, scripted, page):

@@ -4,8 +4,7 @@ import re
 
 from playwright.async_api import expect
 
-from tests.support.daemon import A, attachment, eventually
-from tests.web.visitor import (
+from tests.api.web.visitor import (
     CHAT,
     CONVERSATIONS,
     DESKTOP,
@@ -19,6 +18,7 @@ from tests.web.visitor import (
     scrolls_sideways,
     send,
 )
+from tests.support.daemon import A, attachment, eventually
 
 CSV = b"region,total\nNorth,42\n"
 PNG = base64.b64decode(

@@ -8,7 +8,7 @@ import pytest
 from tests.support.daemon import A, eventually
 from turnlog.runtime.tools import mcp
 
-COMMAND = [sys.executable, str(Path(__file__).parents[1] / "support" / "mcp_server.py")]
+COMMAND = [sys.executable, str(Path(__file__).parents[2] / "support" / "mcp_server.py")]
 
 
 async def add_server(api, **fields):

@@ -82,22 +82,3 @@ class Terminal:
             while chunk := os.read(self._master, 65536):
                 self.raw += chunk
         return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", self.raw.decode(errors="replace"))
-
-
-@pytest.fixture
-def cli(tmp_path):
-    (tmp_path / "cwd").mkdir()
-    return Cli(tmp_path / "cwd")
-
-
-@pytest.fixture
-def terminal(cli):
-    opened = []
-
-    def start(*words):
-        opened.append(Terminal(words, cli.folder))
-        return opened[-1]
-
-    yield start
-    for one in opened:
-        one.close()

@@ -1,8 +1,8 @@
 import pytest
 from playwright.async_api import expect
 
+from tests.api.web.visitor import CHAT, CONVERSATIONS, button, draft, messages, send
 from tests.support.daemon import A, eventually
-from tests.web.visitor import CHAT, CONVERSATIONS, button, draft, messages, send
 
 SETTINGS = "/settings/agents/assistant"
 
