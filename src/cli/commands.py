@@ -8,7 +8,6 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from ..client.home import connect
 from .display.shell import command
 from .exits import ExitCode, UsageError
 
@@ -73,6 +72,8 @@ def dispatch(words: list[str]) -> ExitCode | None:
 
 
 async def _connected(call: Callable[..., Awaitable[ExitCode | None]]) -> ExitCode | None:
+    from ..client.home import connect
+
     task = asyncio.current_task()
     assert task
     asyncio.get_running_loop().set_exception_handler(_unless_abandoned_stream)

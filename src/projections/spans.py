@@ -1,6 +1,7 @@
 """Which bytes of each transcript the log vouches for. They let one run be read, and checked, without the rest."""
 
 from collections.abc import Iterator
+from itertools import starmap
 
 from ..events.agent import AgentDeleted
 from ..events.base import Span
@@ -73,7 +74,7 @@ def newest_first(db: Db, conversation_id: str, before: int) -> Iterator[Written]
     query = f"""SELECT start_at, end_at, sha256, run_id, completed FROM spans
         WHERE conversation_id = ? AND start_at < ? ORDER BY start_at DESC LIMIT {_ROWS_AT_ONCE}"""
     while before and (rows := db.execute(query, (conversation_id, before)).fetchall()):
-        yield from (Written(*row) for row in rows)
+        yield from starmap(Written, rows)
         before = rows[-1][0]
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..events.base import SYSTEM, Event, agent_actor
 from ..events.lease import LeaseReleased
-from ..events.run import RunEvent, RunSettled, RunState
+from ..events.run import RunEvent, RunSettled, RunStarted, RunState
 from ..projections import approvals, results, runs
 from ..services.conversations import history
 from ..services.runs import inputs, settling
@@ -123,8 +123,10 @@ class Runner:
         for event in events:
             if isinstance(event, RunSettled) and event.run_id in self._feeds and not self._plays(event):
                 self._spawn(self._close_unstarted(event.run_id))
-        for agent_id in {event.agent_id for event in events if isinstance(event, RunEvent | LeaseReleased)}:
-            self._dispatch(agent_id)
+        latest = {event.agent_id: event for event in events if isinstance(event, RunEvent | LeaseReleased)}
+        for agent_id, event in latest.items():
+            if not isinstance(event, RunStarted):  # or the Agent is busy
+                self._dispatch(agent_id)
 
     def _plays(self, event: RunSettled) -> bool:
         turn = self._turns.get(event.agent_id)

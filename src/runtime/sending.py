@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-import httpx
 import msgspec
 
 from ..events.base import SYSTEM
@@ -40,6 +39,8 @@ async def keep_sending(
 
 
 async def notify(store: Store, site: str, url: str, send: Send) -> None:
+    import httpx  # only a daemon with a notify URL pays for it
+
     notice = await store.read_in_thread(notices.notice, site, send)
     headers = {"Content-Type": "application/json"}
     try:

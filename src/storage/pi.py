@@ -20,8 +20,8 @@ _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult
 _SAYING = ("compaction", "branch_summary", "custom_message")
 
 
-class _Pi(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
-    pass
+class _Pi(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """Decoded JSON holds no cycle, so the collector need not track a long history."""
 
 
 class Block(_Pi, frozen=True):
@@ -80,6 +80,8 @@ class PiMessage(_Pi, frozen=True):
             return self.content
         if self.content is None:
             return self.summary or "\n".join(filter(None, (self.command and f"$ {self.command}", self.output)))
+        if len(self.content) == 1:  # nearly every message
+            return self.content[0].text or ""
         return "\n".join([block.text for block in self.content if block.text])
 
     @property
@@ -92,7 +94,8 @@ class PiMessage(_Pi, frozen=True):
 
     @property
     def shown_calls(self) -> list[ToolCall] | None:
-        return [ToolCall(call.id or "", call.name or "", call.arguments_text) for call in self.calls] or None
+        calls = self.calls
+        return [ToolCall(call.id or "", call.name or "", call.arguments_text) for call in calls] if calls else None
 
     @property
     def tokens(self) -> Tokens:
@@ -210,11 +213,12 @@ def shown(entry: Entry) -> Message | None:
     if (message := entry.said) is None:
         return None
     result_id = message.details.get("resultId") if isinstance(message.details, dict) else None
+    at = message.timestamp or _milliseconds(entry.timestamp)
     return Message(
         message.shown_role,
         message.text,
         entry.id,
-        min(max(message.timestamp or _milliseconds(entry.timestamp), 0), MAX_INTEGER),
+        0 if at < 0 else MAX_INTEGER if at > MAX_INTEGER else at,
         message.shown_calls,
         message.tool_call_id,
         message.tool_name,

@@ -1,9 +1,8 @@
 """The search index and the previews: a file of their own, derived from the log and the transcripts."""
 
-import os
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from .database import Db, empty_wal, is_corrupt, transaction
 from .disk import FILE_MODE
 from .log import GENESIS_HASH
 
+CACHE_KIB = 512
 # Raise it when the tables or the folding of words change, and the index is made again.
 _VERSION = 1
 _TABLES = (
@@ -41,10 +41,12 @@ class Document(NamedTuple):
 
 
 def connect(path: Path) -> Db:
-    os.close(os.open(path, os.O_CREAT, FILE_MODE))
+    with suppress(FileExistsError):  # closing a descriptor of the file would drop every lock that SQLite holds on it
+        path.touch(FILE_MODE, exist_ok=False)
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
     try:
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
     except BaseException:
         db.close()
         raise
@@ -128,8 +130,10 @@ def remove_agent(db: Db, agent_id: str) -> None:
 
 
 def _remove(db: Db, condition: str, value: str) -> None:
-    db.execute(f"DELETE FROM texts WHERE rowid IN (SELECT id FROM documents WHERE {condition})", (value,))
-    db.execute(f"DELETE FROM documents WHERE {condition}", (value,))
+    # Asked first, because even a DELETE that finds nothing makes FTS5 write out the terms that it has gathered.
+    if rows := db.execute(f"SELECT id FROM documents WHERE {condition}", (value,)).fetchall():
+        db.executemany("DELETE FROM texts WHERE rowid = ?", rows)
+        db.executemany("DELETE FROM documents WHERE id = ?", rows)
 
 
 def scrub(db: Db) -> None:

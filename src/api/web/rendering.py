@@ -1,20 +1,19 @@
 """Templates to replies. All text is escaped, and Markdown has neither raw HTML nor images."""
 
 from datetime import UTC, datetime
+from functools import cache
+from typing import TYPE_CHECKING
 
-import jinja2
 import msgspec
 from litestar import Response
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from ...storage.words import marked
 from ...wire.limits import size_text
 
-_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
-# The policy forbids style attributes, which is how a table would align its cells.
-_MARKDOWN.add_render_rule("th_open", lambda *_: "<th>")
-_MARKDOWN.add_render_rule("td_open", lambda *_: "<td>")
+if TYPE_CHECKING:  # a daemon that serves no page never loads them
+    from jinja2 import Environment
+    from markdown_it import MarkdownIt
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -26,7 +25,7 @@ _HEADERS = {
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(text))
+    return Markup(_markdown().render(text))
 
 
 def _time(milliseconds: int) -> Markup:
@@ -35,21 +34,37 @@ def _time(milliseconds: int) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), moment.strftime("%Y-%m-%d %H:%M UTC"))
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time}
-_TEMPLATES.filters["pair"] = lambda value: (value, value)  # an option that shows its own value
-_TEMPLATES.filters["json"] = lambda value: msgspec.json.encode(value).decode()
-
-
 def html(text: str, status: int = 200) -> Response[str]:
     return Response(text, status_code=status, media_type="text/html", headers=_HEADERS)
 
 
 def page(template: str, status: int = 200, **values: object) -> Response[str]:
-    return html(_TEMPLATES.get_template(template).render(values), status)
+    return html(_templates().get_template(template).render(values), status)
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    renderer = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
+    # The policy forbids style attributes, which is how a table would align its cells.
+    renderer.add_render_rule("th_open", lambda *_: "<th>")
+    renderer.add_render_rule("td_open", lambda *_: "<td>")
+    return renderer
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time}
+    templates.filters["pair"] = lambda value: (value, value)  # an option that shows its own value
+    templates.filters["json"] = lambda value: msgspec.json.encode(value).decode()
+    return templates

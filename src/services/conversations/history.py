@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import dropwhile, islice
+from operator import itemgetter
 
 from ...projections import conversations, selections, spans
 from ...projections.spans import Written
@@ -61,7 +62,7 @@ def messages(
 ) -> list[Message]:
     """The last `limit` messages before a message id, oldest first."""
     with opened(db, home, agent_id, conversation_id) as transcript:
-        entries: Iterator[pi.Entry] = (entry for entry, _ in backwards(db, conversation_id, transcript))
+        entries: Iterator[pi.Entry] = map(itemgetter(0), backwards(db, conversation_id, transcript))
         if before is not None:
             entries = dropwhile(lambda entry: entry.id != before, entries)
             if next(entries, None) is None:
