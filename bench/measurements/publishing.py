@@ -28,9 +28,10 @@ def _p99_ms(daemon: Daemon) -> float:
 
 
 def _while_publishing(daemon: Daemon) -> float:
+    delivery = {"message": "/deliver data.bin", "conversationId": daemon.turn()}
     with ThreadPoolExecutor(1) as reader:
         reading = reader.submit(_p99_ms, daemon)
         while not reading.done():
-            if not daemon.call("POST", f"{ASSISTANT}/runs", {"message": "/deliver data.bin"})["resultIds"]:
+            if not daemon.call("POST", f"{ASSISTANT}/runs", delivery)["resultIds"]:
                 raise BenchError("A file was not delivered.")
         return reading.result()

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
-from ..wire.limits import MIB
+from ..wire.limits import KIB
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
-IN_MEMORY_BYTES = MIB
+IN_MEMORY_BYTES = 256 * KIB
 
 _syncing = ThreadPoolExecutor(16, "turnlog-sync")
 
