@@ -84,8 +84,8 @@ class BotApi:
 
     # What people do
 
-    def say(self, text, chat=OWNER, person=None):
-        self._post(chat, person, text=text)
+    def say(self, text, chat=OWNER, person=None, **content):
+        self._post(chat, person, text=text, **content)
 
     def document(self, name, data, chat=OWNER, stated_size=True, **content):
         file = self._file(data, file_name=name)

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from functools import partial
+from typing import Any
 
 from aiogram import Bot
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
 from aiogram.exceptions import TelegramRetryAfter
+from aiogram.methods import GetUpdates
 from aiogram.utils.token import TokenValidationError
 
 from ..sending import keep_sending
@@ -20,6 +22,12 @@ SHORTEST_POLL_SECONDS = 1  # a server that does not hold the request must not be
 LONGEST_PAUSE_SECONDS = 30
 
 logger = logging.getLogger(__name__)
+
+
+class _GetRawUpdates(GetUpdates):
+    """aiogram would refuse them all, for ever, if one held something newer than it knows."""
+
+    __returning__ = list[dict[str, Any]]
 
 
 async def run(telegram: Telegram) -> None:
@@ -42,13 +50,12 @@ async def _poll(telegram: Telegram, bot: Bot) -> None:
     while True:
         began, seconds = clock(), 0 if telegram.problem else POLL_SECONDS  # learn at once that it works again
         try:
-            updates = await bot.get_updates(
-                offset, timeout=seconds, allowed_updates=["message", "callback_query"], request_timeout=seconds + 10
-            )
+            asking = _GetRawUpdates(offset=offset, timeout=seconds, allowed_updates=["message", "callback_query"])
+            updates: list[Any] = await bot(asking, request_timeout=seconds + 10)
             telegram.report(None)
             for update in updates:
                 await incoming.take(telegram, bot, update)
-                offset = update.update_id + 1
+                offset = update["update_id"] + 1
             pause = 0
             if seconds and not updates:
                 await asyncio.sleep(began + SHORTEST_POLL_SECONDS - clock())

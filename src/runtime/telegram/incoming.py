@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import aclosing, suppress
+from typing import Any
 
 from aiogram import Bot
 from aiogram.exceptions import TelegramBadRequest
@@ -27,11 +28,15 @@ DOWNLOAD_BYTES = 20 * MIB
 DOWNLOAD_SECONDS = 300
 DOWNLOAD_TRIES = 3
 _TOO_LARGE = "Telegram lets a bot fetch files of up to 20 MB. Send a smaller one."
+_READ_FIELDS = ("message_id", "date", "chat", "text", "caption", "document", "photo")
 _COMMAND = re.compile(r"/(?:start|pair)\b\s*", re.IGNORECASE)
 
 
-async def take(telegram: Telegram, bot: Bot, update: Update) -> None:
+async def take(telegram: Telegram, bot: Bot, raw: dict[str, Any]) -> None:
     """Once this returns, the update may be confirmed."""
+    if "message" in raw:
+        raw = raw | {"message": {name: value for name, value in raw["message"].items() if name in _READ_FIELDS}}
+    update = Update.model_validate(raw)
     if update.callback_query:
         return await _decide(telegram, bot, update.callback_query)
     store, message = telegram.store, update.message

@@ -76,3 +76,11 @@ async def test_a_file_over_the_download_limit_is_refused_by_naming_the_limit(api
     await eventually(lambda: len(bot.texts()) == 2)
     assert "20 M" in bot.texts()[0] and uploads(api) == []
     assert await api.asked((await api.selection())["conversationId"]) == ["next"]
+
+
+async def test_a_message_with_parts_that_the_library_does_not_know_blocks_nothing(api, bot):
+    await pair(api, bot)
+    bot.say("hello", STRANGER, forward_origin={"type": "from_the_future"})
+    bot.say("/write a.txt forwarded", forward_origin={"type": "from_the_future"})
+    await quiet(api, bot)
+    assert (api.workspace / "a.txt").read_text() == "forwarded"
