@@ -1,9 +1,6 @@
 """turnlog keeps your AI Agents' conversations and the files that they deliver."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from os import PathLike
-from pathlib import Path
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .client.turn import CurrentTurn, current_turn
@@ -18,6 +15,7 @@ from .wire.triggers import ScopeChoice
 if TYPE_CHECKING:
     from .client.agent import AgentClient
     from .client.home import Client, connect
+    from .in_process import open
 
 __all__ = [
     "AgentClient",
@@ -38,22 +36,12 @@ __all__ = [
 ]
 
 
-@asynccontextmanager
-async def open(path: str | PathLike[str]) -> AsyncIterator["Client"]:
-    """Run the service for a home in this process, and give a client for it. The folder is made if need be."""
-    from .app import serving  # the server is slow to import, and `connect` does not need it
-    from .client.home import connect
+# These come on first use. The daemon has no need of them, and the client's libraries take 4 MiB.
+_MODULES = {"AgentClient": ".client.agent", "Client": ".client.home", "connect": ".client.home", "open": ".in_process"}
 
-    async with serving(Path(path).expanduser()) as daemon, connect(daemon.url, daemon.service.owner_token) as client:
-        yield client
-
-
-if not TYPE_CHECKING:
+if not TYPE_CHECKING:  # or a type checker would accept any name
 
     def __getattr__(name: str) -> object:
-        """The client comes on first use. The daemon has no need of it, and its libraries take 4 MiB."""
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from .client import home
-
-        return getattr(home, name)
+        return getattr(import_module(_MODULES[name], __name__), name)

@@ -14,6 +14,11 @@ _ERROR = {
     "properties": {"error": {"type": "string"}, "code": {"type": "string", "enum": sorted(TurnlogError.by_code)}},
 }
 _ERROR_REFERENCE = {"$ref": "#/components/schemas/Error"}
+# Its route reads the body as a stream, so Litestar does not know that there is one.
+_SESSION_FILE = {
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
 
 
 def replies(status: int, kind: Any, media_type: str = "application/json") -> dict[int, ResponseSpec]:
@@ -39,6 +44,7 @@ def document(routes: list[Any], version: str) -> dict[str, Any]:
             if accepted := operation["responses"].get("202"):  # policy may hold an input
                 reply = accepted["content"]["application/json"]
                 reply["schema"] = {"anyOf": [reply["schema"], _ERROR_REFERENCE]}
+    schema["paths"]["/api/agents/{agent}/conversations/import"]["post"]["requestBody"] = _SESSION_FILE
     return schema
 
 

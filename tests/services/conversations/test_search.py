@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 import unicodedata
 
 from tests.support.daemon import A, in_process
@@ -82,3 +84,11 @@ async def test_an_index_that_is_damaged_within_heals_and_does_not_keep_erased_wo
         await api.ok("DELETE", f"{A}/conversations/{erased}")
         assert len(await found(api, "needle")) == 1
         assert not any(b"xylophone" in path.read_bytes() for path in home.glob("search.db*"))
+
+
+async def test_another_program_that_reads_the_index_does_not_take_its_log_away(api):
+    await api.chat("needle")
+    assert await found(api, "needle")
+    reading = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('SELECT * FROM progress'); db.close()"
+    subprocess.run([sys.executable, "-c", reading, api.home / "search.db"], check=True)
+    assert (api.home / "search.db-wal").exists()
