@@ -2,24 +2,31 @@
 
 import asyncio
 from http import HTTPStatus
+from itertools import chain
 
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ..wire.errors import InvalidRequest, TooLarge, TurnlogError
-from ..wire.limits import ARRIVAL_BYTES, ARRIVAL_SECONDS, HEADER_BYTES, PIPELINED_REQUESTS, size_text
+from ..wire.limits import ARRIVAL_BYTES, ARRIVAL_SECONDS, HEADER_BYTES, PIPELINED_REQUESTS, UNREAD_BYTES, size_text
 
 _LAST_READ_SECONDS = 0.5  # less than the server waits for connections when it stops
 _REFUSAL = (
     b"HTTP/1.1 %d %b\r\ncontent-type: application/json\r\ncontent-length: %d\r\n"
     b"cache-control: no-store\r\nx-content-type-options: nosniff\r\nconnection: close\r\n\r\n%b"
 )
+_TOO_LONG = f"The address and headers are over {size_text(HEADER_BYTES)}. Send less."
+_NO_HTTP = "The request is not valid HTTP/1.1. Check the client, and use http://."
+_NO_UPGRADE = "A request with a body cannot ask for an Upgrade. Set the client to use HTTP/1.1."
 
 
 class Connection(HttpToolsProtocol):
     _timer: asyncio.TimerHandle
     _arrived = 0  # bytes since the last look
     _unfinished = 0  # bytes of headers, or of a chunked body's trailers, that have not ended yet
+    _unread = 0  # bytes of replies that the client had not taken at the last look
+    _keep_alive = True
+    _fault: TurnlogError | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -34,27 +41,50 @@ class Connection(HttpToolsProtocol):
         self._unfinished += len(data)
         super().data_received(data)
         if self._unfinished > HEADER_BYTES:
-            self._refuse(TooLarge(f"The address and headers are over {size_text(HEADER_BYTES)}. Send less."))
+            self._refuse(TooLarge(_TOO_LONG))
         elif len(self.pipeline) > PIPELINED_REQUESTS:
             self.transport.abort()  # a refusal would be taken for the reply to the first of them
 
     def on_headers_complete(self) -> None:
+        if fault := self._fault_in_headers():
+            self._fault = fault
+            raise fault  # it stops the parser, and uvicorn then calls `send_400_response`
         super().on_headers_complete()
         self._unfinished = 0
+        # Hanging up on a body that is still coming would lose an early refusal, so that waits for the body's end.
+        self._keep_alive, self.cycle.keep_alive = self.cycle.keep_alive, True
 
     def on_body(self, body: bytes) -> None:
         self._unfinished = 0
         super().on_body(body)
 
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self.cycle.keep_alive &= self._keep_alive
+        if self.cycle.response_complete and not self.cycle.keep_alive:
+            self.transport.close()
+
     def send_400_response(self, msg: str) -> None:
-        if self._unfinished <= HEADER_BYTES:
-            self._refuse(InvalidRequest("The request is not valid HTTP/1.1. Check the client, and use http://."))
+        if self._fault or self._unfinished <= HEADER_BYTES:
+            self._refuse(self._fault or InvalidRequest(_NO_HTTP))
 
     def shutdown(self) -> None:
         """uvicorn would cancel a reply that nobody reads, and log that as a crash."""
         super().shutdown()
         self._timer.cancel()
         self._timer = self.loop.call_later(_LAST_READ_SECONDS, self._drop_if_stalled)
+
+    def _unsupported_upgrade_warning(self) -> None:
+        """An offer to upgrade may be ignored. uvicorn would advise installing WebSockets."""
+
+    def _fault_in_headers(self) -> TurnlogError | None:
+        if self._unfinished > HEADER_BYTES and len(self.url) + sum(map(len, chain(*self.headers))) > HEADER_BYTES:
+            return TooLarge(_TOO_LONG)
+        if self.parser.should_upgrade():  # httptools would drop its body
+            headers = dict(self.headers)
+            if b"transfer-encoding" in headers or headers.get(b"content-length", b"0") != b"0":
+                return InvalidRequest(_NO_UPGRADE)
+        return None
 
     def _drop_if_stalled(self) -> None:
         if self.flow.write_paused:
@@ -63,7 +93,7 @@ class Connection(HttpToolsProtocol):
     def _awaited(self) -> object:
         """Tells one wait for the client from the next. None while it is the daemon's turn."""
         if self.cycle is None or self.cycle.response_complete:
-            return self.cycle, "headers"
+            return self.cycle, "headers" if self._unfinished else "request"
         return (self.cycle, "body") if self.cycle.more_body and not self.flow.read_paused else None
 
     def _look_later(self) -> None:
@@ -71,8 +101,13 @@ class Connection(HttpToolsProtocol):
         self._timer = self.loop.call_later(ARRIVAL_SECONDS, self._look, self._awaited())
 
     def _look(self, awaited: object) -> None:
-        if awaited is None or awaited != self._awaited() or self._arrived >= ARRIVAL_BYTES:
-            self._look_later()
+        stalled = awaited is not None and awaited == self._awaited() and self._arrived < ARRIVAL_BYTES
+        unread_before, self._unread = self._unread, self.transport.get_write_buffer_size()
+        self._look_later()
+        if self._unread == unread_before > UNREAD_BYTES:
+            self.transport.abort()
+        elif not stalled or self.transport.is_closing():
+            return
         elif self._unfinished or (self.cycle and not self.cycle.response_complete):
             least = f"{size_text(ARRIVAL_BYTES)} in {ARRIVAL_SECONDS} s"
             self._refuse(InvalidRequest(f"The request came more slowly than {least}. Send it again."))

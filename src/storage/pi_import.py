@@ -1,8 +1,11 @@
 """Reading Pi's session files of versions 1 to 3, as version 3. Unknown entries and fields pass through."""
 
+import codecs
 import hashlib
-import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -17,6 +20,8 @@ from .new_transcript import NewTranscript
 
 Json = dict[str, Any]
 
+_WHOLE_OR_HALF = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+
 
 class Survey(NamedTuple):
     """`digest` is the same however the file's lines were spaced and ended."""
@@ -28,6 +33,9 @@ class Survey(NamedTuple):
 
 def survey(path: Path, name: str) -> Survey:
     """Check the whole file, and learn what has to be known before it can be written."""
+    with path.open("rb") as file:
+        if any(islice(file, IMPORT_LINES, None)):
+            raise TooLarge(f"{name} has over {IMPORT_LINES:,} lines. Import a shorter copy.")
     digest, title = hashlib.sha256(), None
     parents: dict[str, str | None] = {}
     compactions: set[str] = set()
@@ -74,8 +82,6 @@ def _entries(path: Path, name: str) -> Iterator[tuple[int, Json]]:
     version, index = None, 0
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            if number > IMPORT_LINES:
-                raise TooLarge(f"{name} has over {IMPORT_LINES:,} lines. Import a shorter copy.")
             if (entry := _parsed(line, name, number)) is None:
                 continue
             if version and entry["type"] == "session":
@@ -97,15 +103,13 @@ def _parsed(line: bytes, name: str, number: int) -> Json | None:
     if is_too_wide(line):
         raise _damaged(name, number, TOO_WIDE)
     try:
-        if not (text := line.decode("utf-8-sig").strip()):
+        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
             return None
-        # JavaScript can write half a surrogate pair, which only the standard reader takes and nothing can store.
-        text = json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)
-        entry = msgspec.json.decode(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        entry = _decoded(line)
     except UnicodeDecodeError:
         raise _damaged(name, number, "is not UTF-8", "Change the encoding to UTF-8") from None
-    except ValueError as error:
-        raise _damaged(name, number, f"is not one JSON value ({getattr(error, 'msg', error)})") from None
+    except msgspec.DecodeError as error:
+        raise _damaged(name, number, f"is not one JSON value ({error})") from None
     except RecursionError:
         raise _damaged(name, number, TOO_DEEP) from None
     if is_too_deep(entry):
@@ -113,6 +117,14 @@ def _parsed(line: bytes, name: str, number: int) -> Json | None:
     if not isinstance(entry, dict) or not isinstance(entry.get("type"), str):
         raise _damaged(name, number, "is not a JSON object with a `type`")
     return entry
+
+
+def _decoded(line: bytes) -> Any:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(line)
+    line.decode()  # so that another encoding is named as the cause
+    # JavaScript can write half a surrogate pair, which nothing can store.
+    return msgspec.json.decode(_WHOLE_OR_HALF.sub(lambda escape: escape[1] or rb"\ufffd", line))
 
 
 def _upgraded(entry: Json, version: int, index: int) -> Json:

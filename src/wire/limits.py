@@ -22,6 +22,7 @@ PIPELINED_REQUESTS = 100
 # A request that is still arriving has to bring this much in each such period.
 ARRIVAL_BYTES = 16 * KIB
 ARRIVAL_SECONDS = 20
+UNREAD_BYTES = MIB  # of a reply, kept for a client that reads none of it in such a period
 
 BODY_BYTES = MIB
 MESSAGE_BYTES = MIB

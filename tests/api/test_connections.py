@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager, closing, suppress
 
 import pytest
 
-from tests.support.daemon import A
+from tests.support.daemon import A, eventually
+from tests.support.sessions import jsonl, said, session, upload
 from turnlog.api import connection
 from turnlog.wire.limits import ARRIVAL_BYTES, HEADER_BYTES, MIB, PIPELINED_REQUESTS
 
@@ -52,6 +53,24 @@ async def test_headers_at_their_limit_are_accepted(api):
 async def test_an_address_or_headers_that_go_on_past_the_limit_are_refused(api, start):
     status, body = await answer_to(api, start.ljust(HEADER_BYTES + 1, b"x"))
     assert (status, body["code"]) == (413, "too_large") and "64 KiB" in body["error"]
+
+
+async def test_headers_over_the_limit_are_refused_when_they_come_in_one_piece(api):
+    assert (await answer_to(api, HEALTH + b"Padding: %b\r\n\r\n" % (b"x" * HEADER_BYTES)))[0] == 413
+
+
+async def test_a_client_that_sends_all_before_it_reads_and_then_hangs_up_hears_why_it_was_refused(api):
+    head = LOGIN + b"Connection: close\r\nContent-Length: %d\r\n\r\n" % (10 * MIB)
+    async with connected(api, head + bytes(10 * MIB)) as (reader, writer):
+        await writer.drain()
+        assert b"limit of 1 MiB" in await reader.read()
+
+
+async def test_an_offer_to_upgrade_is_ignored_unless_it_would_lose_a_body(api):
+    offer = {"Connection": "Upgrade", "Upgrade": "h2c"}
+    assert (await api.get("/api/health", headers=offer)).json() == {"ok": True}
+    refused = await api.post(f"{A}/runs", json={"message": "hi"}, headers=offer)
+    assert refused.status_code == 400 and "HTTP/1.1" in refused.json()["error"]
 
 
 @pytest.mark.parametrize(
@@ -113,3 +132,15 @@ async def test_a_client_that_stopped_reading_does_not_make_a_stop_look_like_a_cr
         async with api.stream("GET", f"/api/results/{result}/download"):
             assert process.stop() == 0
     assert "Traceback" not in process.log.read_text()
+
+
+async def test_a_large_reply_is_not_kept_for_a_client_that_stopped_reading(api, monkeypatch):
+    conversation = (await upload(api, jsonl(session([said("user", "." * MIB)] * 20)))).json()["conversation"]["id"]
+    monkeypatch.setattr(connection, "ARRIVAL_SECONDS", 0.2)
+    lost, losing = [], connection.Connection.connection_lost
+    monkeypatch.setattr(connection.Connection, "connection_lost", lambda *a: (lost.append(a[0].client), losing(*a)))
+    request = f"GET {A}/conversations/{conversation} HTTP/1.1\r\nAuthorization: {api.headers['Authorization']}\r\n\r\n"
+    async with connected(api, request.encode()) as (reader, writer):
+        assert b"200 OK" in await reader.readline()
+        await eventually(lambda: writer.get_extra_info("sockname") in lost)
+        assert len(await until_closed(reader)) < 20 * MIB
