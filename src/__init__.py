@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .client.turn import CurrentTurn, current_turn
-from .wire import errors
+from .wire import errors, frames
 from .wire.agents import LimitChanges, McpServer
 from .wire.conversations import Selection
 from .wire.errors import TurnlogError
@@ -32,6 +32,7 @@ __all__ = [
     "connect",
     "current_turn",
     "errors",
+    "frames",
     "open",
 ]
 

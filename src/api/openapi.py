@@ -11,7 +11,15 @@ from .call import Call
 _ERROR = {
     "type": "object",
     "required": ["error", "code"],
-    "properties": {"error": {"type": "string"}, "code": {"type": "string", "enum": sorted(TurnlogError.by_code)}},
+    "properties": {
+        "error": {"type": "string"},
+        "code": {"type": "string", "enum": sorted(TurnlogError.by_code)},
+        "selection": {"$ref": "#/components/schemas/Selection", "description": "With `conversation_conflict`"},
+        **{
+            name: {"type": "string", "description": "With `communication_pending`"}
+            for name in ("approvalId", "runId", "conversationId")
+        },
+    },
 }
 _ERROR_REFERENCE = {"$ref": "#/components/schemas/Error"}
 # Its route reads the body as a stream, so Litestar does not know that there is one.

@@ -160,7 +160,7 @@ def _show(agent: Agent, json: bool) -> None:
         "Agent": agent.name,
         "Id": agent.id,
         "Team": agent.team_id,
-        "Model": agent.model,
+        "Model": answerer(agent.model, agent.command),
         "Command": agent.command and f"{shlex.join(agent.command)} (stdin: {agent.stdin})",
         "Variables": " ".join(agent.env),
         "MCP servers": ", ".join(server.name for server in agent.mcp_servers),

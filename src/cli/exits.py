@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
-from ..wire.errors import Conflict, ConversationUnavailable, IntegrityFailed, NoDaemon, QueueFull, TurnlogError
+from ..wire.errors import (
+    Conflict,
+    ConversationUnavailable,
+    IntegrityFailed,
+    ModelRequired,
+    NoDaemon,
+    QueueFull,
+    TelegramUnconfigured,
+    TurnlogError,
+)
 from .display.output import warn
 from .display.shell import program
 
@@ -47,8 +56,8 @@ def code_of(error: Exception) -> ExitCode:
             return ExitCode.USAGE
         case NoDaemon():
             return ExitCode.NO_DAEMON
-        case ConversationUnavailable() | IntegrityFailed():  # damage, which trying again does not mend
-            return ExitCode.FAILED
+        case ConversationUnavailable() | IntegrityFailed() | ModelRequired() | TelegramUnconfigured():
+            return ExitCode.FAILED  # trying again would not help
         case Conflict() | QueueFull():
             return ExitCode.CONFLICT
     return ExitCode.FAILED

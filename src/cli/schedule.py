@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from rich.table import Table
 
 from ..client.home import Client
+from ..wire.limits import PAGE_MAX
 from ..wire.runs import ToolName
 from ..wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
 from .arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes, full_id
@@ -61,7 +62,9 @@ async def create(
     """Send an Agent a message on a schedule."""
     if not (plan.every or plan.cron):
         raise UsageError("Say when, with --every or --cron.")
-    _show(await client.agent(agent).create_trigger(text_or_stdin(message), **await plan.given(client)), json)
+    await _show(
+        client, await client.agent(agent).create_trigger(text_or_stdin(message), **await plan.given(client)), json
+    )
 
 
 @app.command(name="list")
@@ -87,7 +90,7 @@ async def list_schedules(
 @app.command
 async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
     """Show a schedule and its newest occurrences."""
-    _show(await client.trigger(await full_id(client, "trigger", id)), json)
+    await _show(client, await client.trigger(await full_id(client, "trigger", id)), json)
 
 
 @app.command
@@ -144,17 +147,19 @@ async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connect
 
 
 async def _change(client: Client, id: str, json: bool, **changes: Any) -> None:
-    _show(await client.update_trigger(await full_id(client, "trigger", id), **changes), json)
+    await _show(client, await client.update_trigger(await full_id(client, "trigger", id), **changes), json)
 
 
-def _show(trigger: Trigger, json: bool) -> None:
+async def _show(client: Client, trigger: Trigger, json: bool) -> None:
+    sources = (await client.agent(trigger.agent_id).sources(limit=PAGE_MAX)).sources
+    names = {source.id: source.name for source in sources}
     values = {
         "Schedule": short(trigger.id),
         "When": _timing(trigger),
         "Next": _next(trigger),
         "Conversation": short(trigger.conversation_id) if trigger.conversation_id else "Whichever is selected then",
         "Tools": ", ".join(trigger.scope.tools),
-        "Sources": " ".join(map(short, trigger.scope.source_ids)),
+        "Sources": ", ".join(names.get(one, short(one)) for one in trigger.scope.source_ids),
         "Message": trigger.message,
     }
     answer(

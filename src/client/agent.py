@@ -18,14 +18,14 @@ from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, Tur
 from ..wire.sources import NewSource, Source, SourceList, SourceReply
 from .background import AgentBackgroundMethods
 from .conversations import ConversationMethods
-from .http import given_fields, read_frames, segment
+from .http import read_frames, segment, without_none, without_unset
 from .notes import NoteMethods
 
 
 def _run_body(
     message: str, conversation_id: str | None, source_id: str | None, files_only: bool, request_id: str | None
 ) -> dict[str, Any]:
-    return given_fields(
+    return without_none(
         message=message, conversationId=conversation_id, sourceId=source_id, filesOnly=files_only, requestId=request_id
     )
 
@@ -56,8 +56,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
             "limits": limits,
         }
         given |= {"command": command, "stdin": stdin, "env": env, "mcpServers": mcp_servers}
-        changes = {field: value for field, value in given.items() if value is not UNSET}
-        return (await self._http.call(AgentReply, "PATCH", self._path, changes)).agent
+        return (await self._http.call(AgentReply, "PATCH", self._path, without_unset(given))).agent
 
     async def delete(self) -> Deleted:
         return await self._http.call(Deleted, "DELETE", self._path)
@@ -87,13 +86,13 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
     async def compact(
         self, *, custom_instructions: str | None = None, expected_selection: Selection | None = None
     ) -> Compacted:
-        body = given_fields(
+        body = without_none(
             expectedSelection=expected_selection or await self.selection(), customInstructions=custom_instructions
         )
         return await self._http.call(Compacted, "POST", f"{self._path}/chat/compact", body)
 
     async def truncate(self, keep_count: int, *, expected_selection: Selection | None = None) -> Truncated:
-        body = given_fields(expectedSelection=expected_selection or await self.selection(), keepCount=keep_count)
+        body = without_none(expectedSelection=expected_selection or await self.selection(), keepCount=keep_count)
         return await self._http.call(Truncated, "POST", f"{self._path}/chat/truncate", body)
 
     # Runs
@@ -108,7 +107,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
         request_id: str | None = None,
     ) -> AsyncIterator[Frame]:
         """Send a message to the selection that you saw, or else to the present one, and yield the run's frames."""
-        body = given_fields(
+        body = without_none(
             message=message,
             expectedSelection=expected_selection or await self.selection(),
             attachments=list(attachments),

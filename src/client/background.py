@@ -22,7 +22,7 @@ from ..wire.triggers import (
     TriggerReply,
 )
 from .agent_base import AgentBase
-from .http import Http, segment
+from .http import Http, segment, without_unset
 
 
 class AgentBackgroundMethods(AgentBase):
@@ -104,8 +104,7 @@ class BackgroundMethods:
         given: dict[str, object] = {"kind": kind, "message": message, "scope": scope, "enabled": enabled}
         given |= {"intervalSec": interval_sec, "cronExpr": cron_expr, "timezone": timezone}
         given |= {"sourceId": source_id, "conversationId": conversation_id}
-        changes = {field: value for field, value in given.items() if value is not UNSET}
-        return (await self._http.call(TriggerReply, "PATCH", _trigger(trigger_id), changes)).trigger
+        return (await self._http.call(TriggerReply, "PATCH", _trigger(trigger_id), without_unset(given))).trigger
 
     async def delete_trigger(self, trigger_id: str) -> Deleted:
         return await self._http.call(Deleted, "DELETE", _trigger(trigger_id))

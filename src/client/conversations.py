@@ -22,7 +22,7 @@ from ..wire.conversations import (
 from ..wire.errors import ConversationUnavailable, NotFound, TooLarge
 from ..wire.limits import TRANSCRIPT_BYTES, size_text
 from .agent_base import AgentBase
-from .http import given_fields
+from .http import without_none
 
 
 class ConversationMethods(AgentBase):
@@ -36,7 +36,7 @@ class ConversationMethods(AgentBase):
     ) -> ConversationAndSelection:
         """Make a conversation and select it. To be able to repeat the call, give both of the last arguments."""
         expected = expected_selection or await self.selection()
-        body = given_fields(
+        body = without_none(
             requestId=request_id or uuid4(), expectedSelection=expected, title=title, sourceId=source_id
         )
         return await self._http.call(ConversationAndSelection, "POST", f"{self._path}/conversations", body)

@@ -3,8 +3,6 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, Self
 
-import msgspec
-
 from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, McpServer, NewAgent, Stdin
 from ..wire.base import Deleted
 from ..wire.events import EventPage, LoggedEvent
@@ -16,6 +14,7 @@ from ..wire.teams import NewTeam, Team, TeamList, TeamReply
 from .access import AccessMethods
 from .agent import AgentClient
 from .background import BackgroundMethods
+from .decoding import decode
 from .finding import find_daemon
 from .http import Http, connection_lost, read_frames, segment
 from .results import ResultMethods
@@ -127,5 +126,5 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods):
         async with self._http.stream("GET", "/api/events/stream", after=after) as response:
             async for line in response.aiter_lines():
                 if line.startswith("data: "):
-                    yield msgspec.json.decode(line.removeprefix("data: "), type=LoggedEvent)
+                    yield decode(line.removeprefix("data: "), LoggedEvent)
         raise connection_lost()

@@ -1,7 +1,7 @@
 """Requests to a daemon, with its refusals raised as exceptions."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -10,6 +10,7 @@ import msgspec
 
 from ..wire.errors import InvalidRequest, NoDaemon, TurnlogError
 from ..wire.frames import Done, Frame
+from .decoding import UnknownKind, decode
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ class Http:
     async def call(self, reply: type[T], method: str, path: str, body: object = None, **query: Any) -> T:
         content = await self.content(method, path, body, **query)
         try:
-            return msgspec.json.decode(content or b"null", type=reply)
+            return decode(content or b"null", reply)
         except msgspec.DecodeError as error:
             raise TurnlogError(f"The reply from {self.url} is not turnlog's: {error}.") from None
 
@@ -93,15 +94,22 @@ def connection_lost() -> NoDaemon:
 
 
 async def read_frames(http: Http, method: str, path: str, body: object = None) -> AsyncIterator[Frame]:
-    decode, frame = msgspec.json.Decoder(Frame).decode, None
+    frame: Frame | None = None
     async with http.stream(method, path, body) as response:
         async for line in response.aiter_lines():
             if line:
-                yield (frame := decode(line))
+                with suppress(UnknownKind):
+                    frame = decode(line, Frame)
+                    yield frame
     if not isinstance(frame, Done):
         raise connection_lost()
 
 
-def given_fields(**fields: object) -> dict[str, Any]:
+def without_none(**fields: object) -> dict[str, Any]:
     """Ids go as the caller gave them: the daemon is the one that checks."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def without_unset(fields: dict[str, object]) -> dict[str, object]:
+    """For a change, in which None restores a default."""
+    return {name: value for name, value in fields.items() if value is not msgspec.UNSET}

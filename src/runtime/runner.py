@@ -10,17 +10,16 @@ from msgspec.structs import replace
 from ..events.base import SYSTEM, Event, agent_actor
 from ..events.lease import LeaseReleased
 from ..events.run import RunEvent, RunSettled, RunStarted, RunState
-from ..projections import approvals, results, runs
+from ..projections import results, runs
 from ..services.conversations import history
 from ..services.runs import inputs, settling
 from ..services.runs.inputs import Submission
 from ..services.runs.runs import exit_of
 from ..services.runs.settling import Outcome
 from ..services.store import RETRY_SECONDS, Store
-from ..storage.database import Db
 from ..storage.transaction import Transaction
 from ..wire import frames
-from ..wire.errors import AgentIdle, Cancelled, CommunicationPending, NotFound, Stopping, StorageUnavailable
+from ..wire.errors import AgentIdle, Cancelled, NotFound, Stopping, StorageUnavailable
 from ..wire.runs import Exit, Input
 from .feed import Feed, replay
 from .turn import Turn
@@ -107,7 +106,7 @@ class Runner:
     async def _admit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
         await self._check_ahead(agent_id, request)
         run, started = await self._store.write(actor, inputs.admit, agent_id, request)
-        require_not_held(self._store.db, run)
+        inputs.require_not_held(self._store.db, run)
         feed = self._begin(run, request.input) if started else await self.follow(run.id)
         if run.status == "running":
             await feed.first()
@@ -193,16 +192,6 @@ class Runner:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
-
-
-def require_not_held(db: Db, run: RunState) -> None:
-    if run.status == "held" and (hold := approvals.of_input(db, run.id)):
-        raise CommunicationPending(
-            f"The message waits for approval: `turnlog approval approve {hold.id}`.",
-            approvalId=hold.id,
-            runId=run.id,
-            conversationId=run.conversation_id,
-        )
 
 
 def _stopping() -> Stopping:

@@ -13,4 +13,4 @@ def existing(given: str, what: str, is_such: Callable[[Path], bool]) -> Path:
         path = Path(given).expanduser()
         if path.is_absolute() and is_such(path) and str(path.resolve()).isprintable():
             return path.resolve()
-    raise InvalidRequest(f"{given!r} must be the absolute path of a {what} on the daemon's machine.")
+    raise InvalidRequest(f"There is no {what} {given!r} on the daemon's machine. Give the absolute path of one.")

@@ -6,54 +6,66 @@ from .results import Result
 from .runs import Exit
 
 
-class UserMessage(Wire, frozen=True, tag="user_message"):
+class _Frame(Wire, frozen=True, tag_field="kind"):
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class _Event(Wire, frozen=True, tag_field="type"):
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class UserMessage(_Event, frozen=True, tag="user_message"):
     text: str
 
 
-class AssistantDelta(Wire, frozen=True, tag="assistant_delta"):
+class AssistantDelta(_Event, frozen=True, tag="assistant_delta"):
     text: str
 
 
-class AssistantMessage(Wire, frozen=True, tag="assistant_message"):
+class AssistantMessage(_Event, frozen=True, tag="assistant_message"):
     text: str
 
 
-class ToolCalled(Wire, frozen=True, tag="tool_call"):
+class ToolCalled(_Event, frozen=True, tag="tool_call"):
     id: str
     name: str
     arguments: str
 
 
-class ToolReturned(Wire, frozen=True, tag="tool_result"):
+class ToolReturned(_Event, frozen=True, tag="tool_result"):
     id: str
     name: str
     content: str
 
 
-class ToolFailed(Wire, frozen=True, tag="tool_error"):
+class ToolFailed(_Event, frozen=True, tag="tool_error"):
     id: str
     name: str
     content: str
 
 
-class FileSaved(Wire, frozen=True, tag="file"):
+class FileSaved(_Event, frozen=True, tag="file"):
     result: Result
 
 
 RunEvent = UserMessage | AssistantDelta | AssistantMessage | ToolCalled | ToolReturned | ToolFailed | FileSaved
 
 
-class Started(Wire, frozen=True, tag_field="kind", tag="started"):
+class Started(_Frame, frozen=True, tag="started"):
     run_id: str
     conversation_id: str
     selection: Selection
 
 
-class Progress(Wire, frozen=True, tag_field="kind", tag="event"):
+class Progress(_Frame, frozen=True, tag="event"):
     event: RunEvent
 
 
-class Done(Wire, frozen=True, tag_field="kind", tag="done"):
+class Done(_Frame, frozen=True, tag="done"):
     exit: Exit
 
 

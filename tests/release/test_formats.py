@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.release.formats import ANSWERS, BACKUP, DEVICE_TOKEN, FOLDER, HOME, OWNER_TOKEN, answer
+from tests.release.formats.story import ECHO, held_message
 from tests.support.daemon import TURNLOG, A, Api, eventually, in_process
 from turnlog.events.catalog import EVENTS
 from turnlog.storage.database import FORMAT_VERSION
@@ -70,9 +71,11 @@ async def assert_goes_on(api, model):
     assert all(words in str(model.requests) for words in ("Be brief.", "Prefers CSV.", "The sales were exported."))
 
     held_input, held_file = await api.pending()
+    assert (await api.ok("POST", f"{ECHO}/chat", await held_message(api)))["runId"] == held_input["runId"]
     for approval in (held_input, held_file):
         await api.ok("POST", f"/api/approvals/{approval['id']}/approve")
-    assert (await api.ended(held_input["runId"]))["finalText"] == "Held words"
+    assert (await api.ended(held_input["runId"]))["finalText"].startswith("Held words")
+    assert (api.workspace / "uploads/held.txt").read_bytes() == b"Held bytes"
     assert (await api.get(f"/api/results/{held_file['resultId']}/download")).text == "The bytes of pending.txt"
 
 

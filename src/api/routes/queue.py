@@ -1,9 +1,8 @@
 from litestar import delete, get, post
 from litestar.params import JSONBody
 
-from ...runtime.runner import require_not_held
 from ...services.runs import inbox, queue
-from ...services.runs.inputs import Submission
+from ...services.runs.inputs import Submission, require_not_held
 from ...wire.base import Page
 from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
 from ...wire.queue import InboxMessage, NewQueueItem, QueueItemList, QueueItemReply

@@ -16,7 +16,7 @@ from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.agents import PROGRAM, answerer
 from ...wire.conversations import Selection
-from ...wire.errors import RunRequestConflict
+from ...wire.errors import CommunicationPending, RunRequestConflict
 from ...wire.runs import Attachment, Input, Origin, Scope
 from .. import policies, setups, sources
 from ..conversations import history
@@ -38,7 +38,7 @@ class Submission(Value, frozen=True, omit_defaults=True):
     depth: int = 0
 
     def fingerprint(self) -> bytes:
-        """Defaults are left out, so that a field added later does not change the fingerprints already stored."""
+        """Stored, so no field may be renamed or moved. Defaults are left out, so one may be added."""
         return hashlib.sha256(msgspec.json.encode(self)).digest()
 
 
@@ -90,6 +90,16 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
     if held:
         policies.hold(tx, today, run, sender_id=request.sender_id)
     return (run, False) if waits else (_start(tx, run), True)
+
+
+def require_not_held(db: Db, run: RunState) -> None:
+    if run.status == "held" and (hold := approvals.of_input(db, run.id)):
+        raise CommunicationPending(
+            f"The message waits for approval: `turnlog approval approve {hold.id}`.",
+            approvalId=hold.id,
+            runId=run.id,
+            conversationId=run.conversation_id,
+        )
 
 
 def let_in(tx: Transaction, run_id: str) -> None:

@@ -14,7 +14,7 @@ from turnlog.storage.home import Home
 
 from . import DEVICE_TOKEN
 
-ANALYST = "/api/agents/analyst"
+ANALYST, ECHO = "/api/agents/analyst", "/api/agents/echo"
 
 
 async def before_the_restore(api, model, archive):
@@ -170,4 +170,9 @@ async def open_work(api):
     """What a later release has to carry on, besides the schedule and the pairing."""
     await hold(api, "pending.txt", "clerk")
     await api.set_posture("user", "echo", "approval_required")
-    await api.run("Held words", "/api/agents/echo")
+    await api.ok("POST", f"{ECHO}/chat", await held_message(api))
+
+
+async def held_message(api):
+    files = [attachment("held.txt", b"Held bytes")]
+    return await api.message("Held words", ECHO, attachments=files, filesOnly=True, requestId="held-1")

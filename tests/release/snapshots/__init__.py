@@ -5,10 +5,23 @@ from functools import cache
 from pathlib import Path
 
 import turnlog
-from tests.release.contracts import client, commands, openapi, terms
+from tests.release.contracts import client, commands, openapi, outputs, terms
 from turnlog.cli.commands import app
+from turnlog.cli.exits import ExitCode
+from turnlog.services.audit.sentences import Entry
+from turnlog.services.audit.state import State
+from turnlog.services.audit.stories import Explanation
+from turnlog.wire.checks import Backup, Report, Restored
 
 FOLDER = Path(__file__).parent
+PRINTED = {
+    "audit log": Entry,
+    "audit replay": State,
+    "audit explain": Explanation,
+    "verify": Report,
+    "backup create": Backup,
+    "backup restore": Restored,
+}
 
 
 def released(name):
@@ -20,6 +33,7 @@ async def current(daemon):
         "openapi": await daemon.openapi(),
         "commands": commands.contract_of(app),
         "client": client.contract_of(turnlog),
+        "outputs": outputs.contract_of(ExitCode, PRINTED),
     }
 
 
