@@ -88,7 +88,7 @@ def forged_backup(data, folder):
         if re.search(r'"/|\.\.', json.dumps(rows)):
             return  # whatever the guards do, the fuzzer stays inside its folder
         (path := folder / "backup").write_bytes(rechained(manifest, rows))
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         return
     with suppress(*REFUSED_ARCHIVE):
         json_line(restore(path, Home(folder / "home")))
