@@ -18,7 +18,7 @@ def bars(rows: list[tuple[str, str, dict[str, float]]]) -> str:
             shapes += [
                 f'<text x="12" y="{y}">{name}</text>',
                 f'<rect x="{LABELS}" y="{y - 12}" width="{length}" height="14" fill="{OTHERS if index else OURS}"/>',
-                f'<text x="{LABELS + length + 6}" y="{y}">{value:,.{1 if value < 50 else 0}f}</text>',
+                f'<text x="{LABELS + length + 6}" y="{y}">{value:,.{1 if unit == "ms" else 0}f}</text>',
             ]
     size = f'width="{WIDTH}" height="{y + LINE}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13" fill="#1b211f">'

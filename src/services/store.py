@@ -25,7 +25,7 @@ T = TypeVar("T")
 Clock = Callable[[], int]
 
 READER_THREADS = 8
-READER_CACHE_KIB = 512  # each commit empties it anyway
+READER_CACHE_KIB = 256  # each commit empties it anyway
 RETRY_SECONDS = 0.5
 
 

@@ -12,7 +12,7 @@ TABLE = "CREATE TABLE IF NOT EXISTS blobs (id TEXT PRIMARY KEY, padding BLOB, by
 # A page of padding pushes the bytes into overflow pages. SQLite never moves those, so a delete leaves no copy.
 _INSERT = "INSERT INTO blobs VALUES (?, zeroblob((SELECT page_size FROM pragma_page_size)), zeroblob(?))"
 
-CHUNK_BYTES = 256 * KIB
+CHUNK_BYTES = 128 * KIB
 
 
 def put(db: Db, result_id: str, data: bytes) -> None:

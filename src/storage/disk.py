@@ -12,7 +12,7 @@ from ..wire.limits import KIB
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
-IN_MEMORY_BYTES = 256 * KIB
+IN_MEMORY_BYTES = 64 * KIB  # what each reading thread has held once stays with the process
 
 _syncing = ThreadPoolExecutor(16, "turnlog-sync")
 
