@@ -14,6 +14,7 @@ HISTORY_TURNS = 50
 MOST_CREATES_EACH = 2000
 MOST_TURNS = 6000
 DRAIN_SECONDS = 1.5
+ROUNDS = 9  # a shared machine's speed changes from one second to the next
 
 
 class Contender:
@@ -65,7 +66,7 @@ def measure() -> Iterator[Figure]:
     with daemon.serving() as ours, peers.serving(peers.Agno) as agno, peers.serving(peers.Adk) as adk:
         contenders, rows = [Contender(server) for server in (ours, agno, adk)], []
         for job, unit, work in JOBS:
-            rounds = [[_alone(work, contender) for contender in contenders] for _ in range(wrk.ROUNDS)]
+            rounds = [[_alone(work, contender) for contender in contenders] for _ in range(ROUNDS)]
             values = dict(
                 zip((ours.name, agno.name, adk.name), map(statistics.median, zip(*rounds, strict=True)), strict=True)
             )
