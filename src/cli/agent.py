@@ -9,6 +9,7 @@ import msgspec
 from cyclopts import App, Parameter
 
 from ..client.home import Client
+from ..client.http import without_none
 from ..wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin, answerer
 from ..wire.limits import PAGE_MAX
 from .arguments import FREE_TEXT, AgentName, Connected, Json, Limit, Offset, Yes
@@ -32,7 +33,7 @@ class LimitFlags:
     context_bytes: Annotated[int | None, Parameter(help="Bytes of them that the model sees.")] = None
 
     def changes(self) -> LimitChanges | None:
-        given = _given(**asdict(self))
+        given = without_none(**asdict(self))
         return LimitChanges(**given) if given else None
 
 
@@ -49,7 +50,7 @@ class ProgramFlags:
     ] = None
 
     def changes(self) -> dict[str, Any]:
-        given = _given(stdin=self.stdin, env=self.env and [name for name in self.env if name])
+        given = without_none(stdin=self.stdin, env=self.env and [name for name in self.env if name])
         try:
             if self.command is not None:
                 given["command"] = shlex.split(self.command) or None
@@ -125,7 +126,7 @@ async def edit(
 ) -> None:
     """Change an Agent. What you leave out stays as it is."""
     text = instructions and text_or_stdin(instructions)
-    changes = _given(name=name, team_id=team, model=model, instructions=text, limits=limits.changes())
+    changes = without_none(name=name, team_id=team, model=model, instructions=text, limits=limits.changes())
     changes |= programs.changes()
     if not changes:
         raise UsageError("Say what to change: --model, --name, --team, --instructions, --command or a limit.")
@@ -170,7 +171,3 @@ def _show(agent: Agent, json: bool) -> None:
         "Instructions": agent.instructions,
     }
     answer(AgentReply(agent), json, fields(values))
-
-
-def _given(**values: object) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}

@@ -27,6 +27,7 @@ FREE_TEXT = Parameter(allow_leading_hyphen=True, validator=_no_misspelt_option)
 Connected = Annotated[Client, Parameter(parse=False)]
 Json = Annotated[bool, Parameter(help="Print the API's reply as JSON.", show_default=False)]
 Yes = Annotated[bool, Parameter(help="Do not ask first.", alias="-y", show_default=False)]
+AgentFilter = Annotated[str | None, Parameter(help="Only this Agent's, by name or id.")]
 Limit = Annotated[int | None, Parameter(help="How many to list (20).", validator=Number(gte=1, lte=PAGE_MAX))]
 Offset = Annotated[int | None, Parameter(help="How many to skip.", validator=Number(gte=0))]
 AgentName = Annotated[str, Parameter(help="The Agent's name or id.")]

@@ -12,6 +12,7 @@ from ..services.audit import moments, state, stories, timeline
 from ..services.maintenance.snapshot import connected
 from ..storage.log import head
 from ..wire.errors import Damaged, InvalidRequest
+from .arguments import AgentFilter
 from .display.output import note, print_json, say
 from .display.progress import progress_bars
 from .display.state import print_state
@@ -32,7 +33,7 @@ Until = Annotated[
 def log(
     *,
     follow: Annotated[bool, Parameter(help="Go on with new events.", alias="-f", show_default=False)] = False,
-    agent: Annotated[str | None, Parameter(help="Only this Agent's, by name or id.")] = None,
+    agent: AgentFilter = None,
     conversation: Annotated[str | None, Parameter(help="Only this conversation's, by title or id.")] = None,
     result: Annotated[str | None, Parameter(help="Only this result's, by file name or id.")] = None,
     type: Annotated[str | None, Parameter(help="Only a type (result.released) or a family (approval).")] = None,

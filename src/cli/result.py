@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 from ..wire.limits import size_text
 from ..wire.results import ResultReply
 from .agent import agent_names
-from .arguments import Connected, Id, Json, Limit, Offset, Yes, full_id, require_known
+from .arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id, require_known
 from .display.messages import print_messages
 from .display.output import answer, fields, page_footer, print_json, say, short, table, when
 from .display.preview import print_preview
@@ -23,7 +23,7 @@ app = App(name="result")
 async def list_results(
     *,
     team: Annotated[str | None, Parameter(help="Only this Team's.")] = None,
-    agent: Annotated[str | None, Parameter(help="Only this Agent's, by name or id.")] = None,
+    agent: AgentFilter = None,
     limit: Limit = None,
     offset: Offset = None,
     json: Json = False,

@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from rich.table import Table
 
 from ..client.home import Client
+from ..client.http import without_none
 from ..wire.limits import PAGE_MAX
 from ..wire.runs import ToolName
 from ..wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
@@ -43,7 +44,7 @@ class Plan:
             "scope": ScopeChoice(tuple(self.tool)) if self.tool else None,
             "conversation_id": self.conversation and await full_id(client, "conversation", self.conversation),
         }
-        return {name: value for name, value in values.items() if value is not None}
+        return without_none(**values)
 
 
 NO_PLAN = Plan()

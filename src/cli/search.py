@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from .agent import agent_names
 from .arguments import (
     FREE_TEXT,
+    AgentFilter,
     Connected,
     Json,
     Limit,
@@ -20,7 +21,7 @@ from .exits import UsageError
 
 async def search(
     *words: Annotated[str, FREE_TEXT, Parameter(help="The words to find.")],
-    agent: Annotated[str | None, Parameter(help="Only this Agent's, by name or id.")] = None,
+    agent: AgentFilter = None,
     limit: Limit = None,
     offset: Offset = None,
     json: Json = False,

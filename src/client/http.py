@@ -54,7 +54,7 @@ class Http:
 
     @asynccontextmanager
     async def stream(self, method: str, path: str, body: object = None, **query: Any) -> AsyncIterator[httpx.Response]:
-        params = {key: value for key, value in query.items() if value is not None}
+        params = without_none(**query)
         with self._explained():
             content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
             async with self._client.stream(method, path, content=content, params=params) as response:
@@ -106,7 +106,7 @@ async def read_frames(http: Http, method: str, path: str, body: object = None) -
 
 
 def without_none(**fields: object) -> dict[str, Any]:
-    """Ids go as the caller gave them: the daemon is the one that checks."""
+    """Values go as the caller gave them: the daemon is the one that checks."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
