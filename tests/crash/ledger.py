@@ -72,7 +72,8 @@ class Ledger:
         return Counter(entry.outcome for entry in self.entries)
 
     def acknowledged(self):
-        return {entry for entry in self.entries if entry.outcome == "acknowledged"}
+        """Each with its reply as heard by now. A stream is acknowledged before its last frame comes."""
+        return {entry: entry.reply for entry in self.entries if entry.outcome == "acknowledged"}
 
     def check(self, seen, promised=None):
         """`promised` narrows what must be there, for a copy of the home that was taken earlier."""
@@ -89,10 +90,10 @@ class Ledger:
             most = sum(entry.outcome != "refused" for entry in entries)
             assert count <= most, f"{'Done twice' if most else 'Refused but there'}: {entries}"
             self._counted[effect] = count
-        for entry in promised:
+        for entry, reply in promised.items():
             for check in entry.checks:
                 try:
-                    check(seen, entry.reply)
+                    check(seen, reply)
                 except AssertionError as error:
                     error.add_note(f"After {entry}")
                     raise
