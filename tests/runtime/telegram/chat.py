@@ -1,5 +1,7 @@
 """The steps that tests of a paired chat share."""
 
+from collections import Counter
+
 from tests.support.daemon import A, eventually
 
 DAY = 24 * 60 * 60
@@ -33,13 +35,17 @@ async def logged(api, kind, count):
 
 
 async def quiet(api, bot):
-    """Wait until every update is handled, every run has ended and every send has its outcome."""
+    """Wait until every update is handled, every run that is not held has ended and every send has its outcome."""
     await bot.settled()
 
     async def balanced():
-        kinds = [event["type"] for event in await api.events()]
-        pairs = ("telegram.received", "telegram.handled"), ("run.started", "run.settled")
-        return all(kinds.count(a) == kinds.count(b) for a, b in (*pairs, ("send.requested", "send.ended")))
+        events = await api.events()
+        kinds = Counter(event["type"] for event in events)
+        # A run that has not started yet is open too. Its latest event tells.
+        latest = {event["stream"]: event for event in events if event["type"].startswith("run.")}.values()
+        due = [e for e in latest if e["type"] in ("run.accepted", "run.queued", "run.started")]
+        pairs = ("telegram.received", "telegram.handled"), ("send.requested", "send.ended")
+        return all(event["data"].get("held") for event in due) and all(kinds[a] == kinds[b] for a, b in pairs)
 
     await eventually(balanced)
 
