@@ -60,7 +60,7 @@ class Search:
     async def find(self, query: str, agent_id: str | None, page: Page) -> HitList:
         await self._nearly_current(SEARCH_PATIENCE_SECONDS)
         try:
-            return await self._store.read_in_thread(self._find, words.phrases(query), agent_id, page)
+            return await self._store.read_in_thread(self._find, query, agent_id, page)
         except sqlite3.DatabaseError as error:
             if not is_corrupt(error):
                 raise
@@ -125,12 +125,12 @@ class Search:
         self._damaged = False
         self._connect()
 
-    def _find(self, db: Db, phrases: list[str], agent_id: str | None, page: Page) -> HitList:
+    def _find(self, db: Db, query: str, agent_id: str | None, page: Page) -> HitList:
         with closing(search_index.connect(self._path)) as index, transaction(index):
-            found, total = search_index.search(index, phrases, agent_id, page) if phrases else ([], 0)
+            found, total = search_index.search(index, query, agent_id, page)
         hits = []
         for agent_id, conversation_id, message_id, role, _, text in found:
             with suppress(NotFound):
                 title = conversations.get(db, agent_id, conversation_id).title
-                hits.append(Hit(agent_id, conversation_id, title, message_id, role, words.snippet(text, phrases)))
+                hits.append(Hit(agent_id, conversation_id, title, message_id, role, words.snippet(text, query)))
         return HitList(total, page.limit, page.offset, hits)

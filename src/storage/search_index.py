@@ -15,7 +15,7 @@ from .log import GENESIS_HASH
 
 CACHE_KIB = 512
 # Raise it when the tables or the folding of words change, and the index is made again.
-_VERSION = 1
+_VERSION = 2
 _TABLES = (
     "CREATE TABLE progress (position INTEGER NOT NULL, hash TEXT NOT NULL, erased INTEGER NOT NULL)",
     """CREATE TABLE conversations (
@@ -151,9 +151,11 @@ def previews(db: Db, conversation_ids: Iterable[str]) -> dict[str, str]:
     return dict(db.execute(query, ids).fetchall())
 
 
-def search(db: Db, phrases: list[str], agent_id: str | None, page: Page) -> tuple[list[Document], int]:
+def search(db: Db, query: str, agent_id: str | None, page: Page) -> tuple[list[Document], int]:
     """One page of the matches, best first and then newest first, and how many there are."""
-    matching, values = "texts MATCH ?", [" ".join(f'"{phrase}"' for phrase in phrases)]
+    if not (expression := words.expression(query)):
+        return [], 0
+    matching, values = "texts MATCH ?", [expression]
     matches = f"FROM texts CROSS JOIN documents ON id = texts.rowid WHERE {matching}"
     if agent_id:
         matches, values = f"{matches} AND agent_id = ?", [*values, agent_id]

@@ -6,10 +6,13 @@ import unicodedata
 # Marks the edges of a character of a script that has no spaces. In the index it parts words; in a query it binds them.
 _EDGE = "\x1f"
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "IDEOGRAPHIC")
-_JOINER = "['’ʼ-]"
+# Punctuation that people type or leave out: in doesn't, e-mail, 1,000 and 1.000.
+_JOINER = re.compile(r"(?<=\w)['’ʼ-](?=\w)|(?<=\d)[,.](?=\d{3}(?!\d))")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 
 SNIPPET_CHARACTERS = 160
+# A stretch of text that ends with a whole word, and the next one, so that a match across the two is seen.
+_STRETCH = re.compile(r".{1,160}\S{0,40}(?=(?P<next>.{0,160}\S{0,40}))", re.DOTALL)
 
 
 class _Folding(dict[int, str]):
@@ -42,31 +45,45 @@ def terms(text: str) -> str:
 
 
 def indexed(text: str) -> str:
-    """A word with an apostrophe or a hyphen in it can also be found without."""
-    joined = [re.sub(_JOINER, "", word) for word in text.split() if re.search(rf"\w{_JOINER}\w", word)]
-    return terms(" ".join([text, *joined]))
+    """A word with punctuation that joins its parts can also be found without."""
+    return terms(" ".join([text, *(_JOINER.sub("", word) for word in text.split() if _JOINER.search(word))]))
 
 
-def phrases(query: str) -> list[str]:
-    """What a text must all hold to match. They have no quote or operator left in them."""
+def expression(query: str) -> str:
+    """For FTS5: every word of a query, as typed or with its parts joined. Empty if it has no words."""
+    required = []
+    for word in query.split():
+        spellings = dict.fromkeys((word, _JOINER.sub("", word)))
+        if either := [" AND ".join(f'"{one}"' for one in parts) for parts in map(_phrases, spellings) if parts]:
+            required.append(f"({' OR '.join(either)})")
+    return " AND ".join(required)
+
+
+def _wanted(query: str) -> list[str]:
+    return _phrases(f"{query} {_JOINER.sub('', query)}")
+
+
+def _phrases(query: str) -> list[str]:
+    """They have no quote or operator left in them."""
     return [phrase for word in terms(query).split(" ") if (phrase := " ".join(word.split()))]
 
 
 def marked(text: str, query: str) -> list[tuple[str, bool]]:
     """Each word of a text, and whether it holds something that the query asks for."""
-    wanted = phrases(query)
+    wanted = _wanted(query)
     spaced = [(word, f" {' '.join(indexed(word).split())} ") for word in text.split()]
     return [(word, any(f" {phrase} " in folded for phrase in wanted)) for word, folded in spaced]
 
 
-def snippet(text: str, wanted: list[str]) -> str:
+def snippet(text: str, query: str) -> str:
     """The stretch of a text around its first match."""
-    at, needles = 0, [phrase.replace(" ", "") for phrase in wanted]
-    for start in range(0, len(text), SNIPPET_CHARACTERS):
-        window = text[start : start + 2 * SNIPPET_CHARACTERS]
-        folded = terms(window).replace(_EDGE, "")
-        if places := [folded.index(needle) for needle in needles if needle in folded]:
-            at = max(start + min(places) * len(window) // len(folded) - SNIPPET_CHARACTERS // 3, 0)
+    either = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in _wanted(query))
+    at, needle = 0, re.compile(rf"(?<!\S)(?:{either})(?!\S)")
+    for stretch in _STRETCH.finditer(text):
+        start, window = stretch.start(), stretch[0] + stretch["next"]
+        if found := needle.search(terms(window)) or needle.search(terms(_JOINER.sub("", window))):
+            before, whole = (len(part.replace(_EDGE, "")) for part in (found.string[: found.start()], found.string))
+            at = max(start + before * len(window) // max(whole, 1) - SNIPPET_CHARACTERS // 3, 0)
             break
     end = at + SNIPPET_CHARACTERS
     return ("…" if at else "") + " ".join(text[at:end].split()) + ("…" if end < len(text) else "")

@@ -6,6 +6,7 @@ import unicodedata
 from tests.support.daemon import A, in_process
 from turnlog.services.maintenance.verify import rebuild
 from turnlog.storage.home import Home
+from turnlog.wire.limits import QUERY_CHARACTERS
 
 TEXTS = {
     "周五的会议纪要": ["会议", "会议，纪要"],
@@ -16,6 +17,7 @@ TEXTS = {
     "서울에서 만나요 🎉": ["서울", "🎉"],
     "Python™ doesn’t foo\u200bbar": ["python", "doesnt", "doesn't", "bar"],
     "Łódź and ＦＵＬＬ width": ["lodz", "full"],
+    "Email says 1,250,000 or 4.500, not 7300": ["1250000", "1,250,000", "250", "4500", "7,300", "e-mail 7'300"],
 }
 
 
@@ -31,8 +33,21 @@ async def test_words_are_found_in_any_script_case_accent_and_punctuation(api):
             assert (conversations[text], text) in [
                 (h["conversationId"], h["snippet"]) for h in await found(api, query)
             ], query
-    for query in ('"', "", "*", "NEAR(", "a:b nowhere", "\0", "议会", "INV-205", "terms:x", "'; --"):
+    for query in ('"', "", "*", "NEAR(", "a:b nowhere", "\0", "议会", "INV-205", "45", "terms:x", "'; --"):
         assert await found(api, query) == [], query
+
+
+async def test_the_longest_query_is_answered(api):
+    await api.run("a b")
+    for word in ("a ", "a-b ", "a:"):
+        assert await found(api, word * (QUERY_CHARACTERS // len(word)))
+
+
+async def test_a_snippet_shows_the_whole_word_that_matched_however_it_is_punctuated(api):
+    await api.run("filler " * 100 + "fill 12,500 by email 周五的会议纪要 " + "filler " * 100)
+    for query in ("fill", "12500", "e-mail", "会议"):
+        (hit,) = await found(api, query)
+        assert "fill 12,500 by email 周五的会议纪要" in hit["snippet"], query
 
 
 async def test_titles_and_replies_are_searched_and_tool_output_is_not(api, scripted):
