@@ -72,3 +72,15 @@ async def test_a_settings_form_makes_what_it_names(api, page, path, title, field
         return any(fields.items() <= one.items() for one in (await api.read(listing))[listing.rpartition("/")[2]])
 
     await eventually(made)
+
+
+async def test_a_proposed_note_is_kept_only_when_accepted(api, scripted, page):
+    await api.run("Hello")
+    scripted.say("Likes tea\nLikes rain")
+    await page.goto(SETTINGS)
+    await button(page, "Propose notes from recent runs").click()
+    for text, choice in (("Likes tea", "Accept"), ("Likes rain", "Reject")):
+        proposed = page.locator("li", has_text="proposed").filter(has_text=text)
+        await button(proposed, choice).click()
+        await expect(proposed).to_have_count(0)
+    assert [note["text"] for note in (await api.read(f"{A}/notes"))["notes"]] == ["Likes tea"]
