@@ -47,6 +47,8 @@ def _result(story: ResultStory) -> None:
         "Conversation": f"“{story.conversation_title}” ({short(result.session_id)})",
     }
     _section(one_line(result.name), receipt)
+    for run in story.queried_before:
+        _section("\nAn earlier turn that read a source", _run(run, None))
     for run in story.led_by:
         _section("\nWhat led to it", _run(run, None))
     _section(

@@ -161,6 +161,18 @@ async def test_explain_tells_who_asked_what_ran_and_who_approved(api, scripted, 
     assert "April" not in told and "The transcript was altered" in told and "by device phone" in told
 
 
+async def test_explain_shows_what_recent_turns_of_the_conversation_queried_before_the_file(api, shop, audit):
+    here = {"conversationId": await api.new()}
+    for message in ("/query SELECT 'long ago'", *["/ls"] * 6, "/query SELECT 'just before'", "/write a.txt rows"):
+        await api.run(message, **here)
+    await api.run("/query SELECT 'elsewhere'")
+    (result_id,) = (await api.run("/deliver a.txt", **here))["resultIds"]
+    await api.run("/query SELECT 'afterwards'", **here)
+    (story,) = audit("explain", result_id, "--json")[0]["stories"]
+    assert [run["message"] for run in story["queriedBefore"]] == ["/query SELECT 'just before'"]
+    assert "sql: SELECT 'just before'" in audit("explain", result_id)
+
+
 async def test_a_file_finds_every_result_with_its_bytes_even_after_their_team_is_gone(api, audit, tmp_path):
     ids = [await api.deliver(name, b"same") for name in ("a.txt", "b.txt")]
     await api.deliver("c.txt", b"other")
