@@ -55,7 +55,6 @@ def as_known(reply, recorded):
 
 
 async def assert_answers(api, replies):
-    await api.service.search.catch_up()  # a restored home has no index yet, and lists take their previews from it
     assert "Café 見積" in [hit["title"] for hit in (await api.read("/api/search", q="harvest"))["hits"]]
     for path, recorded in replies.items():
         assert as_known(await answer(api, path), recorded) == recorded, path

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import signal
 import struct
 import subprocess
 import termios
@@ -34,6 +35,11 @@ class Cli:
         return json.loads((await self(*words, "--json", **options)).out)
 
 
+def _heed_ctrl_c():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a suite that a shell runs in the background ignores it
+
+
 class Terminal:
     def __init__(self, words, folder):
         self._master, slave = pty.openpty()
@@ -48,7 +54,7 @@ class Terminal:
             cwd=folder,
             env={**os.environ, "TERM": "xterm", "HOME": str(folder), "PROMPT_TOOLKIT_NO_CPR": "1"},
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),  # so that Ctrl-C is a signal
+            preexec_fn=_heed_ctrl_c,
         )
         os.close(slave)
 
