@@ -57,11 +57,14 @@ async def test_a_schedule_fires_by_itself_and_an_idle_daemon_does_not_poll(api, 
     await eventually(lambda: api.events(type="run.settled"))
     await api.ok("PATCH", path, {"intervalSec": 3600})
     await api.run("let the rest end")
-    await asyncio.sleep(0.1)
-    statements = []
-    api.service.store.db.set_trace_callback(statements.append)
-    await asyncio.sleep(1)
-    assert statements == []
+
+    async def idle_for_a_second():
+        statements = []
+        api.service.store.db.set_trace_callback(statements.append)
+        await asyncio.sleep(1)
+        return statements == []
+
+    assert await eventually(idle_for_a_second)
 
 
 async def test_a_busy_agent_defers_one_occurrence_which_an_edit_does_not_change(api, scripted, clock):

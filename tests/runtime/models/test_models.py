@@ -102,9 +102,10 @@ async def test_a_provider_error_fails_the_run_with_a_way_out(api, provider):
 async def test_a_stalled_model_times_out_and_frees_the_agent(api, provider):
     await api.run("Load the SDK")
     await api.ok("PATCH", A, {"limits": {"seconds": 1}})
-    provider.say("Thinking", hold=True)
+    stalled = provider.say("Thinking", hold=True)
     exit = await api.run("Hello")
     assert exit["kind"] == "failed" and "limits.seconds" in exit["reason"]
+    stalled.release()  # on a slow machine the time is up before the model is asked
     await api.ok("PATCH", A, {"limits": {"seconds": 60}})
     assert (await api.run("Again", conversationId=exit["conversationId"]))["kind"] == "completed"
 

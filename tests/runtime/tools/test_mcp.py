@@ -29,7 +29,7 @@ async def processes_end(api):
     def states():
         return subprocess.run(["ps", "-o", "stat=", "-p", ",".join(pids)], capture_output=True, text=True).stdout
 
-    await eventually(lambda: all(state.startswith("Z") for state in states().split()), seconds=5)
+    await eventually(lambda: all(state.startswith("Z") for state in states().split()))
 
 
 async def test_a_servers_tools_join_the_run_and_its_processes_end_with_it(api, scripted, monkeypatch):
