@@ -6,8 +6,12 @@ import unicodedata
 # Marks the edges of a character of a script that has no spaces. In the index it parts words; in a query it binds them.
 _EDGE = "\x1f"
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "IDEOGRAPHIC")
-# Punctuation that people type or leave out: in doesn't, e-mail, 1,000 and 1.000.
-_JOINER = re.compile(r"(?<=\w)['’ʼ-](?=\w)|(?<=\d)[,.](?=\d{3}(?!\d))")
+# Punctuation that people type or leave out.
+_JOINER = re.compile(
+    r"(?<=[\w\u0300-\u036f])['’ʼ\u2010\u2011-](?=\w)"  # doesn't, e-mail
+    r"|(?<=\d)[,.](?=(?:\d\d,){0,4}\d{3}(?!\d))"  # 1,000 and 1.000 and 1,00,000
+    r"|(?<=\b[^\W\d])\.(?=[^\W\d]\b)"  # U.S.A.
+)
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 
 SNIPPET_CHARACTERS = 160
@@ -59,8 +63,8 @@ def expression(query: str) -> str:
     return " AND ".join(required)
 
 
-def _wanted(query: str) -> list[str]:
-    return _phrases(f"{query} {_JOINER.sub('', query)}")
+def _both_spellings(query: str) -> str:
+    return f"{query} {_JOINER.sub('', query)}"
 
 
 def _phrases(query: str) -> list[str]:
@@ -70,20 +74,27 @@ def _phrases(query: str) -> list[str]:
 
 def marked(text: str, query: str) -> list[tuple[str, bool]]:
     """Each word of a text, and whether it holds something that the query asks for."""
-    wanted = _wanted(query)
+    wanted = _phrases(_both_spellings(query))
     spaced = [(word, f" {' '.join(indexed(word).split())} ") for word in text.split()]
     return [(word, any(f" {phrase} " in folded for phrase in wanted)) for word, folded in spaced]
 
 
 def snippet(text: str, query: str) -> str:
-    """The stretch of a text around its first match."""
-    either = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in _wanted(query))
-    at, needle = 0, re.compile(rf"(?<!\S)(?:{either})(?!\S)")
-    for stretch in _STRETCH.finditer(text):
-        start, window = stretch.start(), stretch[0] + stretch["next"]
-        if found := needle.search(terms(window)) or needle.search(terms(_JOINER.sub("", window))):
-            before, whole = (len(part.replace(_EDGE, "")) for part in (found.string[: found.start()], found.string))
-            at = max(start + before * len(window) // max(whole, 1) - SNIPPET_CHARACTERS // 3, 0)
-            break
+    """The stretch of a text around its first match: of a whole word of the query, or else of a part of one."""
+    if (match := _first(text, [terms(word) for word in _both_spellings(query).split()])) is None:
+        match = _first(text, _phrases(query)) or 0
+    at = max(match - SNIPPET_CHARACTERS // 3, 0)
     end = at + SNIPPET_CHARACTERS
     return ("…" if at else "") + " ".join(text[at:end].split()) + ("…" if end < len(text) else "")
+
+
+def _first(text: str, phrases: list[str]) -> int | None:
+    """Only roughly, since folding changes a text's length."""
+    either = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in phrases if phrase.strip())
+    needle = re.compile(rf"(?<!\S)(?:{either})(?!\S)")
+    for stretch in _STRETCH.finditer(text):
+        window = stretch[0] + stretch["next"]
+        if found := needle.search(terms(window)) or needle.search(terms(_JOINER.sub("", window))):
+            before, whole = (len(part.replace(_EDGE, "")) for part in (found.string[: found.start()], found.string))
+            return stretch.start() + before * len(window) // max(whole, 1)
+    return None

@@ -18,6 +18,7 @@ TEXTS = {
     "Python™ doesn’t foo\u200bbar": ["python", "doesnt", "doesn't", "bar"],
     "Łódź and ＦＵＬＬ width": ["lodz", "full"],
     "Email says 1,250,000 or 4.500, not 7300": ["1250000", "1,250,000", "250", "4500", "7,300", "e-mail 7'300"],
+    "U.S.A. co\u2011op cafe\u0301-bar 1,00,000": ["usa", "coop", "cafebar", "100000", "100,000"],
 }
 
 
@@ -44,8 +45,8 @@ async def test_the_longest_query_is_answered(api):
 
 
 async def test_a_snippet_shows_the_whole_word_that_matched_however_it_is_punctuated(api):
-    await api.run("filler " * 100 + "fill 12,500 by email 周五的会议纪要 " + "filler " * 100)
-    for query in ("fill", "12500", "e-mail", "会议"):
+    await api.run("Step 12 " + "filler " * 100 + "fill 12,500 by email 周五的会议纪要 " + "filler " * 100)
+    for query in ("fill", "12500", "12,500", "e-mail", "email:fill", "会议"):
         (hit,) = await found(api, query)
         assert "fill 12,500 by email 周五的会议纪要" in hit["snippet"], query
 
