@@ -14,6 +14,7 @@ from .timeline import Timeline, exactly, one_line
 
 TEXT_CHARACTERS = 1000
 REPLY_CHARACTERS = 200
+EARLIER_RUNS = 5
 LABEL_COLUMNS = 12  # so that the sections align, and a SHA-256 still fits in 80 columns
 
 _STATUSES = {
@@ -47,7 +48,15 @@ def _result(story: ResultStory) -> None:
         "Conversation": f"“{story.conversation_title}” ({short(result.session_id)})",
     }
     _section(one_line(result.name), receipt)
-    for run in story.queried_before:
+    queried, unreadable = story.earlier.queried, story.earlier.unreadable
+    if (older := len(queried[:-EARLIER_RUNS])) or unreadable:
+        counts = {
+            "Not shown": f"{older} that read a source" if older else None,
+            "Unreadable": f"{unreadable} that had a source, now erased or damaged" if unreadable else None,
+            "See": f"turnlog audit explain {short(result.session_id)}",
+        }
+        _section("\nEarlier turns", counts)
+    for run in queried[-EARLIER_RUNS:]:
         _section("\nAn earlier turn that read a source", _run(run, None))
     for run in story.led_by:
         _section("\nWhat led to it", _run(run, None))

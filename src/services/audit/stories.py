@@ -6,9 +6,8 @@ from typing import NamedTuple
 from ...events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
 from ...storage import log
 from ...storage.home import Home
-from ...wire.agents import Limits
 from ...wire.base import Wire
-from ...wire.errors import NotFound
+from ...wire.errors import Damaged, NotFound
 from ...wire.events import LoggedEvent
 from ...wire.results import Result
 from ...wire.runs import SOURCE_TOOLS
@@ -17,8 +16,6 @@ from . import finding
 from .reading import Facts, postures, read
 from .sentences import Entry, entry, rule
 from .turns import HoldStory, RunStory, hold_story, payloads, run_story
-
-RECENT_RUNS = Limits().context_runs
 
 
 class PolicyStory(Wire, frozen=True):
@@ -29,18 +26,21 @@ class PolicyStory(Wire, frozen=True):
     change: Entry | None
 
 
-class ResultStory(Wire, frozen=True, tag="result", tag_field="kind"):
-    """`status` is held, released, deleted or reclaimed.
+class EarlierRuns(Wire, frozen=True):
+    """The conversation's runs that read a source, oldest first, and how many more may have but cannot be read."""
 
-    `queried_before` are the conversation's recent runs that read a source, and `led_by` the runs that caused the
-    result's own. Both are oldest first.
-    """
+    queried: list[RunStory]
+    unreadable: int
+
+
+class ResultStory(Wire, frozen=True, tag="result", tag_field="kind"):
+    """`status` is held, released, deleted or reclaimed. `led_by` are the runs that caused its own, oldest first."""
 
     result: Result
     status: str
     agent_name: str
     conversation_title: str
-    queried_before: list[RunStory]
+    earlier: EarlierRuns
     led_by: list[RunStory]
     run: RunStory
     policy: PolicyStory
@@ -123,7 +123,7 @@ def _result(facts: Facts, home: Home, result_id: str) -> ResultStory:
         "reclaimed" if ResultReclaimed in times else status,
         facts.name("agent", file.agent_id, own[0].position),
         facts.name("conversation", file.conversation_id),
-        [earlier for earlier in _queries(facts, home, file, own[0].position) if earlier.id not in led_by],
+        _earlier(facts, home, file.conversation_id, own[0].position, [*led_by, file.run_id]),
         [run_story(facts, home, run_id, None) for run_id in led_by],
         run_story(facts, home, file.run_id, holds.get(file.run_id)),
         _policy(facts, file, own[0].position),
@@ -132,13 +132,22 @@ def _result(facts: Facts, home: Home, result_id: str) -> ResultStory:
     )
 
 
-def _queries(facts: Facts, home: Home, file: ResultPublished, position: int) -> list[RunStory]:
+def _earlier(facts: Facts, home: Home, conversation_id: str, position: int, told: list[str]) -> EarlierRuns:
     """A file is often made of rows that an earlier turn fetched."""
-    began = min((event.position for event in facts.stream(f"conversation:{file.conversation_id}")), default=1)
-    events = _mentioning(facts, "conversationId", file.conversation_id, began, position).events
-    started = [event.data for event in events if event.type == "run.started" and event.data["runId"] != file.run_id]
-    recent = [run_story(facts, home, run["runId"], None) for run in started[-RECENT_RUNS:] if run.get("sourceIds")]
-    return [run for run in recent if any(call.name in SOURCE_TOOLS for call in run.tool_calls)]
+    began = min((event.position for event in facts.stream(f"conversation:{conversation_id}")), default=1)
+    queried, unreadable = [], 0
+    for event in _mentioning(facts, "conversationId", conversation_id, began, position).events:
+        if event.type != "run.started" or not event.data.get("sourceIds") or event.data["runId"] in told:
+            continue
+        try:
+            run = run_story(facts, home, event.data["runId"], None)
+        except Damaged:
+            run = None
+        if run is None or run.unavailable:
+            unreadable += 1
+        elif any(call.name in SOURCE_TOOLS for call in run.tool_calls):
+            queried.append(run)
+    return EarlierRuns(queried, unreadable)
 
 
 def _causes(facts: Facts, accepted: LoggedEvent) -> tuple[list[str], list[LoggedEvent]]:

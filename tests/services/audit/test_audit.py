@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.daemon import TURNLOG, A, Api
+from tests.support.daemon import TURNLOG, A, Api, eventually
 from turnlog.cli.commands import dispatch
 from turnlog.events.catalog import EVENTS
 from turnlog.services.audit import moments, timeline
@@ -161,16 +161,41 @@ async def test_explain_tells_who_asked_what_ran_and_who_approved(api, scripted, 
     assert "April" not in told and "The transcript was altered" in told and "by device phone" in told
 
 
-async def test_explain_shows_what_recent_turns_of_the_conversation_queried_before_the_file(api, shop, audit):
-    here = {"conversationId": await api.new()}
-    for message in ("/query SELECT 'long ago'", *["/ls"] * 6, "/query SELECT 'just before'", "/write a.txt rows"):
+async def test_explain_shows_what_earlier_turns_of_the_conversation_queried(api, shop, audit):
+    here, queries = {"conversationId": await api.new()}, [f"/query SELECT {number}" for number in range(6)]
+    for message in (*queries, "/write a.txt rows"):
         await api.run(message, **here)
     await api.run("/query SELECT 'elsewhere'")
     (result_id,) = (await api.run("/deliver a.txt", **here))["resultIds"]
     await api.run("/query SELECT 'afterwards'", **here)
     (story,) = audit("explain", result_id, "--json")[0]["stories"]
-    assert [run["message"] for run in story["queriedBefore"]] == ["/query SELECT 'just before'"]
-    assert "sql: SELECT 'just before'" in audit("explain", result_id)
+    assert [run["message"] for run in story["earlier"]["queried"]] == queries
+    told = audit("explain", result_id)
+    assert "sql: SELECT 1" in told and "SELECT 0" not in told and "1 that read a source" in told
+
+
+async def test_explain_counts_the_earlier_turns_that_it_cannot_read_and_tells_the_rest(api, home, shop, audit):
+    here = {"conversationId": await api.new()}
+    runs = [await api.run(f"/query SELECT '{word}'", **here) for word in ("lost", "edited", "whole")]
+    await api.run("/write a.txt rows", **here)
+    (result_id,) = (await api.run("/deliver a.txt", **here))["resultIds"]
+    transcript = api.transcript_file(here["conversationId"])
+    transcript.write_bytes(transcript.read_bytes().replace(b"edited", b"forged"))
+    first = (await api.events(stream=f"run:{runs[0]['runId']}"))[0]
+    with closing(sqlite3.connect(home / "turnlog.db")) as db, db:
+        db.execute("DELETE FROM events WHERE position = ?", (first["position"],))
+    told = audit("explain", result_id)
+    assert "2 that had a source" in told and "sql: SELECT 'whole'" in told and "forged" not in told
+
+
+async def test_explain_tells_the_run_that_started_an_export_once(api, scripted, shop, audit):
+    scripted.call("start_export", sql="SELECT 1", path="a.csv")
+    scripted.say("Started")
+    scripted.call("deliver_file", path="a.csv")
+    await api.run("Export")
+    (published,) = await eventually(lambda: api.events(type="result.published"))
+    (story,) = audit("explain", published["data"]["resultId"], "--json")[0]["stories"]
+    assert [run["message"] for run in story["ledBy"]] == ["Export"] and story["earlier"]["queried"] == []
 
 
 async def test_a_file_finds_every_result_with_its_bytes_even_after_their_team_is_gone(api, audit, tmp_path):
