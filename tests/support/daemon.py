@@ -145,8 +145,11 @@ def attachment(name, data, mime_type="application/octet-stream"):
     return {"name": name, "mimeType": mime_type, "data": base64.b64encode(data).decode()}
 
 
-async def eventually(check, seconds=30):
-    """Wait until `check`, which may be async, gives something true, and return that."""
+async def eventually(check, seconds=120):
+    """Wait until `check`, which may be async, gives something true, and return that.
+
+    The wait is long because it may include importing aiogram, which takes 30 s and more on a busy machine.
+    """
     async with asyncio.timeout(seconds):
         while True:
             value = check()
