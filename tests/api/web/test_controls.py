@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from playwright.async_api import expect
 
@@ -84,3 +86,15 @@ async def test_a_proposed_note_is_kept_only_when_accepted(api, scripted, page):
         await button(proposed, choice).click()
         await expect(proposed).to_have_count(0)
     assert [note["text"] for note in (await api.read(f"{A}/notes"))["notes"]] == ["Likes tea"]
+
+
+async def test_a_button_cannot_be_pressed_before_the_script_that_sends_it_has_come(api, scripted, page):
+    async def slowly(route):
+        await asyncio.sleep(1)
+        await route.continue_()
+
+    scripted.say("Loud and clear.")
+    await page.route("**/forms.js", slowly)
+    await page.goto(SETTINGS, wait_until="commit")
+    await button(page, "Test openai-chat:scripted").click()
+    await expect(page.locator("#test output")).to_contain_text("Loud and clear.")
