@@ -22,7 +22,7 @@ def home(tmp_path, monkeypatch):
 def patient_readers(monkeypatch):
     """Lists and searches wait only briefly for the index. No test should depend on its being that fast."""
     for name in ("LIST_PATIENCE_SECONDS", "SEARCH_PATIENCE_SECONDS"):
-        monkeypatch.setattr(f"turnlog.runtime.search.{name}", 30)
+        monkeypatch.setattr(f"turnlog.runtime.background.indexing.{name}", 30)
 
 
 @pytest.fixture

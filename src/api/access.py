@@ -6,11 +6,11 @@ from typing import Any, cast, get_args
 from litestar import Request
 from litestar.datastructures import Cookie
 
-from ..services import credentials
-from ..services.credentials import SESSION_SECONDS, Credential
+from ..services.access import credentials
+from ..services.access.credentials import SESSION_SECONDS, Credential
 from ..wire.errors import CsrfFailed, Forbidden, Unauthorized
 from ..wire.tokens import Rights
-from .call import Call
+from .request import ApiRequest
 
 PUBLIC = {"rights": "public"}
 READ = {"rights": "read"}
@@ -24,7 +24,7 @@ _RANK = {rights: rank for rank, rights in enumerate(get_args(Rights))}
 
 
 async def guard(arrived: Request[Any, Any, Any]) -> None:
-    request = cast(Call, arrived)
+    request = cast(ApiRequest, arrived)
     needed = request.route_handler.opt["rights"]
     if needed == "public":
         return
@@ -32,7 +32,7 @@ async def guard(arrived: Request[Any, Any, Any]) -> None:
     require(request, needed)
 
 
-def require(request: Call, needed: Rights) -> None:
+def require(request: ApiRequest, needed: Rights) -> None:
     if _RANK[request.auth.rights] < _RANK[needed]:
         raise Forbidden(
             "Only the owner may do this. Use the token in owner.token."
@@ -41,36 +41,36 @@ def require(request: Call, needed: Rights) -> None:
         )
 
 
-def by_token(request: Call, token: str) -> Credential:
+def by_token(request: ApiRequest, token: str) -> Credential:
     if credential := credentials.by_hash(request.store.db, request.service.owner, credentials.digest(token)):
         return credential
     raise Unauthorized("This token is not valid, or was revoked. The owner's is in owner.token in turnlog's home.")
 
 
-def session_cookie(request: Call) -> str | None:
+def session_cookie(request: ApiRequest) -> str | None:
     """A request that has a token is judged by that alone."""
     return None if _bearer(request) is not None else request.cookies.get(COOKIE)
 
 
-async def begin_session(request: Call, credential: Credential) -> Cookie:
+async def begin_session(request: ApiRequest, credential: Credential) -> Cookie:
     if request.method == "POST" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise CsrfFailed("Another site cannot sign you in. Use turnlog's own sign-in page.")
     return cookie(request, await request.store.write(credential.actor, credentials.begin_session, credential))
 
 
-def cookie(request: Call, value: str) -> Cookie:
+def cookie(request: ApiRequest, value: str) -> Cookie:
     """An empty value removes it. Lax, so that a link to a result opens signed in."""
     secure = (request.store.home.settings.public_url or "").lower().startswith("https:")
     seconds = SESSION_SECONDS if value else 0
     return Cookie(COOKIE, value=value, max_age=seconds, httponly=True, samesite="lax", secure=secure)
 
 
-def _bearer(request: Call) -> str | None:
+def _bearer(request: ApiRequest) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token if scheme.lower() == "bearer" else None
 
 
-def _identify(request: Call) -> Credential:
+def _identify(request: ApiRequest) -> Credential:
     if (token := _bearer(request)) is not None:
         return by_token(request, token)
     store, session = request.store, session_cookie(request)

@@ -6,7 +6,7 @@ from litestar import Litestar
 from litestar.openapi import OpenAPIConfig, ResponseSpec
 
 from ..wire.errors import TurnlogError
-from .call import Call
+from .request import ApiRequest
 
 _ERROR = {
     "type": "object",
@@ -39,7 +39,7 @@ def document(routes: list[Any], version: str) -> dict[str, Any]:
     config = OpenAPIConfig(
         "turnlog", version, use_handler_docstrings=True, operation_id_creator=lambda h, *_: h.handler_name
     )
-    app = Litestar(routes, openapi_config=config, request_class=Call, logging_config=None)
+    app = Litestar(routes, openapi_config=config, request_class=ApiRequest, logging_config=None)
     schema: dict[str, Any] = app.openapi_schema.to_schema()
     schema["components"]["schemas"]["Error"] = _ERROR
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}

@@ -15,8 +15,8 @@ from ..runtime.service import Service
 from ..wire.limits import BODY_BYTES
 from . import openapi
 from .access import READ, guard
-from .call import Call
 from .errors import error_reply
+from .request import ApiRequest
 from .routes import (
     agents,
     approvals,
@@ -83,7 +83,7 @@ def _litestar() -> Litestar:
     return _Lean(
         [*ROUTES, *_routes_of(*pages.MODULES)],
         before_request=guard,  # as one of `guards`, it would cost a copy of the route for each request
-        request_class=Call,
+        request_class=ApiRequest,
         request_max_body_size=BODY_BYTES,
         exception_handlers={Exception: error_reply},
         openapi_config=None,

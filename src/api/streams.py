@@ -10,19 +10,19 @@ from urllib.parse import quote
 
 from litestar.response import Stream
 
-from ..runtime.feed import Feed
+from ..runtime.turns.feed import Feed
 from ..storage.blobs import CHUNK_BYTES
 from ..wire.errors import TurnlogError
 from ..wire.limits import HEARTBEAT_SECONDS
 from ..wire.lines import json_line
 from ..wire.results import Result
-from .call import Call
+from .request import ApiRequest
 
 NDJSON = "application/x-ndjson"
 SSE = "text/event-stream"
 
 
-def live(request: Call, pieces: AsyncIterator[bytes], media_type: str) -> Stream:
+def live(request: ApiRequest, pieces: AsyncIterator[bytes], media_type: str) -> Stream:
     heartbeat = b":\n\n" if media_type == SSE else b"\n"
     # The header tells nginx not to buffer.
     return Stream(
@@ -33,7 +33,7 @@ def live(request: Call, pieces: AsyncIterator[bytes], media_type: str) -> Stream
     )
 
 
-def frames(request: Call, feed: Feed) -> Stream:
+def frames(request: ApiRequest, feed: Feed) -> Stream:
     async def lines() -> AsyncIterator[bytes]:
         # The status has been sent, so all that can be done about an error is to end without a `done` frame.
         with suppress(TurnlogError):
@@ -43,14 +43,16 @@ def frames(request: Call, feed: Feed) -> Stream:
     return live(request, lines(), NDJSON)
 
 
-def stored_file(request: Call, result: Result, file: IO[bytes], preview_type: str | None = None) -> Stream:
+def stored_file(request: ApiRequest, result: Result, file: IO[bytes], preview_type: str | None = None) -> Stream:
     """A download, or else a preview of the given type."""
     return file_reply(
         request, file, result.name, preview_type or result.mime_type, "inline" if preview_type else "attachment"
     )
 
 
-def file_reply(request: Call, file: IO[bytes], name: str, media_type: str, disposition: str = "attachment") -> Stream:
+def file_reply(
+    request: ApiRequest, file: IO[bytes], name: str, media_type: str, disposition: str = "attachment"
+) -> Stream:
     revoked, size = request.service.revoked[request.actor], file.seek(0, os.SEEK_END)
     file.seek(0)
 

@@ -1,24 +1,6 @@
-"""How a failure becomes one message and an exit code."""
+"""The ways in which a command can end."""
 
-import os
-import sys
-from asyncio import CancelledError
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import IntEnum
-
-from ..wire.errors import (
-    Conflict,
-    ConversationUnavailable,
-    IntegrityFailed,
-    ModelRequired,
-    NoDaemon,
-    QueueFull,
-    TelegramUnconfigured,
-    TurnlogError,
-)
-from .display.output import warn
-from .display.shell import program
 
 
 class ExitCode(IntEnum):
@@ -36,42 +18,3 @@ class UsageError(Exception):
 
 class Declined(Exception):
     """The person answered no."""
-
-
-EXPECTED = (TurnlogError, UsageError, Declined, OSError)
-
-
-def complain(error: Exception) -> None:
-    text = str(error)
-    if isinstance(error, FileExistsError):
-        text = f"{error.filename} already exists, and turnlog never overwrites. Choose another path."
-    elif isinstance(error, OSError) and error.strerror:
-        text = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    warn(text.replace("`turnlog ", f"`{program()} "), "red")
-
-
-def code_of(error: Exception) -> ExitCode:
-    match error:
-        case UsageError():
-            return ExitCode.USAGE
-        case NoDaemon():
-            return ExitCode.NO_DAEMON
-        case ConversationUnavailable() | IntegrityFailed() | ModelRequired() | TelegramUnconfigured():
-            return ExitCode.FAILED  # trying again would not help
-        case Conflict() | QueueFull():
-            return ExitCode.CONFLICT
-    return ExitCode.FAILED
-
-
-@contextmanager
-def reported() -> Iterator[None]:
-    try:
-        yield
-    except (KeyboardInterrupt, CancelledError):
-        sys.exit(ExitCode.INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
-        sys.exit(ExitCode.FAILED)
-    except EXPECTED as error:
-        complain(error)
-        sys.exit(code_of(error))

@@ -4,7 +4,8 @@ import gc
 import io
 import sys
 
-from .exits import ExitCode, reported
+from .display.failures import reported
+from .exits import ExitCode
 
 
 def main() -> None:
@@ -13,7 +14,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # a terminal may lack a character that a title has
     gc.freeze()  # what is imported lives to the end, and scanning it again and again slows every command
     with reported():
-        from .commands import dispatch  # in here, so that Ctrl-C during the import is quiet too
+        from .table import dispatch  # in here, so that Ctrl-C during the import is quiet too
 
         gc.freeze()
         code = dispatch(sys.argv[1:])

@@ -78,7 +78,7 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
 
 
 @view.on(RunUncertain)
-def _doubted(db: Db, event: RunUncertain, stamp: Stamp) -> None:
+def _marked_uncertain(db: Db, event: RunUncertain, stamp: Stamp) -> None:
     db.execute("UPDATE runs SET uncertain = 1, place_in_line = position WHERE run_id = ?", (event.run_id,))
 
 

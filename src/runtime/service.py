@@ -13,17 +13,19 @@ from ..events.run import RunSettled, RunStarted
 from ..events.token import TokenRevoked
 from ..events.trigger import TriggerEvent
 from ..projections import approvals
-from ..services import agents, credentials, sweep, triggers
-from ..services.runs import recovery
+from ..services.access import credentials
+from ..services.agents import agents
+from ..services.background import triggers
+from ..services.lifecycle import recovery, sweep
 from ..services.store import Clock, Store, open_store
 from ..storage.home import Home
-from . import alarm
-from .exports import keep_exporting
-from .runner import Runner
-from .search import Search
-from .sending import keep_sending, notify
-from .sign_in import SignIn
+from .access.sign_in import SignIn
+from .background import alarm
+from .background.exports import keep_exporting
+from .background.indexing import Search
+from .background.sending import keep_sending, notify
 from .telegram.channel import Telegram
+from .turns.runner import Runner
 
 RESTART_SECONDS = 5
 

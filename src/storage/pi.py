@@ -89,11 +89,11 @@ class PiMessage(_Pi, frozen=True):
         return [block for block in self.content if block.type == "toolCall"] if isinstance(self.content, list) else []
 
     @property
-    def shown_role(self) -> Role:
+    def wire_role(self) -> Role:
         return _ROLES.get(self.role, "system")
 
     @property
-    def shown_calls(self) -> list[ToolCall] | None:
+    def wire_calls(self) -> list[ToolCall] | None:
         calls = self.calls
         return [ToolCall(call.id or "", call.name or "", call.arguments_text) for call in calls] if calls else None
 
@@ -208,18 +208,18 @@ def usage_of(replies: list[PiMessage]) -> Usage:
     return Usage(sum(c.input + c.cache_read + c.cache_write for c in counts), sum(c.output for c in counts))
 
 
-def shown(entry: Entry) -> Message | None:
+def as_message(entry: Entry) -> Message | None:
     """An entry as history shows it, or None if it is no message."""
     if (message := entry.said) is None:
         return None
     result_id = message.details.get("resultId") if isinstance(message.details, dict) else None
     at = message.timestamp or _milliseconds(entry.timestamp)
     return Message(
-        message.shown_role,
+        message.wire_role,
         message.text,
         entry.id,
         0 if at < 0 else MAX_INTEGER if at > MAX_INTEGER else at,
-        message.shown_calls,
+        message.wire_calls,
         message.tool_call_id,
         message.tool_name,
         ResultReference(result_id) if isinstance(result_id, str) else None,

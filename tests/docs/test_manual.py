@@ -7,7 +7,7 @@ import pytest
 from cyclopts import CycloptsError
 from markdown_it import MarkdownIt
 
-from turnlog.cli.commands import app
+from turnlog.cli.table import app
 from turnlog.client.agent import AgentClient
 from turnlog.client.home import Client
 

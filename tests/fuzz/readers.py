@@ -11,12 +11,12 @@ from contextlib import suppress
 
 from tests.support.daemon import A, in_process
 from tests.support.sessions import TALK, jsonl, said, session
-from turnlog.runtime import context
+from turnlog.runtime.turns import context
 from turnlog.services.backup import archive as archives
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
 from turnlog.services.maintenance import log_export
-from turnlog.services.maintenance.snapshot import quietly
+from turnlog.services.progress import quietly
 from turnlog.storage import log, pi, pi_import
 from turnlog.storage.appender import salvage
 from turnlog.storage.home import Home
@@ -132,7 +132,7 @@ def _use(file, spans):
     opened = Transcript(file.fileno(), os.fstat(file.fileno()).st_size, Known())
     opened.check(spans)
     branch = [(entry, _Completed) for entry, _ in opened.branch(reversed(spans))]
-    json_line([pi.shown(entry) for entry, _ in branch])
+    json_line([pi.as_message(entry) for entry, _ in branch])
     pi.usage_of([entry.message for entry, _ in branch if entry.message])
     summary = next((entry for entry, _ in branch if entry.type == "compaction"), None)
     for limits in (Limits(), Limits(context_messages=3, context_bytes=30)):

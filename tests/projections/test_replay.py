@@ -11,7 +11,7 @@ from tests.crash.ledger import Ledger
 from tests.support.background_workload import MixedWorkload
 from tests.support.daemon import eventually, in_process
 from tests.support.workload import create_agent, delete_agent
-from turnlog.cli.commands import dispatch
+from turnlog.cli.table import dispatch
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
 from turnlog.services.maintenance.verify import rebuild, verify

@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from tests.support.daemon import A, eventually, in_process
-from turnlog.services import triggers
+from turnlog.services.background import triggers
 
 HOURLY = {"kind": "interval", "intervalSec": 3600, "message": "tick"}
 

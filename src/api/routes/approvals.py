@@ -5,13 +5,13 @@ from litestar import get, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services import approvals
+from ...services.approvals import approvals
 from ...wire.approvals import ApprovalList, ApprovalReply, ApprovalStatus, Decision
 from ...wire.base import Page
 from ...wire.limits import PAGE_DEFAULT
 from .. import streams
 from ..access import READ, WRITE
-from ..call import Call, Id, Limit, Offset, TeamFilter
+from ..request import ApiRequest, Id, Limit, Offset, TeamFilter
 
 APPROVAL = "/api/approvals/{id:str}"
 NO_REASON = Decision()
@@ -19,7 +19,7 @@ NO_REASON = Decision()
 
 @get("/api/approvals", opt=READ)
 async def list_approvals(
-    request: Call,
+    request: ApiRequest,
     status: Annotated[Literal[ApprovalStatus, ""] | None, QueryParameter()] = None,
     team_id: TeamFilter = None,
     result_id: Annotated[str | None, QueryParameter(name="resultId")] = None,
@@ -34,13 +34,13 @@ async def list_approvals(
 
 
 @get(APPROVAL, opt=READ)
-async def get_approval(request: Call, id: Id) -> ApprovalReply:
+async def get_approval(request: ApiRequest, id: Id) -> ApprovalReply:
     """One approval."""
     return ApprovalReply(await (await request.swept()).read_in_thread(approvals.get, id))
 
 
 @get(f"{APPROVAL}/preview", opt=WRITE, media_type="*/*")
-async def preview_held_file(request: Call, id: Id) -> Stream:
+async def preview_held_file(request: ApiRequest, id: Id) -> Stream:
     """Look at a pending file, if the Team's policy has `inspectHeld`. The look is recorded."""
     store = await request.swept()
     result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id, store.clock())
@@ -52,18 +52,18 @@ async def preview_held_file(request: Call, id: Id) -> Stream:
 
 
 @post(f"{APPROVAL}/approve", opt=WRITE, status_code=200)
-async def approve_approval(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+async def approve_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Release what is held, once, to where it was going, if today's policy still permits that."""
     return ApprovalReply(await approvals.approve(await request.swept(), request.actor, id, data.reason))
 
 
 @post(f"{APPROVAL}/deny", opt=WRITE, status_code=200)
-async def deny_approval(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+async def deny_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Refuse what is held. Nothing is released."""
     return ApprovalReply(await (await request.swept()).write(request.actor, approvals.deny, id, data.reason))
 
 
 @post(f"{APPROVAL}/cancel", opt=WRITE, status_code=200)
-async def cancel_approval(request: Call, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
+async def cancel_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Withdraw what is held. Nothing is released."""
     return ApprovalReply(await (await request.swept()).write(request.actor, approvals.cancel, id, data.reason))

@@ -1,25 +1,26 @@
 from litestar import get, post
 from litestar.params import JSONBody
 
-from ...runtime import briefing, edits
+from ...runtime.errands import edits
+from ...runtime.turns import briefing
 from ...wire.context import Compact, Compacted, RunContext, Truncate, Truncated
 from ..access import READ, WRITE
-from ..call import AGENT, AgentName, Call
+from ..request import AGENT, AgentName, ApiRequest
 
 
 @get(f"{AGENT}/chat/context", opt=READ)
-async def get_context(request: Call, agent: AgentName) -> RunContext:
+async def get_context(request: ApiRequest, agent: AgentName) -> RunContext:
     """What the next chat message would be sent with, and its sizes."""
     return await request.store.read_in_thread(briefing.of_next_chat, request.store.home, request.agent_id(agent))
 
 
 @post(f"{AGENT}/chat/compact", opt=WRITE, status_code=200)
-async def compact(request: Call, agent: AgentName, data: JSONBody[Compact]) -> Compacted:
+async def compact(request: ApiRequest, agent: AgentName, data: JSONBody[Compact]) -> Compacted:
     """Have the model summarise the selected conversation. The summary then opens its context."""
-    return await edits.compact(request.service, request.actor, request.agent_id(agent), data)
+    return await edits.compact(request.store, request.runner, request.actor, request.agent_id(agent), data)
 
 
 @post(f"{AGENT}/chat/truncate", opt=WRITE, status_code=200)
-async def truncate(request: Call, agent: AgentName, data: JSONBody[Truncate]) -> Truncated:
+async def truncate(request: ApiRequest, agent: AgentName, data: JSONBody[Truncate]) -> Truncated:
     """Go on from the first `keepCount` messages of the selected conversation. Nothing is erased."""
-    return await edits.truncate(request.service, request.actor, request.agent_id(agent), data)
+    return await edits.truncate(request.store, request.actor, request.agent_id(agent), data)

@@ -4,7 +4,8 @@ from litestar import delete, get, patch, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services.conversations import conversations, erasure, history, import_export, resuming
+from ...services.conversations import conversations, history, import_export, resuming
+from ...services.lifecycle import erasure
 from ...wire.base import Deleted, Page
 from ...wire.conversations import (
     Clear,
@@ -24,12 +25,12 @@ from ...wire.conversations import (
 from ...wire.limits import PAGE_DEFAULT, PAGE_MAX, TRANSCRIPT_BYTES
 from .. import streams
 from ..access import READ, WRITE
-from ..call import AGENT, CONVERSATION, AgentName, Call, Id, Limit, Offset
+from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
 
 
 @get(f"{AGENT}/conversations", opt=READ)
 async def list_conversations(
-    request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+    request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> ConversationList:
     """An Agent's conversations, newest first, and its selection."""
     listed = request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset))
@@ -38,7 +39,7 @@ async def list_conversations(
 
 @post(f"{AGENT}/conversations", opt=WRITE, status_code=200)
 async def new_conversation(
-    request: Call, agent: AgentName, data: JSONBody[NewConversation]
+    request: ApiRequest, agent: AgentName, data: JSONBody[NewConversation]
 ) -> ConversationAndSelection:
     """Make a conversation and select it. Repeating the request is safe."""
     return await request.store.write(request.actor, conversations.new, request.agent_id(agent), data)
@@ -46,7 +47,7 @@ async def new_conversation(
 
 @get(CONVERSATION, opt=READ)
 async def get_conversation(
-    request: Call,
+    request: ApiRequest,
     agent: AgentName,
     id: Id,
     limit: Annotated[int | None, QueryParameter(ge=1, le=PAGE_MAX)] = None,
@@ -60,69 +61,73 @@ async def get_conversation(
 
 
 @patch(CONVERSATION, opt=WRITE)
-async def rename_conversation(request: Call, agent: AgentName, id: Id, data: JSONBody[Rename]) -> ConversationReply:
+async def rename_conversation(
+    request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Rename]
+) -> ConversationReply:
     """Give a conversation another title."""
     agent_id = request.agent_id(agent)
     return ConversationReply(await request.store.write(request.actor, conversations.rename, agent_id, id, data))
 
 
 @get(f"{AGENT}/sessions/head", opt=READ)
-async def get_head(request: Call, agent: AgentName) -> Head:
+async def get_head(request: ApiRequest, agent: AgentName) -> Head:
     """The selection, and the size and state of its transcript."""
     return await request.store.read_in_thread(history.head, request.store.home, request.agent_id(agent))
 
 
 @get(f"{AGENT}/sessions/messages", opt=READ)
-async def get_selected_messages(request: Call, agent: AgentName) -> SelectedMessages:
+async def get_selected_messages(request: ApiRequest, agent: AgentName) -> SelectedMessages:
     """The messages of the selected conversation."""
     return await request.store.read_in_thread(history.selected, request.store.home, request.agent_id(agent))
 
 
 @post(f"{CONVERSATION}/select", opt=WRITE, status_code=200)
 async def select_conversation(
-    request: Call, agent: AgentName, id: Id, data: JSONBody[Select]
+    request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Select]
 ) -> ConversationAndSelection:
     """Resume a conversation."""
     return await request.store.write(request.actor, resuming.select, request.agent_id(agent), id, data)
 
 
 @post(f"{CONVERSATION}/fork", opt=WRITE, status_code=200)
-async def fork_conversation(request: Call, agent: AgentName, id: Id, data: JSONBody[Fork]) -> ConversationAndSelection:
+async def fork_conversation(
+    request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Fork]
+) -> ConversationAndSelection:
     """Copy a conversation, up to a message, and select the copy. Repeating the request is safe."""
     return await request.store.write(request.actor, resuming.fork, request.agent_id(agent), id, data)
 
 
 @delete(CONVERSATION, opt=WRITE, status_code=200)
-async def purge_conversation(request: Call, agent: AgentName, id: Id) -> Deleted:
+async def purge_conversation(request: ApiRequest, agent: AgentName, id: Id) -> Deleted:
     """Erase a conversation from every file in the home. Its results stay."""
     await (await request.swept()).erase(request.actor, erasure.purge, request.agent_id(agent), id)
     return Deleted()
 
 
 @post(f"{AGENT}/conversations/clear", opt=WRITE, status_code=200)
-async def clear_conversations(request: Call, agent: AgentName, data: JSONBody[Clear]) -> Cleared:
+async def clear_conversations(request: ApiRequest, agent: AgentName, data: JSONBody[Clear]) -> Cleared:
     """Erase all of an Agent's history that no open work needs."""
     return await (await request.swept()).erase(request.actor, erasure.clear, request.agent_id(agent), data)
 
 
 @post(f"{AGENT}/conversations/import", opt=WRITE, status_code=200, request_max_body_size=TRANSCRIPT_BYTES)
 async def import_conversation(
-    request: Call,
+    request: ApiRequest,
     agent: AgentName,
     name: Annotated[str, QueryParameter(max_length=4096, description="The file's name")] = "The file",
 ) -> ConversationReply:
     """Bring in a Pi session file, sent as the body. It is not selected."""
     agent_id = request.agent_id(agent)
     return ConversationReply(
-        await import_export.bring_in(request.store, request.actor, agent_id, name, request.stream())
+        await import_export.import_session(request.store, request.actor, agent_id, name, request.stream())
     )
 
 
 @get(f"{CONVERSATION}/export", opt=READ, media_type="*/*")
 async def export_conversation(
-    request: Call, agent: AgentName, id: Id, format: Annotated[ExportFormat, QueryParameter()] = "pi"
+    request: ApiRequest, agent: AgentName, id: Id, format: Annotated[ExportFormat, QueryParameter()] = "pi"
 ) -> Stream:
     """A conversation as a Pi session file, as Markdown or as JSON."""
     store, (extension, media_type) = request.store, import_export.EXPORT_TYPES[format]
-    file = await store.read_in_thread(import_export.write_out, store.home, request.agent_id(agent), id, format)
+    file = await store.read_in_thread(import_export.export, store.home, request.agent_id(agent), id, format)
     return streams.file_reply(request, file, f"{id}.{extension}", media_type)

@@ -5,7 +5,7 @@ from litestar import get
 from litestar.params import HeaderParameter, QueryParameter
 from litestar.response import Stream
 
-from ...services import events
+from ...services.audit import events
 from ...storage import log
 from ...wire.base import MAX_INTEGER
 from ...wire.events import EventPage
@@ -13,12 +13,12 @@ from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from ...wire.lines import json_line
 from .. import streams
 from ..access import READ
-from ..call import Call, Offset
+from ..request import ApiRequest, Offset
 
 
 @get("/api/events", opt=READ)
 async def list_events(
-    request: Call,
+    request: ApiRequest,
     after: Offset = 0,
     limit: Annotated[int, QueryParameter(ge=1, le=EVENT_PAGE_MAX)] = EVENT_PAGE_DEFAULT,
     stream: Annotated[str | None, QueryParameter()] = None,
@@ -30,7 +30,7 @@ async def list_events(
 
 @get("/api/events/stream", opt=READ, media_type=streams.SSE)
 async def stream_events(
-    request: Call,
+    request: ApiRequest,
     after: Annotated[int | None, QueryParameter(ge=0, le=MAX_INTEGER)] = None,
     last_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0, le=MAX_INTEGER)] = None,
 ) -> Stream:

@@ -1,20 +1,20 @@
 from litestar import get, post
 
-from ...services import jobs
+from ...services.background import jobs
 from ...wire.base import Page
 from ...wire.jobs import JobList, JobReply
 from ...wire.limits import PAGE_DEFAULT
 from ..access import READ, WRITE
-from ..call import AGENT, AgentName, Call, Id, Limit, Offset
+from ..request import AGENT, AgentName, ApiRequest, Id, Limit, Offset
 
 
 @get(f"{AGENT}/jobs", opt=READ)
-async def list_jobs(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> JobList:
+async def list_jobs(request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> JobList:
     """An Agent's exports, newest first."""
     return request.store.read(jobs.page, request.agent_id(agent), Page(limit, offset))
 
 
 @post("/api/jobs/{id:str}/cancel", opt=WRITE, status_code=200)
-async def cancel_job(request: Call, id: Id) -> JobReply:
+async def cancel_job(request: ApiRequest, id: Id) -> JobReply:
     """Stop an export. It leaves no file and has no follow-up."""
     return JobReply(await request.store.write(request.actor, jobs.cancel, id))

@@ -8,17 +8,17 @@ from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAU
 from ...wire.queue import InboxMessage, NewQueueItem, QueueItemList, QueueItemReply
 from ...wire.runs import Input, RunReference
 from ..access import OWNER, READ, WRITE
-from ..call import AGENT, AgentName, Call, Id, Limit, Offset
+from ..request import AGENT, AgentName, ApiRequest, Id, Limit, Offset
 
 ITEM = AGENT + "/queue/{id:str}"
 
 
-async def _item(request: Call, agent_id: str, run_id: str) -> QueueItemReply:
+async def _item(request: ApiRequest, agent_id: str, run_id: str) -> QueueItemReply:
     return QueueItemReply(await request.store.read_in_thread(queue.get, request.store.home, agent_id, run_id))
 
 
 @post(f"{AGENT}/queue", opt=WRITE, status_code=202, request_max_body_size=ATTACHMENT_BODY_BYTES)
-async def enqueue(request: Call, agent: AgentName, data: JSONBody[NewQueueItem]) -> QueueItemReply:
+async def enqueue(request: ApiRequest, agent: AgentName, data: JSONBody[NewQueueItem]) -> QueueItemReply:
     """Queue a message for the selection that you saw. It runs there, in its turn, also after a restart."""
     given, expected = Input(data.message, data.attachments), data.expected_selection.as_selection()
     asked = Submission("queue", given, expected=expected, request_id=data.request_id)
@@ -27,7 +27,9 @@ async def enqueue(request: Call, agent: AgentName, data: JSONBody[NewQueueItem])
 
 
 @get(f"{AGENT}/queue", opt=READ)
-async def list_queue(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> QueueItemList:
+async def list_queue(
+    request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+) -> QueueItemList:
     """The queued messages that are pending, running or uncertain, newest first."""
     return await request.store.read_in_thread(
         queue.page, request.store.home, request.agent_id(agent), Page(limit, offset)
@@ -35,21 +37,21 @@ async def list_queue(request: Call, agent: AgentName, limit: Limit = PAGE_DEFAUL
 
 
 @delete(ITEM, opt=WRITE, status_code=200)
-async def cancel_item(request: Call, agent: AgentName, id: Id) -> QueueItemReply:
+async def cancel_item(request: ApiRequest, agent: AgentName, id: Id) -> QueueItemReply:
     """Take a pending item out of line."""
     await request.store.write(request.actor, queue.cancel, agent_id := request.agent_id(agent), id)
     return await _item(request, agent_id, id)
 
 
 @post(f"{ITEM}/reconcile", opt=WRITE, status_code=200)
-async def reconcile_item(request: Call, agent: AgentName, id: Id) -> QueueItemReply:
+async def reconcile_item(request: ApiRequest, agent: AgentName, id: Id) -> QueueItemReply:
     """Acknowledge an uncertain item, so that the queue goes on. It is not run again."""
     await request.store.write(request.actor, queue.reconcile, agent_id := request.agent_id(agent), id)
     return await _item(request, agent_id, id)
 
 
 @post(f"{AGENT}/messages", opt=OWNER, status_code=202, request_max_body_size=MESSAGE_BODY_BYTES)
-async def send_message(request: Call, agent: AgentName, data: JSONBody[InboxMessage]) -> RunReference:
+async def send_message(request: ApiRequest, agent: AgentName, data: JSONBody[InboxMessage]) -> RunReference:
     """Wake an Agent with a message from another, if policy lets that one write to it."""
     wake = await request.store.write(request.actor, inbox.send, data.sender, agent, data.payload.text)
     require_not_held(request.store.db, wake)

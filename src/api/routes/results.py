@@ -9,12 +9,12 @@ from ...wire.limits import PAGE_DEFAULT
 from ...wire.results import Quota, ResultList, ResultReply, ResultSource
 from .. import streams
 from ..access import READ, WRITE
-from ..call import AgentFilter, Call, Id, Limit, Offset, TeamFilter
+from ..request import AgentFilter, ApiRequest, Id, Limit, Offset, TeamFilter
 
 
 @get("/api/results", opt=READ)
 async def list_results(
-    request: Call,
+    request: ApiRequest,
     team_id: TeamFilter = None,
     agent_id: AgentFilter = None,
     limit: Limit = PAGE_DEFAULT,
@@ -27,41 +27,41 @@ async def list_results(
 
 
 @get("/api/results/{id:str}", opt=READ)
-async def get_result(request: Call, id: Id) -> ResultReply:
+async def get_result(request: ApiRequest, id: Id) -> ResultReply:
     """A result's receipt, also once it is deleted."""
     return ResultReply(result_view.get((await request.swept()).db, id))
 
 
 @get("/api/results/{id:str}/download", opt=READ, media_type="*/*")
-async def download_result(request: Call, id: Id) -> Stream:
+async def download_result(request: ApiRequest, id: Id) -> Stream:
     """A result's bytes, checked against its receipt before the first is sent."""
     store = await request.swept()
     return streams.stored_file(request, *await store.read_in_thread(results.download, store.home, id))
 
 
 @get("/api/results/{id:str}/preview", opt=READ, media_type="*/*")
-async def preview_result(request: Call, id: Id) -> Stream:
+async def preview_result(request: ApiRequest, id: Id) -> Stream:
     """A result as plain text or as an image, if it is one."""
     store = await request.swept()
     return streams.stored_file(request, *await store.read_in_thread(previews.of_result, store.home, id))
 
 
 @get("/api/results/{id:str}/source", opt=READ)
-async def get_result_source(request: Call, id: Id) -> ResultSource:
+async def get_result_source(request: ApiRequest, id: Id) -> ResultSource:
     """The very conversation that made a result."""
     store = await request.swept()
     return await store.read_in_thread(results.source, store.home, id)
 
 
 @get("/api/quota", opt=READ)
-async def get_quota(request: Call) -> Quota:
+async def get_quota(request: ApiRequest) -> Quota:
     """How many bytes of files the home keeps, and may keep."""
     store = await request.swept()
     return quota.get(store.db, store.home.settings.quota_bytes)
 
 
 @delete("/api/results/{id:str}", opt=WRITE, status_code=200)
-async def delete_result(request: Call, id: Id) -> Deleted:
+async def delete_result(request: ApiRequest, id: Id) -> Deleted:
     """Erase a result's bytes and keep its receipt."""
     await (await request.swept()).erase(request.actor, results.delete, id)
     return Deleted()

@@ -13,8 +13,8 @@ from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAU
 from ...wire.runs import FILES_ONLY, Chat, Exit, Input, NewRun, RunReference, RunReply, RunTranscript, TurnList
 from .. import streams
 from ..access import READ, WRITE
-from ..call import AGENT, CONVERSATION, AgentName, Call, Id, Limit, Offset
 from ..openapi import replies
+from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
 
 _FRAMES = replies(200, Frame, streams.NDJSON)
 
@@ -26,7 +26,7 @@ _FRAMES = replies(200, Frame, streams.NDJSON)
     request_max_body_size=ATTACHMENT_BODY_BYTES,
     responses=_FRAMES | replies(202, RunReference),
 )
-async def chat(request: Call, agent: AgentName, data: JSONBody[Chat]) -> Stream:
+async def chat(request: ApiRequest, agent: AgentName, data: JSONBody[Chat]) -> Stream:
     """Send a message to the selection that you saw, and stream the run."""
     asked = Submission(
         "chat",
@@ -46,7 +46,7 @@ async def chat(request: Call, agent: AgentName, data: JSONBody[Chat]) -> Stream:
     request_max_body_size=MESSAGE_BODY_BYTES,
     responses=replies(200, Exit) | replies(202, RunReference),
 )
-async def start_run(request: Call, agent: AgentName, data: JSONBody[NewRun]) -> Response[RunReference]:
+async def start_run(request: ApiRequest, agent: AgentName, data: JSONBody[NewRun]) -> Response[RunReference]:
     """Run a message in a named conversation, or in a new one. The selection stays as it is."""
     asked = Submission(
         "run",
@@ -67,7 +67,7 @@ async def start_run(request: Call, agent: AgentName, data: JSONBody[NewRun]) -> 
 
 @post(f"{AGENT}/cancel", opt=WRITE, status_code=204)
 async def cancel_run(
-    request: Call, agent: AgentName, run_id: Annotated[str | None, QueryParameter(name="runId")] = None
+    request: ApiRequest, agent: AgentName, run_id: Annotated[str | None, QueryParameter(name="runId")] = None
 ) -> None:
     """Interrupt the Agent's run. With `runId`, only if it is that one."""
     await request.runner.cancel(request.agent_id(agent), run_id and run_id.lower())
@@ -75,7 +75,7 @@ async def cancel_run(
 
 @get(f"{CONVERSATION}/runs", opt=READ)
 async def list_runs(
-    request: Call, agent: AgentName, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+    request: ApiRequest, agent: AgentName, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> TurnList:
     """A conversation's runs with their messages and exits, oldest first."""
     store = request.store
@@ -83,18 +83,18 @@ async def list_runs(
 
 
 @get("/api/runs/{id:str}", opt=READ)
-async def get_run(request: Call, id: Id) -> RunReply:
+async def get_run(request: ApiRequest, id: Id) -> RunReply:
     """A run, and its exit once it has ended."""
     return await request.store.read_in_thread(runs.show, request.store.home, id)
 
 
 @get("/api/runs/{id:str}/transcript", opt=READ)
-async def get_transcript(request: Call, id: Id) -> RunTranscript:
+async def get_transcript(request: ApiRequest, id: Id) -> RunTranscript:
     """A run's own messages."""
     return await request.store.read_in_thread(runs.transcript, request.store.home, id)
 
 
 @get("/api/runs/{id:str}/stream", opt=READ, responses=_FRAMES)
-async def stream_run(request: Call, id: Id) -> Stream:
+async def stream_run(request: ApiRequest, id: Id) -> Stream:
     """A run's frames from its start, then live."""
     return streams.frames(request, await request.runner.follow(id))

@@ -7,12 +7,12 @@ from ...wire.base import Page
 from ...wire.limits import PAGE_DEFAULT, QUERY_CHARACTERS
 from ...wire.search import HitList
 from ..access import READ
-from ..call import AgentFilter, Call, Limit, Offset
+from ..request import AgentFilter, ApiRequest, Limit, Offset
 
 
 @get("/api/search", opt=READ)
 async def search(
-    request: Call,
+    request: ApiRequest,
     q: Annotated[str, QueryParameter(max_length=QUERY_CHARACTERS, description="Plain words, in any script")] = "",
     agent_id: AgentFilter = None,
     limit: Limit = PAGE_DEFAULT,

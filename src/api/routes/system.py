@@ -4,10 +4,11 @@ from typing import Annotated
 from litestar import get
 from litestar.params import PathParameter
 
-from ...services import ids, status
+from ...services import ids
+from ...services.maintenance import status
 from ...wire.system import FullId, Health, IdKind, Status
 from ..access import PUBLIC, READ, require
-from ..call import Call, Id
+from ..request import ApiRequest, Id
 
 
 @get("/api/health", opt=PUBLIC)
@@ -17,7 +18,7 @@ async def health() -> Health:
 
 
 @get("/api/ids/{kind:str}/{prefix:str}", opt=READ)
-async def complete_id(request: Call, kind: Annotated[IdKind, PathParameter()], prefix: Id) -> FullId:
+async def complete_id(request: ApiRequest, kind: Annotated[IdKind, PathParameter()], prefix: Id) -> FullId:
     """The one id that starts with these characters."""
     if kind == "token":
         require(request, "owner")
@@ -25,7 +26,7 @@ async def complete_id(request: Call, kind: Annotated[IdKind, PathParameter()], p
 
 
 @get("/api/status", opt=READ)
-async def get_status(request: Call) -> Status:
+async def get_status(request: ApiRequest) -> Status:
     """The Agents, the quota, and what waits for the owner."""
     store = await request.swept()
     return await store.read_in_thread(status.of, store.home, version("turnlog"), request.service.telegram.problem)

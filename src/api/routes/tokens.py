@@ -2,36 +2,36 @@ from litestar import Response, delete, get, post
 from litestar.params import JSONBody
 
 from ...projections import tokens
-from ...services import credentials
+from ...services.access import credentials
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.tokens import IssuedToken, Login, NewSignInLink, NewToken, Session, SignInLink, TokenList
 from .. import access
 from ..access import OWNER, PUBLIC, READ
-from ..call import Call, Id, Limit, Offset
+from ..request import ApiRequest, Id, Limit, Offset
 
 
 @post("/api/tokens", opt=OWNER)
-async def create_token(request: Call, data: JSONBody[NewToken]) -> IssuedToken:
+async def create_token(request: ApiRequest, data: JSONBody[NewToken]) -> IssuedToken:
     """Make a credential for a device. It is shown once."""
     return await request.store.write(request.actor, credentials.issue, data)
 
 
 @get("/api/tokens", opt=OWNER)
-async def list_tokens(request: Call, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> TokenList:
+async def list_tokens(request: ApiRequest, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> TokenList:
     """The devices' credentials, newest first."""
     return request.store.read(tokens.page, Page(limit, offset))
 
 
 @delete("/api/tokens/{id:str}", opt=OWNER, status_code=200)
-async def revoke_token(request: Call, id: Id) -> Deleted:
+async def revoke_token(request: ApiRequest, id: Id) -> Deleted:
     """Revoke a device's credential, and end its browser sessions and streams."""
     await request.store.write(request.actor, credentials.revoke, id)
     return Deleted()
 
 
 @post("/api/login", opt=PUBLIC, status_code=200)
-async def login(request: Call, data: JSONBody[Login]) -> Response[Session]:
+async def login(request: ApiRequest, data: JSONBody[Login]) -> Response[Session]:
     """Trade a token for a cookie with the same rights."""
     credential = access.by_token(request, data.token)
     cookie = await access.begin_session(request, credential)
@@ -39,14 +39,14 @@ async def login(request: Call, data: JSONBody[Login]) -> Response[Session]:
 
 
 @get("/api/session", opt=READ)
-async def get_session(request: Call) -> Session:
+async def get_session(request: ApiRequest) -> Session:
     """The caller's rights, and for a browser its CSRF token."""
     session = access.session_cookie(request)
     return Session(session and credentials.csrf_token(session), request.auth.rights)
 
 
 @delete("/api/session", opt=READ, status_code=200)
-async def logout(request: Call) -> Response[Deleted]:
+async def logout(request: ApiRequest) -> Response[Deleted]:
     """End the browser session that signs this request."""
     if session := access.session_cookie(request):
         await request.store.write(request.actor, credentials.end_session, session)
@@ -54,6 +54,6 @@ async def logout(request: Call) -> Response[Deleted]:
 
 
 @post("/api/sign-in-links", opt=OWNER)
-async def create_sign_in_link(request: Call, data: JSONBody[NewSignInLink]) -> SignInLink:
+async def create_sign_in_link(request: ApiRequest, data: JSONBody[NewSignInLink]) -> SignInLink:
     """A link that signs a browser in as the owner, once, within five minutes."""
     return request.service.sign_in.link(str(request.base_url), data.next)

@@ -1,56 +1,58 @@
 from litestar import delete, get, patch, post
 from litestar.params import JSONBody
 
-from ...services import triggers
+from ...services.background import triggers
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.triggers import NewTrigger, OccurrenceList, OccurrenceReply, TriggerChanges, TriggerList, TriggerReply
 from ..access import READ, WRITE
-from ..call import AGENT, AgentName, Call, Id, Limit, Offset
+from ..request import AGENT, AgentName, ApiRequest, Id, Limit, Offset
 
 TRIGGER = "/api/triggers/{id:str}"
 
 
 @post(f"{AGENT}/triggers", opt=WRITE)
-async def create_trigger(request: Call, agent: AgentName, data: JSONBody[NewTrigger]) -> TriggerReply:
+async def create_trigger(request: ApiRequest, agent: AgentName, data: JSONBody[NewTrigger]) -> TriggerReply:
     """Send an Agent a message on a schedule."""
     return TriggerReply(await request.store.write(request.actor, triggers.create, request.agent_id(agent), data))
 
 
 @get(f"{AGENT}/triggers", opt=READ)
 async def list_triggers(
-    request: Call, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+    request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> TriggerList:
     """An Agent's schedules, each with its next time and its newest occurrences."""
     return await request.store.read_in_thread(triggers.page, request.agent_id(agent), Page(limit, offset))
 
 
 @get(TRIGGER, opt=READ)
-async def get_trigger(request: Call, id: Id) -> TriggerReply:
+async def get_trigger(request: ApiRequest, id: Id) -> TriggerReply:
     """One schedule."""
     return TriggerReply(request.store.read(triggers.get, id))
 
 
 @patch(TRIGGER, opt=WRITE)
-async def update_trigger(request: Call, id: Id, data: JSONBody[TriggerChanges]) -> TriggerReply:
+async def update_trigger(request: ApiRequest, id: Id, data: JSONBody[TriggerChanges]) -> TriggerReply:
     """Change, disable or enable a schedule. Occurrences that exist stay as they are."""
     return TriggerReply(await request.store.write(request.actor, triggers.update, id, data))
 
 
 @delete(TRIGGER, opt=WRITE, status_code=200)
-async def delete_trigger(request: Call, id: Id) -> Deleted:
+async def delete_trigger(request: ApiRequest, id: Id) -> Deleted:
     """Remove a schedule, and erase its message."""
     await request.store.erase(request.actor, triggers.delete, id)
     return Deleted()
 
 
 @post(f"{TRIGGER}/run", opt=WRITE, status_code=202)
-async def run_trigger(request: Call, id: Id) -> OccurrenceReply:
+async def run_trigger(request: ApiRequest, id: Id) -> OccurrenceReply:
     """Make an extra occurrence now."""
     return OccurrenceReply(await request.store.write(request.actor, triggers.run_now, id))
 
 
 @get(f"{TRIGGER}/occurrences", opt=READ)
-async def list_occurrences(request: Call, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> OccurrenceList:
+async def list_occurrences(
+    request: ApiRequest, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+) -> OccurrenceList:
     """A schedule's occurrences, newest first."""
     return request.store.read(triggers.occurrences, id, Page(limit, offset))

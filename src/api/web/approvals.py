@@ -3,15 +3,15 @@
 from litestar import Response, get
 
 from ...projections import policies
-from ...services import approvals
+from ...services.approvals import approvals
 from ...wire.base import EVERYTHING, Page
 from ..access import READ
-from ..call import Call, Offset
+from ..request import ApiRequest, Offset
 from .frame import framing
 
 
 @get("/approvals", opt=READ)
-async def approvals_page(request: Call, offset: Offset = 0) -> Response[str]:
+async def approvals_page(request: ApiRequest, offset: Offset = 0) -> Response[str]:
     frame, store = await framing(request), request.store
     pending = await store.read_in_thread(approvals.page, "pending", None, None, EVERYTHING)
     inspectable = {team.id for team in frame.teams if policies.get(store.db, team.id).inspect_held}

@@ -7,7 +7,7 @@ from litestar import Response, get
 from ...wire.errors import NotFound
 from ...wire.media import mime_type
 from ..access import PUBLIC
-from ..call import Id
+from ..request import Id
 
 _FILES = {file.name: file.read_bytes() for file in files(__package__).joinpath("static").iterdir()}
 

@@ -14,7 +14,7 @@ from ...storage import log
 from ...storage.database import Db
 from ...wire.base import MAX_INTEGER
 from ..access import READ
-from ..call import Call
+from ..request import ApiRequest
 from .frame import framing
 
 PAGE_EVENTS = 40
@@ -23,7 +23,7 @@ Position = Annotated[int | None, QueryParameter(ge=0, le=MAX_INTEGER)]
 
 
 @get("/audit", opt=READ)
-async def audit_page(request: Call, at: Position = None, until: Position = None) -> Response[str]:
+async def audit_page(request: ApiRequest, at: Position = None, until: Position = None) -> Response[str]:
     frame, store = await framing(request), request.store
     last = min(next(position for position in (until, at, frame.position) if position is not None), frame.position)
     then = None if at is None else await asyncio.to_thread(state.at, store.home, Moment(at, is_position=True))

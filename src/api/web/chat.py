@@ -10,13 +10,14 @@ from litestar.response import Redirect
 
 from ...projections import conversations, runs, selections
 from ...runtime.models.asking import ask, require_model
-from ...services import agents, approvals
+from ...services.agents import agents
+from ...services.approvals import approvals
 from ...services.runs import queue
 from ...services.runs.runs import last_failure
 from ...wire.base import EVERYTHING, Body, Page
 from ...wire.limits import MESSAGE_BODY_BYTES
 from ..access import OWNER, READ
-from ..call import AgentName, Call, Id
+from ..request import AgentName, ApiRequest, Id
 from . import thread
 from .frame import Text, framing
 from .rendering import html, markdown, page
@@ -33,13 +34,13 @@ PROVIDERS = {
 
 
 @get("/", opt=READ)
-async def first_page(request: Call) -> Redirect:
+async def first_page(request: ApiRequest) -> Redirect:
     first = next(iter((await framing(request)).agents), None)
     return Redirect(f"/agents/{first}" if first else "/settings", status_code=303)
 
 
 @get("/agents/{agent:str}", opt=READ)
-async def chat_page(request: Call, agent: AgentName) -> Response[str]:
+async def chat_page(request: ApiRequest, agent: AgentName) -> Response[str]:
     frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
     selection = selections.get(store.db, agent_id)
     selected = selection.conversation_id
@@ -61,20 +62,22 @@ async def chat_page(request: Call, agent: AgentName) -> Response[str]:
 
 
 @get(PART + "/conversations/{id:str}", opt=READ)
-async def thread_part(request: Call, agent: AgentName, id: Id, before: Text = "", after: Text = "") -> Response[str]:
+async def thread_part(
+    request: ApiRequest, agent: AgentName, id: Id, before: Text = "", after: Text = ""
+) -> Response[str]:
     store = request.store
     found = await store.read_in_thread(thread.read, store.home, request.agent_id(agent), id, before, after)
     return page("thread.html", thread=found)
 
 
 @get(PART + "/conversations/{id:str}/count", opt=READ)
-async def count_part(request: Call, agent: AgentName, id: Id, before: Annotated[str, QueryParameter()]) -> int:
+async def count_part(request: ApiRequest, agent: AgentName, id: Id, before: Annotated[str, QueryParameter()]) -> int:
     store = request.store
     return await store.read_in_thread(thread.count_before, store.home, request.agent_id(agent), id, before)
 
 
 @get("/parts/cards/{id:str}", opt=READ)
-async def card_part(request: Call, id: Id) -> Response[str]:
+async def card_part(request: ApiRequest, id: Id) -> Response[str]:
     return page("card.html", card=request.store.read(thread.card, id))
 
 
@@ -88,7 +91,7 @@ async def markdown_part(data: JSONBody[Words]) -> Response[str]:
 
 
 @post(f"{PART}/test", opt=OWNER, status_code=200)
-async def test_model(request: Call, agent: AgentName) -> Words:
+async def test_model(request: ApiRequest, agent: AgentName) -> Words:
     found = require_model(request.store.read(agents.get, request.agent_id(agent)))
     reply = await ask(found, "This is a test of the connection.", "Answer with one short sentence.")
     return Words(f"{found.model} answered: {reply.text[:200]}")

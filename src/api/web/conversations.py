@@ -4,17 +4,17 @@ from litestar import Response, get
 
 from ...projections import conversations as conversation_view
 from ...projections import selections
-from ...services import agents
+from ...services.agents import agents
 from ...services.conversations import conversations
 from ...wire.base import Page
 from ..access import READ
-from ..call import AgentName, Call, Id, Offset
+from ..request import AgentName, ApiRequest, Id, Offset
 from . import thread
 from .frame import Text, framing
 
 
 @get("/agents/{agent:str}/conversations", opt=READ)
-async def conversations_page(request: Call, agent: AgentName, q: Text = "", offset: Offset = 0) -> Response[str]:
+async def conversations_page(request: ApiRequest, agent: AgentName, q: Text = "", offset: Offset = 0) -> Response[str]:
     frame, agent_id, search = await framing(request), request.agent_id(agent), request.service.search
     listed = request.store.read(conversations.page, agent_id, Page(offset=offset))
     return frame.show(
@@ -27,7 +27,7 @@ async def conversations_page(request: Call, agent: AgentName, q: Text = "", offs
 
 
 @get("/agents/{agent:str}/conversations/{id:str}", opt=READ)
-async def conversation_page(request: Call, agent: AgentName, id: Id, at: Text = "") -> Response[str]:
+async def conversation_page(request: ApiRequest, agent: AgentName, id: Id, at: Text = "") -> Response[str]:
     frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
     return frame.show(
         "conversation.html",

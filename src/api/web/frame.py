@@ -7,12 +7,12 @@ from litestar.params import QueryParameter
 
 from ...projections import agents, approvals, teams
 from ...projections.teams import TeamRow
-from ...services import credentials
+from ...services.access import credentials
 from ...storage import log
 from ...wire.base import EVERYTHING
 from ...wire.tokens import Rights
 from .. import access
-from ..call import Call
+from ..request import ApiRequest
 from .rendering import page
 
 Text = Annotated[str, QueryParameter(max_length=1000)]
@@ -40,7 +40,7 @@ class Frame(NamedTuple):
         return page(template, 200, frame=self, **values)
 
 
-async def framing(request: Call) -> Frame:
+async def framing(request: ApiRequest) -> Frame:
     db, session = (await request.swept()).db, access.session_cookie(request)
     return Frame(
         log.head(db)[0],

@@ -10,7 +10,7 @@ from litestar import Response, get
 
 from ...projections import quota
 from ...projections import results as result_view
-from ...services import teams
+from ...services.agents import teams
 from ...services.results import previews
 from ...storage.database import Db
 from ...storage.home import Home
@@ -18,7 +18,7 @@ from ...wire.base import Page
 from ...wire.errors import IntegrityFailed, NotFound, PreviewUnsupported, ResultDeleted
 from ...wire.results import Result
 from ..access import READ
-from ..call import AgentFilter, Call, Id, Offset
+from ..request import AgentFilter, ApiRequest, Id, Offset
 from . import thread
 from .frame import framing
 
@@ -35,7 +35,7 @@ class Preview(NamedTuple):
 
 
 @get("/teams/{id:str}/results", opt=READ)
-async def results_page(request: Call, id: Id, agent_id: AgentFilter = None, offset: Offset = 0) -> Response[str]:
+async def results_page(request: ApiRequest, id: Id, agent_id: AgentFilter = None, offset: Offset = 0) -> Response[str]:
     frame, store, producer = await framing(request), request.store, request.agent_filter(agent_id)
     return frame.show(
         "results.html",
@@ -47,7 +47,7 @@ async def results_page(request: Call, id: Id, agent_id: AgentFilter = None, offs
 
 
 @get("/results/{id:str}", opt=READ)
-async def result_page(request: Call, id: Id) -> Response[str]:
+async def result_page(request: ApiRequest, id: Id) -> Response[str]:
     frame, store = await framing(request), request.store
     result, source = result_view.get(store.db, id), None
     if result_view.run_is_kept(store.db, result.id):

@@ -3,15 +3,16 @@
 from litestar import Response, get
 
 from ...projections import sources, tokens
-from ...services import agents, notes, policies, teams, triggers
+from ...services.agents import agents, notes, policies, teams
+from ...services.background import triggers
 from ...wire.base import EVERYTHING
 from ..access import READ
-from ..call import AgentName, Call
+from ..request import AgentName, ApiRequest
 from .frame import framing
 
 
 @get("/settings", opt=READ)
-async def settings_page(request: Call) -> Response[str]:
+async def settings_page(request: ApiRequest) -> Response[str]:
     frame, store = await framing(request), request.store
     return frame.show(
         "settings.html",
@@ -22,7 +23,7 @@ async def settings_page(request: Call) -> Response[str]:
 
 
 @get("/settings/agents/{agent:str}", opt=READ)
-async def agent_settings_page(request: Call, agent: AgentName) -> Response[str]:
+async def agent_settings_page(request: ApiRequest, agent: AgentName) -> Response[str]:
     frame, db = await framing(request), request.store.db
     found = agents.get(db, request.agent_id(agent))
     return frame.show(

@@ -3,18 +3,18 @@
 from litestar import Response, get, post
 from litestar.response import Redirect
 
-from ...runtime.sign_in import own_page
-from ...services.credentials import Credential
+from ...runtime.access.sign_in import own_page
+from ...services.access.credentials import Credential
 from ...wire.errors import Unauthorized
 from .. import access
 from ..access import PUBLIC
-from ..call import Call
+from ..request import ApiRequest
 from .frame import Text
 from .rendering import page
 
 
 @get("/login", opt=PUBLIC)
-async def login_page(request: Call, code: Text = "", next: Text = "/") -> Response[str]:
+async def login_page(request: ApiRequest, code: Text = "", next: Text = "/") -> Response[str]:
     if code and request.service.sign_in.redeem(code):
         return await _signed_in(request, request.service.owner, next)
     problem = code and "This link was used or has expired. Run `turnlog open` for a new one."
@@ -22,7 +22,7 @@ async def login_page(request: Call, code: Text = "", next: Text = "/") -> Respon
 
 
 @post("/login", opt=PUBLIC)
-async def login_form(request: Call) -> Response[str]:
+async def login_form(request: ApiRequest) -> Response[str]:
     form = await request.form()
     wanted = own_page(str(form.get("next", "")))
     try:
@@ -31,5 +31,5 @@ async def login_form(request: Call) -> Response[str]:
         return page("login.html", 401, next=wanted, problem=str(error))
 
 
-async def _signed_in(request: Call, credential: Credential, wanted: str) -> Redirect:
+async def _signed_in(request: ApiRequest, credential: Credential, wanted: str) -> Redirect:
     return Redirect(own_page(wanted), status_code=303, cookies=[await access.begin_session(request, credential)])

@@ -55,7 +55,7 @@ def around(db: Db, home: Home, agent_id: str, conversation_id: str, wanted: str)
     later, before = deque[str](maxlen=PAGE_MESSAGES // 4), ""
     with suppress(ConversationUnavailable), history.opened(db, home, agent_id, conversation_id) as transcript:
         for message in filter(
-            None, (pi.shown(entry) for entry, _ in history.backwards(db, conversation_id, transcript))
+            None, (pi.as_message(entry) for entry, _ in history.backwards(db, conversation_id, transcript))
         ):
             if wanted in (message.id, message.result and message.result.result_id):
                 before = later[0] if len(later) == later.maxlen else ""

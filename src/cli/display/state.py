@@ -5,9 +5,9 @@ from itertools import islice
 
 from ...services.audit.state import Replayed
 from ...wire.limits import size_text
-from ..quota import quota_bar
 from .held import subject
 from .output import answer, say, short, table, when
+from .quota import quota_bar
 from .timeline import Timeline
 
 SHOWN_ROWS = 20

@@ -7,7 +7,7 @@ import msgspec
 
 from ...services.audit.sentences import Entry
 from ...services.audit.stories import ConversationStory, ResultStory
-from ...services.audit.turns import Call, HoldStory, RunStory
+from ...services.audit.turns import CallStory, HoldStory, RunStory
 from ...wire.limits import size_text
 from .output import console, excerpt, fields, say, short
 from .timeline import Timeline, exactly, one_line
@@ -89,7 +89,7 @@ def _run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
     }
 
 
-def _call(number: int, call: Call, delivering: str | None) -> Iterator[str]:
+def _call(number: int, call: CallStory, delivering: str | None) -> Iterator[str]:
     mark = "  ← this file" if call.id == delivering else f"  → result {short(call.result_id)}" if call.result_id else ""
     yield f"{number}. {one_line(call.name)}{mark}"
     arguments = msgspec.json.decode(call.arguments)

@@ -3,7 +3,7 @@
 import asyncio
 
 from ...wire.agents import NO_MODEL, Agent
-from ..importing import imported, loading
+from ..extras import imported, loading
 from .model import Model
 from .none import NoModel
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ...storage import pi
 from ...storage.pi import Block, PiMessage
 from ...wire.agents import NO_MODEL
-from ..call_ids import unique_call_id
+from ..tools.call_ids import unique_call_id
 from .model import Prompt
 
 # A command's tool, the pattern of its arguments, and how to use it.

@@ -21,9 +21,9 @@ from ...storage import pi
 from ...storage.pi import Block, PiMessage
 from ...wire.json_shape import is_too_deep
 from ...wire.media import image_type
-from ..call_ids import plain, unique_call_id, with_usable_ids
 from ..failure import RunFailed
 from ..text import cut_end, well_formed, without_secrets
+from ..tools.call_ids import plain, unique_call_id, with_usable_ids
 from .model import Prompt
 
 OLLAMA_URL = "http://localhost:11434/v1"

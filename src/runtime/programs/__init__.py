@@ -1,1 +1,1 @@
-"""Agents that are programs of their owner's."""
+"""Starting the owner's programs, and the socket through which they deliver files."""

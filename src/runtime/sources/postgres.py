@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ...storage.home import Home
 from ...wire.limits import MIB
 from ...wire.sources import Source
-from ..importing import missing
+from ..extras import missing
 from .query import READ_ONLY, Answer, Brake, Row, SourceError
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from aiogram.exceptions import TelegramRetryAfter
 from aiogram.methods import GetUpdates
 from aiogram.utils.token import TokenValidationError
 
-from ..sending import keep_sending
+from ..background.sending import keep_sending
 from . import incoming, outgoing
 from .channel import Telegram
 from .errors import FAILURES, explained

@@ -5,8 +5,8 @@ import asyncio
 from ...services.store import Store
 from ...wire.errors import TelegramUnconfigured
 from ...wire.pairings import PairingCode
-from ..codes import OneTimeCodes
-from ..importing import imported, missing
+from ..access.codes import OneTimeCodes
+from ..extras import imported, missing
 
 PAIRING_SECONDS = 10 * 60
 

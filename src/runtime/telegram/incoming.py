@@ -13,9 +13,10 @@ from ...events.telegram import UpdateHandled, UpdateReceived, chat_actor
 from ...projections import approvals as approval_view
 from ...projections import telegram as chat_view
 from ...projections.telegram import OpenUpdate
-from ...services import approvals, sweep
-from ...services import telegram as chats
-from ...services.telegram import Content, Media
+from ...services.approvals import approvals
+from ...services.background import telegram as chats
+from ...services.background.telegram import Content, Media
+from ...services.lifecycle import sweep
 from ...wire.errors import NotFound, StorageUnavailable, TooLarge, TurnlogError
 from ...wire.limits import FILE_NAME_BYTES, MIB
 from ...wire.media import mime_type

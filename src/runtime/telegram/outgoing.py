@@ -11,9 +11,9 @@ from aiogram.methods import SendDocument, SendMessage, TelegramMethod
 from aiogram.types import BufferedInputFile, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions
 
 from ...events.send import Send
-from ...services import notices
+from ...services.background import notices
 from ...services.results import results
-from ..sending import SendError
+from ..background.sending import SendError
 from .channel import Telegram
 from .errors import FAILURES, explained
 

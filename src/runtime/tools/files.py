@@ -9,13 +9,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...events.base import agent_actor
-from ...services import sweep
+from ...services.lifecycle import sweep
 from ...services.results import publishing
 from ...services.results.publishing import Captured
 from ...storage.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
 from ..text import well_formed
-from .tool import Call, Output, ToolError, tool
+from .tool import Output, ToolError, ToolUse, tool
 
 LISTED_FILES = 500
 
@@ -35,7 +35,7 @@ class NewFile(File):
 
 
 @tool(Folder)
-async def list_files(call: Call, folder: Folder) -> Output:
+async def list_files(call: ToolUse, folder: Folder) -> Output:
     """List the files in the workspace, or in one of its folders."""
     lines = await asyncio.to_thread(call.workspace.listing, folder.path, LISTED_FILES)
     if len(lines) == LISTED_FILES:
@@ -44,7 +44,7 @@ async def list_files(call: Call, folder: Folder) -> Output:
 
 
 @tool(File)
-async def read_file(call: Call, file: File) -> Output:
+async def read_file(call: ToolUse, file: File) -> Output:
     """Read a UTF-8 text file from the workspace."""
     most = TOOL_RESULT_BYTES + 8  # over the limit, so that a longer file is marked as cut
     data = await asyncio.to_thread(call.workspace.read, file.path, most)
@@ -55,7 +55,7 @@ async def read_file(call: Call, file: File) -> Output:
 
 
 @tool(NewFile)
-async def write_file(call: Call, file: NewFile) -> Output:
+async def write_file(call: ToolUse, file: NewFile) -> Output:
     """Write a text file in the workspace, replacing any file at that path."""
     data = file.content.encode()
     await asyncio.to_thread(call.workspace.write, file.path, data)
@@ -63,7 +63,7 @@ async def write_file(call: Call, file: NewFile) -> Output:
 
 
 @tool(File)
-async def deliver_file(call: Call, file: File) -> Output:
+async def deliver_file(call: ToolUse, file: File) -> Output:
     """Hand a finished file from the workspace to the user. A copy is saved, which later edits do not change."""
     captured = await asyncio.to_thread(_capture, call.workspace, file.path)
     await sweep.if_due(call.store)

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ...wire.agents import McpServer
-from ..call_ids import plain
-from ..environment import child_environment
+from ..extras import imported, missing
 from ..failure import RunFailed
-from ..importing import imported, missing
+from ..programs.environment import child_environment
 from ..text import SHORTEST_SECRET, cut_middle, without_secrets
-from .tool import Call, Output, Tool, ToolError
+from .call_ids import plain
+from .tool import Output, Tool, ToolError, ToolUse
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -86,7 +86,7 @@ class _Connection:
         raise RunFailed(self._safe_error(reason))
 
     def tool(self, name: str, listed: "types.Tool") -> Tool:
-        async def run(_: Call, arguments: dict[str, Any]) -> Output:
+        async def run(_: ToolUse, arguments: dict[str, Any]) -> Output:
             try:
                 result = await self._client.call_tool(listed.name, arguments)
             except Exception as error:

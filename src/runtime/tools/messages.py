@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ...events.base import agent_actor
 from ...services.runs import inbox
-from .tool import Call, Output, Tool, tool
+from .tool import Output, Tool, ToolUse, tool
 
 
 class Letter(Struct):
@@ -15,7 +15,7 @@ class Letter(Struct):
 
 
 @tool(Letter)
-async def send_message(call: Call, letter: Letter) -> Output:
+async def send_message(call: ToolUse, letter: Letter) -> Output:
     """Send a message to another Agent of your Team, which reads it in a run of its own. No reply comes back here."""
     sender = call.run.agent_id
     wake = await call.store.write(agent_actor(sender), inbox.send, sender, letter.agent, letter.text, call.run.id)

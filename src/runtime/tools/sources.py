@@ -8,13 +8,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...events.base import agent_actor
-from ...services import jobs
+from ...services.background import jobs
 from ...wire.limits import KIB, size_text
 from ...wire.sources import Source
 from ..sources.query import Consumer, Row, SourceError, readable
 from ..sources.reading import DATABASES, read
 from ..text import cut_end, size
-from .tool import Call, Output, Tool, ToolError, tool
+from .tool import Output, Tool, ToolError, ToolUse, tool
 
 QUERY_ROWS = 100
 QUERY_BYTES = 16 * KIB
@@ -51,7 +51,7 @@ def source_tools(sources: Sequence[Source]) -> list[Tool]:
         return found[choice.source_id.casefold()]
 
     @tool(Choice)
-    async def describe_source(call: Call, choice: Choice) -> Output:
+    async def describe_source(call: ToolUse, choice: Choice) -> Output:
         """List the tables and views of a data source, with their columns."""
         source = chosen(choice)
         database = DATABASES[source.kind]
@@ -59,12 +59,12 @@ def source_tools(sources: Sequence[Source]) -> list[Tool]:
         return Output(f"{source.name} ({database.dialect})\n{tables or 'There are no tables here.'}")
 
     @tool(Query)
-    async def query_source(call: Call, query: Query) -> Output:
+    async def query_source(call: ToolUse, query: Query) -> Output:
         """Run a read-only SQL query on a data source. Gives the column names, then each row, as JSON arrays."""
         return Output(await _ask(call, chosen(query), query.sql, _table))
 
     @tool(Export)
-    async def start_export(call: Call, export: Export) -> Output:
+    async def start_export(call: ToolUse, export: Export) -> Output:
         """Write a query's whole result to a CSV file, in the background. A later turn tells you when it is done."""
         call.workspace.check(export.path)
         job = (call.run.id, chosen(export).id, export.sql, export.path)
@@ -79,7 +79,7 @@ def source_tools(sources: Sequence[Source]) -> list[Tool]:
     ]
 
 
-async def _ask(call: Call, source: Source, sql: str, consume: Consumer[str]) -> str:
+async def _ask(call: ToolUse, source: Source, sql: str, consume: Consumer[str]) -> str:
     try:
         return await read(source, call.store.home, sql, QUERY_SECONDS, consume)
     except SourceError as error:

@@ -23,7 +23,7 @@ class ToolError(Exception):
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolUse:
     """What one call may reach."""
 
     id: str
@@ -43,14 +43,14 @@ class Tool:
     name: str
     description: str
     schema: dict[str, Any]
-    run: Callable[[Call, dict[str, Any]], Awaitable[Output]]
+    run: Callable[[ToolUse, dict[str, Any]], Awaitable[Output]]
 
 
-def tool(arguments: type[A]) -> Callable[[Callable[[Call, A], Awaitable[Output]]], Tool]:
+def tool(arguments: type[A]) -> Callable[[Callable[[ToolUse, A], Awaitable[Output]]], Tool]:
     """Make a tool of a function. The model sees its name, its docstring and the schema of `arguments`."""
 
-    def declare(function: Callable[[Call, A], Awaitable[Output]]) -> Tool:
-        async def run(call: Call, given: dict[str, Any]) -> Output:
+    def declare(function: Callable[[ToolUse, A], Awaitable[Output]]) -> Tool:
+        async def run(call: ToolUse, given: dict[str, Any]) -> Output:
             try:
                 checked = msgspec.convert(given, arguments)
             except msgspec.ValidationError as error:
@@ -64,7 +64,7 @@ def tool(arguments: type[A]) -> Callable[[Callable[[Call, A], Awaitable[Output]]
     return declare
 
 
-async def answer(tools: Mapping[str, Tool], call: Call, asked: pi.Block) -> pi.PiMessage:
+async def answer(tools: Mapping[str, Tool], call: ToolUse, asked: pi.Block) -> pi.PiMessage:
     """Run a call and give its result message. Only the tools that were offered can be reached."""
     try:
         if asked.name is None or asked.name not in tools:

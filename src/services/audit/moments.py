@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...storage import log
 from ...storage.database import Db
 from ...wire.errors import InvalidRequest
-from ..maintenance.snapshot import EVENTS_AT_ONCE, Progress, counted
+from ..progress import EVENTS_AT_ONCE, Progress, counted
 from .reading import read
 
 FORMS = (

@@ -9,7 +9,7 @@ from ...storage.database import Db
 from ...storage.log import Record
 from ...wire.base import SHORT_ID_CHARACTERS
 from ...wire.events import LoggedEvent
-from ..events import shown
+from .events import as_logged_event
 
 UNREADABLE = "unreadable"
 REMEMBERED_STREAMS = 2048
@@ -18,7 +18,7 @@ REMEMBERED_STREAMS = 2048
 def read(record: Record) -> LoggedEvent:
     """A damaged event gets a stand-in, so that the rest of the log can still be audited."""
     try:
-        return shown(record)
+        return as_logged_event(record)
     except ValueError:
         return LoggedEvent(record.position, record.stream, record.version, UNREADABLE, 0, "unknown", {}, record.hash)
 

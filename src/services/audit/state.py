@@ -12,8 +12,10 @@ from ...wire.approvals import Approval
 from ...wire.base import EVERYTHING, Wire
 from ...wire.conversations import Conversation, Selection
 from ...wire.results import Quota, Result
-from .. import agents, approvals
-from ..maintenance.snapshot import Progress, quietly, replay, snapshot
+from ..agents import agents
+from ..approvals import approvals
+from ..maintenance.snapshot import replay, snapshot
+from ..progress import Progress, quietly
 from .moments import Moment, position_at
 from .reading import Facts, read
 from .sentences import Entry, entry

@@ -20,7 +20,7 @@ from .reading import Facts
 from .sentences import Entry, entry
 
 
-class Call(ToolCall, frozen=True):
+class CallStory(ToolCall, frozen=True):
     error: str | None
     result_id: str | None
 
@@ -46,7 +46,7 @@ class RunStory(Wire, frozen=True):
     status: str
     reason: str | None
     message: str | None
-    tool_calls: list[Call]
+    tool_calls: list[CallStory]
     reply: str | None
     unavailable: str | None
     approval: HoldStory | None
@@ -122,11 +122,11 @@ def _messages(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[lis
             os.close(descriptor)
     except ConversationUnavailable as error:
         return [], f"The transcript {error.details['cause']}. Run `turnlog verify`."
-    return list(filter(None, map(pi.shown, entries))), None
+    return list(filter(None, map(pi.as_message, entries))), None
 
 
-def _call(call: ToolCall, answer: Message | None) -> Call:
+def _call(call: ToolCall, answer: Message | None) -> CallStory:
     error = "The call has no result." if answer is None else answer.content if answer.is_error else None
-    return Call(
+    return CallStory(
         call.id, call.name, call.arguments, error, answer.result.result_id if answer and answer.result else None
     )

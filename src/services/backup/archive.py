@@ -22,7 +22,7 @@ from ...storage.workspace import is_too_long
 from ...wire.checks import Backup
 from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable, TooLarge
 from ...wire.limits import MIB, PATH_BYTES, size_text
-from ..maintenance.snapshot import Progress
+from ..progress import Progress
 
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"

@@ -17,7 +17,8 @@ from ...wire.errors import Damaged, InvalidRequest
 from ...wire.limits import MIB, PATH_BYTES, size_text
 from ...wire.new_file import new_file
 from ..maintenance import contents, log_export
-from ..maintenance.snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay, snapshot
+from ..maintenance.snapshot import replay, snapshot
+from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from ..store import wall_clock
 from .archive import EVENTS, Manifest, Packer, packing
 

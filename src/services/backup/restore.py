@@ -21,11 +21,12 @@ from ...wire.checks import Backup, Damage, LogHead, Restored
 from ...wire.errors import Damaged, HomeUnusable
 from ...wire.limits import RESULT_BYTES
 from ...wire.teams import SLUG
+from ..lifecycle import disarming
 from ..maintenance import contents, log_export
-from ..maintenance.snapshot import EVENTS_AT_ONCE, Progress, counted, quietly, replay
+from ..maintenance.snapshot import replay
 from ..maintenance.verify import content_damage
+from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from ..store import create_tables, wall_clock
-from . import disarming
 from .archive import EVENTS, MANIFEST, Manifest, unpack
 
 _ALTERED = "The archive was altered; use another copy."

@@ -1,1 +1,1 @@
-"""Making, reading, editing, erasing, importing and exporting conversations."""
+"""Making, reading, editing, importing and exporting conversations."""

@@ -13,7 +13,7 @@ from ...storage.transcript import span_of
 from ...wire.base import Page
 from ...wire.conversations import Conversation, ConversationAndSelection, ConversationList, NewConversation, Rename
 from ...wire.errors import ConversationRequired
-from .. import sources
+from ..agents import sources
 
 
 def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAndSelection:

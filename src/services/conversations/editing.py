@@ -15,7 +15,7 @@ from . import history
 
 def count(db: Db, home: Home, agent_id: str, conversation_id: str) -> int:
     with history.opened(db, home, agent_id, conversation_id) as transcript:
-        return sum(pi.shown(entry) is not None for entry, _ in history.backwards(db, conversation_id, transcript))
+        return sum(pi.as_message(entry) is not None for entry, _ in history.backwards(db, conversation_id, transcript))
 
 
 def cut_point(db: Db, home: Home, agent_id: str, conversation_id: str, drop: int) -> tuple[str | None, int | None]:
@@ -25,7 +25,7 @@ def cut_point(db: Db, home: Home, agent_id: str, conversation_id: str, drop: int
     leaf = None
     with history.opened(db, home, agent_id, conversation_id) as transcript:
         for entry, span in history.backwards(db, conversation_id, transcript):
-            if leaf is None and pi.shown(entry) and (drop := drop - 1) < 0:
+            if leaf is None and pi.as_message(entry) and (drop := drop - 1) < 0:
                 leaf = entry.id
             if leaf and span and entry.type == "compaction":
                 return leaf, span.start

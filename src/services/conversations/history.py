@@ -67,7 +67,7 @@ def messages(
             entries = dropwhile(lambda entry: entry.id != before, entries)
             if next(entries, None) is None:
                 raise NotFound(f"This conversation has no message {before!r}. Read it again from its end.")
-        return list(islice(filter(None, map(pi.shown, entries)), limit))[::-1]
+        return list(islice(filter(None, map(pi.as_message, entries)), limit))[::-1]
 
 
 def show(db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None, before: str | None) -> History:

@@ -29,7 +29,9 @@ EXPORT_TYPES = {
 }
 
 
-async def bring_in(store: Store, actor: str, agent_id: str, name: str, body: AsyncIterator[bytes]) -> Conversation:
+async def import_session(
+    store: Store, actor: str, agent_id: str, name: str, body: AsyncIterator[bytes]
+) -> Conversation:
     """The conversation is not selected. The same file again gives the same one."""
     given, converted = file_steps.staging_path(store.home), file_steps.staging_path(store.home)
     adopting = None
@@ -53,7 +55,7 @@ async def bring_in(store: Store, actor: str, agent_id: str, name: str, body: Asy
             converted.unlink(missing_ok=True)
 
 
-def write_out(db: Db, home: Home, agent_id: str, conversation_id: str, format: ExportFormat) -> IO[bytes]:
+def export(db: Db, home: Home, agent_id: str, conversation_id: str, format: ExportFormat) -> IO[bytes]:
     conversations.get(db, agent_id, conversation_id)
     return disk.spooled(home.staging, _pieces(db, home, agent_id, conversation_id, format))
 

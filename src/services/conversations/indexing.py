@@ -15,7 +15,7 @@ from ...storage.home import Home
 from ...storage.log import DECODERS, EventLog
 from ...storage.search_index import Document
 from ...wire.errors import ConversationUnavailable, NotFound
-from ..maintenance.snapshot import Progress
+from ..progress import Progress
 from . import history
 
 MOVED_BY = (ConversationEvent, RunSettled, AgentDeleted)
@@ -79,7 +79,7 @@ def _index(db: Db, home: Home, index: Db, agent_id: str, conversation_id: str, w
         for entry, span in history.backwards(db, conversation_id, transcript):
             if span and span.start < end:
                 break
-            message = pi.shown(entry) if span else None  # a run in progress is indexed when it ends
+            message = pi.as_message(entry) if span else None  # a run in progress is indexed when it ends
             if message and message.content and message.role in ("user", "assistant"):
                 search_index.add(
                     index, Document(agent_id, conversation_id, message.id, message.role, message.at, message.content)

@@ -1,37 +1,15 @@
 """Reading a home directly, as it stood at one moment, whether or not its daemon runs."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
-from typing import TypeVar
 
 from ...projections import projector
 from ...storage import chain, erasure_lock, log
 from ...storage.database import Db, as_refusal, connect, is_corrupt, table_names, transaction
 from ...storage.home import Home
 from ...wire.errors import Damaged, HomeUnusable
-
-T = TypeVar("T")
-
-# Told the name of a stage, how much of it is done, and its total.
-Progress = Callable[[str, int, int], None]
-
-
-def quietly(stage: str, done: int, total: int) -> None:
-    """A `Progress` for when nobody watches."""
-
-
-EVENTS_AT_ONCE = 2000
-
-
-def counted(things: Iterable[T], progress: Progress, stage: str, total: int, every: int = 1) -> Iterator[T]:
-    done, rest = 0, iter(things)
-    while bunch := list(islice(rest, every)):
-        progress(stage, done, total)
-        yield from bunch
-        done += len(bunch)
-    progress(stage, total, total)
+from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 
 
 @contextmanager

@@ -12,9 +12,10 @@ from ...storage.home import Home
 from ...wire.checks import Damage, LogHead, Report
 from ...wire.errors import ConversationUnavailable, Damaged
 from ..conversations import history, indexing
+from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from . import contents
 from .contents import RESTORE
-from .snapshot import EVENTS_AT_ONCE, Progress, connected, counted, quietly, replay, snapshot
+from .snapshot import connected, replay, snapshot
 
 REBUILD = "Run `turnlog rebuild`."
 SHOWN_PER_KIND = 20

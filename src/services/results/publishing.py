@@ -13,7 +13,8 @@ from ...storage.transaction import Transaction
 from ...wire.errors import AgentIdle
 from ...wire.media import mime_type
 from ...wire.results import Result
-from .. import outbox, policies
+from ..agents import policies
+from ..outbox import outbox
 
 
 class Captured(Value, frozen=True):

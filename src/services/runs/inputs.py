@@ -18,7 +18,7 @@ from ...wire.agents import PROGRAM, answerer
 from ...wire.conversations import Selection
 from ...wire.errors import CommunicationPending, RunRequestConflict
 from ...wire.runs import Attachment, Input, Origin, Scope
-from .. import policies, setups, sources
+from ..agents import policies, setups, sources
 from ..conversations import history
 from ..conversations.conversations import begin, selected_or_first
 

@@ -15,13 +15,13 @@ from .runs import show
 
 
 def get(db: Db, home: Home, agent_id: str, run_id: str) -> QueueItem:
-    return _shown(db, home, _own(db, agent_id, run_id))
+    return _as_item(db, home, _own(db, agent_id, run_id))
 
 
 def page(db: Db, home: Home, agent_id: str, page: Page) -> QueueItemList:
     """The queued messages that are pending, running or uncertain."""
     found = [run for run in runs.open_of(db, agent_id) if run.origin in QUEUED][::-1]
-    return QueueItemList(len(found), page.limit, page.offset, [_shown(db, home, run) for run in page.of(found)])
+    return QueueItemList(len(found), page.limit, page.offset, [_as_item(db, home, run) for run in page.of(found)])
 
 
 def cancel(tx: Transaction, agent_id: str, run_id: str) -> None:
@@ -37,7 +37,7 @@ def cancel(tx: Transaction, agent_id: str, run_id: str) -> None:
         )
 
 
-def doubt(tx: Transaction, run: RunState) -> None:
+def mark_uncertain(tx: Transaction, run: RunState) -> None:
     """A queued message may have had its effect, or part of it. What was queued after it may count on that."""
     if run.origin in QUEUED:
         tx.emit([RunUncertain(run.id, run.agent_id, run.conversation_id)])
@@ -58,7 +58,7 @@ def _own(db: Db, agent_id: str, run_id: str) -> RunState:
     raise NotFound(f"This Agent has no item {run_id!r}. See `turnlog queue list AGENT`.")
 
 
-def _shown(db: Db, home: Home, run: RunState) -> QueueItem:
+def _as_item(db: Db, home: Home, run: RunState) -> QueueItem:
     message = inputs.stored_message(db, run) or show(db, home, run.id).run.message
     status: QueueItemStatus = "uncertain" if run.uncertain else "pending" if run.status == "waiting" else run.status
     return QueueItem(run.id, run.id, run.conversation_id, run.origin, message, status, run.created_at)

@@ -21,7 +21,7 @@ def show(db: Db, home: Home, run_id: str) -> RunReply:
     run, messages = runs.get(db, run_id), []
     with suppress(ConversationUnavailable):
         messages = transcript(db, home, run_id).messages
-    return RunReply(_shown(db, run, messages), exit_of(db, run, final_text(messages)))
+    return RunReply(_as_run(db, run, messages), exit_of(db, run, final_text(messages)))
 
 
 def transcript(db: Db, home: Home, run_id: str) -> RunTranscript:
@@ -64,11 +64,11 @@ def _own_part(db: Db, file: Transcript, run: RunState) -> RunTranscript:
         entries = file.entries(spans.starting_at(db, run.conversation_id, run.span_start))
     elif run.status == "running":
         entries = file.uncommitted()
-    messages = list(filter(None, map(pi.shown, entries)))
-    return RunTranscript(_shown(db, run, messages), messages)
+    messages = list(filter(None, map(pi.as_message, entries)))
+    return RunTranscript(_as_run(db, run, messages), messages)
 
 
-def _shown(db: Db, run: RunState, messages: list[Message]) -> Run:
+def _as_run(db: Db, run: RunState, messages: list[Message]) -> Run:
     message = messages[0].content if messages else stored_message(db, run)
     return Run(
         run.id,

@@ -6,7 +6,7 @@ from ...projections import runs
 from ...storage import texts
 from ...storage.transaction import Transaction
 from ...wire.runs import ExitKind, Usage
-from .. import outbox
+from ..outbox import outbox
 from ..results.publishing import reclaim
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import turnlog
 from tests.release.contracts import client, commands, openapi, outputs, terms
-from turnlog.cli.commands import app
 from turnlog.cli.exits import ExitCode
+from turnlog.cli.table import app
 from turnlog.services.audit.sentences import Entry
 from turnlog.services.audit.state import State
 from turnlog.services.audit.stories import Explanation

@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.daemon import TURNLOG, A, Api, eventually
-from turnlog.cli.commands import dispatch
+from turnlog.cli.table import dispatch
 from turnlog.events.catalog import EVENTS
 from turnlog.services.audit import moments, timeline
 from turnlog.services.audit.reading import Facts

@@ -1,0 +1,1 @@
+"""Talking to an Agent from a terminal."""

@@ -1,0 +1,70 @@
+"""Sending one chat message, for one-shot and interactive chat alike."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+from ...client.agent import AgentClient
+from ...client.home import Client
+from ...wire.errors import CommunicationPending, TooLarge, TurnlogError
+from ...wire.frames import Frame, Started
+from ...wire.limits import ATTACHMENT_BYTES, size_text
+from ...wire.media import mime_type
+from ...wire.runs import Attachment
+from ..display.held import print_held_input
+from ..display.messages import print_run
+from ..exits import ExitCode
+
+
+def read_attachment(path: Path) -> Attachment:
+    with path.open("rb") as file:
+        data = file.read(ATTACHMENT_BYTES + 1)
+    if len(data) > ATTACHMENT_BYTES:
+        raise TooLarge(f"{path} is over {size_text(ATTACHMENT_BYTES)}. Put larger files in the Team's workspace.")
+    name = path.name.encode(errors="surrogateescape").decode(errors="replace")
+    return Attachment(name, mime_type(name), data)
+
+
+class Sending:
+    """Prints a chat's run. Ctrl-C cancels the run, and a second one stops waiting for it to end."""
+
+    def __init__(self, client: Client, agent: AgentClient, stream: AsyncIterator[Frame]) -> None:
+        self.started: Started | None = None
+        self.held_in: str | None = None  # the conversation in which the message waits for approval
+        self._client, self._agent, self._stream = client, agent, stream
+        self._accepted = asyncio.Event()
+        self._cancelling: asyncio.Task[None] | None = None
+
+    async def show(self, json: bool = False) -> ExitCode:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        loop.add_signal_handler(signal.SIGINT, self._interrupt, task)
+        try:
+            return await print_run(self._client, self._frames(), json)
+        except CommunicationPending as pending:
+            self.held_in = pending.details["conversationId"]
+            print_held_input(pending, json)
+            return ExitCode.DONE
+        finally:
+            loop.remove_signal_handler(signal.SIGINT)
+            if self._cancelling:
+                self._cancelling.cancel()
+
+    async def _frames(self) -> AsyncIterator[Frame]:
+        async for frame in self._stream:
+            if isinstance(frame, Started):
+                self.started = frame
+                self._accepted.set()
+            yield frame
+
+    def _interrupt(self, showing: asyncio.Task[object] | None) -> None:
+        if not self._cancelling:
+            self._cancelling = asyncio.create_task(self._cancel())
+        elif showing:
+            showing.cancel()
+
+    async def _cancel(self) -> None:
+        await self._accepted.wait()  # until then, the Agent's run may be someone else's
+        with suppress(TurnlogError):  # the stream tells how the run ended
+            await self._agent.cancel(self.started.run_id if self.started else None)

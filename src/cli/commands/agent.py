@@ -1,0 +1,173 @@
+"""`turnlog agent`."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+import msgspec
+from cyclopts import App, Parameter
+
+from ...client.home import Client
+from ...client.http import without_none
+from ...wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin, answerer
+from ...wire.limits import PAGE_MAX
+from ..arguments import FREE_TEXT, AgentName, Connected, Json, Limit, Offset, Yes
+from ..display.output import answer, fields, page_footer, table, when
+from ..exits import UsageError
+from ..stdin import confirm, text_or_stdin
+
+app = App(name="agent")
+
+Model = Annotated[str | None, Parameter(help="PROVIDER:NAME, such as ollama:llama3.2, or none.")]
+Instructions = Annotated[str | None, FREE_TEXT, Parameter(help="What the model is told. - reads it from stdin.")]
+
+
+@Parameter(name="*", group="Limits")
+@dataclass(frozen=True)
+class LimitFlags:
+    steps: Annotated[int | None, Parameter(help="Model steps in one run.")] = None
+    seconds: Annotated[int | None, Parameter(help="Time for one run.")] = None
+    context_runs: Annotated[int | None, Parameter(help="Earlier runs that the model sees.")] = None
+    context_messages: Annotated[int | None, Parameter(help="Earlier messages that the model sees.")] = None
+    context_bytes: Annotated[int | None, Parameter(help="Bytes of them that the model sees.")] = None
+
+    def changes(self) -> LimitChanges | None:
+        given = without_none(**asdict(self))
+        return LimitChanges(**given) if given else None
+
+
+@Parameter(name="*", group="Programs")
+@dataclass(frozen=True)
+class ProgramFlags:
+    command: Annotated[
+        str | None, Parameter(help="A command line to run for each turn, in place of a model. '' removes it.")
+    ] = None
+    stdin: Annotated[Stdin | None, Parameter(help="With prompt, it also gets the instructions and context.")] = None
+    env: Annotated[list[str] | None, Parameter(help="A variable of the daemon's that it gets. Repeat for more.")] = None
+    mcp_servers: Annotated[
+        str | None, Parameter(help='As JSON: [{"name": "x", "command": ["program"], "env": ["KEY"]}], or with "url".')
+    ] = None
+
+    def changes(self) -> dict[str, Any]:
+        given = without_none(stdin=self.stdin, env=self.env and [name for name in self.env if name])
+        try:
+            if self.command is not None:
+                given["command"] = shlex.split(self.command) or None
+            if self.mcp_servers is not None:
+                given["mcp_servers"] = msgspec.json.decode(self.mcp_servers, type=list[McpServer])
+        except ValueError as error:
+            raise UsageError(f"--command or --mcp-servers cannot be read: {error}.") from None
+        return given
+
+
+NO_LIMITS_GIVEN = LimitFlags()
+NO_PROGRAMS_GIVEN = ProgramFlags()
+
+
+@app.command(name="list")
+async def list_agents(
+    *,
+    team: Annotated[str | None, Parameter(help="Only this Team's.")] = None,
+    limit: Limit = None,
+    offset: Offset = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """List Agents, newest first."""
+    page = await client.agents(team_id=team, limit=limit, offset=offset)
+    headers = ("Agent", "Team", "Model")
+    rows = ((agent.name, agent.team_id, answerer(agent.model, agent.command)) for agent in page.agents)
+    answer(page, json, table(headers, rows, wrap=headers), page_footer(page, "Agents"))
+
+
+@app.command
+async def create(
+    name: Annotated[str, Parameter(help="A name that no other Agent has.")],
+    /,
+    *,
+    team: Annotated[str, Parameter(help="The Team that it joins.")] = "home",
+    model: Model = None,
+    instructions: Instructions = None,
+    limits: LimitFlags = NO_LIMITS_GIVEN,
+    programs: ProgramFlags = NO_PROGRAMS_GIVEN,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Create an Agent."""
+    text = instructions and text_or_stdin(instructions)
+    _show(
+        await client.create_agent(
+            name, team, model=model, instructions=text, limits=limits.changes(), **programs.changes()
+        ),
+        json,
+    )
+
+
+@app.command
+async def show(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:
+    """Show an Agent's model, instructions and limits."""
+    _show(await client.agent(agent).get(), json)
+
+
+@app.command
+async def edit(
+    agent: AgentName,
+    /,
+    *,
+    name: Annotated[str | None, Parameter(help="A new name.")] = None,
+    team: Annotated[str | None, Parameter(help="Move it to this Team, where its policy starts as allow.")] = None,
+    model: Model = None,
+    instructions: Instructions = None,
+    limits: LimitFlags = NO_LIMITS_GIVEN,
+    programs: ProgramFlags = NO_PROGRAMS_GIVEN,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Change an Agent. What you leave out stays as it is."""
+    text = instructions and text_or_stdin(instructions)
+    changes = without_none(name=name, team_id=team, model=model, instructions=text, limits=limits.changes())
+    changes |= programs.changes()
+    if not changes:
+        raise UsageError("Say what to change: --model, --name, --team, --instructions, --command or a limit.")
+    _show(await client.agent(agent).update(**changes), json)
+
+
+@app.command
+async def rm(agent: AgentName, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Delete an Agent and its conversations. Its results stay."""
+    found = await client.agent(agent).get()
+    confirm(f"Delete Agent {found.name} and all its conversations?", yes)
+    answer(await client.agent(found.id).delete(), json, f"Deleted Agent {found.name}.")
+
+
+async def every_agent(client: Client, team: str | None = None) -> list[Agent]:
+    agents: list[Agent] = []
+    while True:
+        page = await client.agents(team_id=team, limit=PAGE_MAX, offset=len(agents))
+        agents += page.agents
+        if not page.agents or len(agents) >= page.total:
+            return agents
+
+
+async def agent_names(client: Client) -> Callable[[str], str]:
+    names = {agent.id: agent.name for agent in await every_agent(client)}
+    return lambda agent_id: names.get(agent_id, "(deleted)")
+
+
+def _show(agent: Agent, json: bool) -> None:
+    limits = agent.limits
+    values = {
+        "Agent": agent.name,
+        "Id": agent.id,
+        "Team": agent.team_id,
+        "Model": answerer(agent.model, agent.command),
+        "Command": agent.command and f"{shlex.join(agent.command)} (stdin: {agent.stdin})",
+        "Variables": " ".join(agent.env),
+        "MCP servers": ", ".join(server.name for server in agent.mcp_servers),
+        "Run limit": f"{limits.steps} steps, {limits.seconds} seconds",
+        "Context": f"{limits.context_runs} runs, {limits.context_messages} messages, {limits.context_bytes} bytes",
+        "Created": when(agent.created_at),
+        "Instructions": agent.instructions,
+    }
+    answer(AgentReply(agent), json, fields(values))

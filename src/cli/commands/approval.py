@@ -1,0 +1,115 @@
+"""`turnlog approval`."""
+
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+from rich.table import Table
+
+from ...client.home import Client
+from ...wire.approvals import Approval, ApprovalReply, ApprovalStatus
+from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, full_id, require_known
+from ..display.held import subject
+from ..display.output import answer, fields, note, page_footer, short, table, when
+from ..display.preview import print_preview
+from ..display.shell import command
+from .agent import agent_names
+
+app = App(name="approval")
+
+Reason = Annotated[str | None, FREE_TEXT, Parameter(help="Kept with the decision.")]
+
+
+@app.command(name="list")
+async def list_approvals(
+    *,
+    status: Annotated[Literal[ApprovalStatus, "all"], Parameter(help="Only those in this state.")] = "pending",
+    team: Annotated[str | None, Parameter(help="Only this Team's.")] = None,
+    result: Annotated[str | None, Parameter(help="Only this result's. A held one needs its whole id.")] = None,
+    limit: Limit = None,
+    offset: Offset = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """List what waits for a decision, newest first."""
+    page = await client.approvals(
+        status=None if status == "all" else status,
+        team_id=team,
+        result_id=result and await full_id(client, "result", result),
+        limit=limit,
+        offset=offset,
+    )
+    if not page.total:
+        await require_known(client, team=team)
+    things = "approvals" if status == "all" else f"{status} approvals"
+    answer(page, json, await approval_table(client, page.approvals), page_footer(page, things))
+
+
+@app.command
+async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
+    """Show what is held, and how it was decided."""
+    approval = await client.approval(await full_id(client, "approval", id))
+    file = approval.file
+    values = {
+        "Approval": approval.id,
+        "Status": approval.status,
+        "File": file and subject(approval),
+        "Type": file and file.mime_type,
+        "SHA-256": file and file.sha256,
+        "Result": approval.result_id,
+        "Message": approval.excerpt,
+        "Team": approval.team_id,
+        "Agent": (await agent_names(client))(approval.agent_id),
+        "Conversation": short(approval.conversation_id),
+        "Run": short(approval.run_id),
+        "Created": when(approval.created_at),
+        "Expires": when(approval.expires_at) if approval.status == "pending" else None,
+        "Decided": approval.decided_at and f"{when(approval.decided_at)} by {approval.decided_by}",
+        "Reason": approval.decision_reason,
+        "Error": approval.delivery_error,
+    }
+    answer(ApprovalReply(approval), json, fields(values))
+
+
+@app.command
+async def preview(id: Id, /, *, client: Connected) -> None:
+    """Print a held file, where `turnlog policy inspect` allows it. The log records the look."""
+    approval = await client.approval(await full_id(client, "approval", id))
+    print_preview(await client.preview_held_file(approval.id), approval.file.mime_type if approval.file else "")
+
+
+@app.command
+async def approve(id: Id, /, *, reason: Reason = None, json: Json = False, client: Connected) -> None:
+    """Release a held file, or let a held message run."""
+    approval = await client.approve(await full_id(client, "approval", id), reason=reason)
+    if approval.file and approval.result_id:
+        line = f"Released {subject(approval)} as result {short(approval.result_id)}."
+        step = command("result", "download", short(approval.result_id), "--output", f"./{approval.file.name}")
+    else:
+        line = f"Approved the message. It runs in conversation {short(approval.conversation_id)}."
+        step = command("run", "follow", short(approval.run_id))
+    answer(ApprovalReply(approval), json, line)
+    if not json:
+        note(f"  {step}")
+
+
+@app.command
+async def deny(id: Id, /, *, reason: Reason = None, json: Json = False, client: Connected) -> None:
+    """Refuse what is held. A file's captured bytes are erased, and a message does not run."""
+    approval = await client.deny(await full_id(client, "approval", id), reason=reason)
+    answer(ApprovalReply(approval), json, f"Denied {subject(approval)}.")
+
+
+@app.command
+async def cancel(id: Id, /, *, reason: Reason = None, json: Json = False, client: Connected) -> None:
+    """Withdraw what is held. It ends as a denial does."""
+    approval = await client.cancel_approval(await full_id(client, "approval", id), reason=reason)
+    answer(ApprovalReply(approval), json, f"Cancelled {subject(approval)}.")
+
+
+async def approval_table(client: Client, approvals: list[Approval]) -> Table | None:
+    name_of = await agent_names(client)
+    rows = (
+        (short(found.id), subject(found), name_of(found.agent_id), found.status, when(found.created_at))
+        for found in approvals
+    )
+    return table(("Id", "What", "Agent", "Status", "Created"), rows, wrap=("What", "Agent"))

@@ -1,0 +1,113 @@
+"""`turnlog audit`. It reads the home directly, so it needs no daemon."""
+
+import hashlib
+import time
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+from cyclopts.validators import Number
+
+from ...services.audit import moments, state, stories, timeline
+from ...services.maintenance.snapshot import connected
+from ...storage.log import head
+from ...wire.errors import Damaged, InvalidRequest
+from ..arguments import AgentFilter
+from ..display.output import note, print_json, say
+from ..display.progress import progress_bars
+from ..display.state import print_state
+from ..display.story import print_story
+from ..display.timeline import Timeline
+from ..exits import UsageError
+from ..offline import this_home
+
+app = App(name="audit")
+
+Json = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
+Until = Annotated[
+    str | None, Parameter(help="Up to this position or time, such as 120, 2026-03-01, '2026-03-01 14:30' or 2h.")
+]
+
+
+@app.command
+def log(
+    *,
+    follow: Annotated[bool, Parameter(help="Go on with new events.", alias="-f", show_default=False)] = False,
+    agent: AgentFilter = None,
+    conversation: Annotated[str | None, Parameter(help="Only this conversation's, by title or id.")] = None,
+    result: Annotated[str | None, Parameter(help="Only this result's, by file name or id.")] = None,
+    type: Annotated[str | None, Parameter(help="Only a type (result.released) or a family (approval).")] = None,
+    since: Annotated[str | None, Parameter(help="From this position or time on.")] = None,
+    until: Until = None,
+    limit: Annotated[int | None, Parameter(help="Only the newest N.", alias="-n", validator=Number(gte=1))] = None,
+    json: Annotated[bool, Parameter(help="Print one JSON object for each event.", show_default=False)] = False,
+) -> None:
+    """Show who did what and when, oldest first."""
+    if follow and until is not None:
+        raise UsageError("--follow never ends, and --until does. Give one of them.")
+    wanted = timeline.Filter(agent, conversation, result, type, _moment(since, end=False), _moment(until, end=True))
+    shown, altered = 0, 0
+    with connected(this_home()) as db:
+        view = Timeline(head(db)[0])
+        for entries in timeline.pages(db, wanted, limit, follow=follow):
+            if json:
+                for entry in entries:
+                    print_json(entry)
+            else:
+                view.show(entries)
+            shown += len(entries)
+            altered += sum(not entry.intact for entry in entries)
+    if not shown:
+        note("No events match.")
+    _require_none(altered)
+
+
+@app.command
+def replay(*, until: Until = None, json: Json = False) -> None:
+    """Show the home as it stood at a position or time. Nothing is changed."""
+    moment = _moment(until, end=True)
+    with progress_bars() as progress:
+        replayed = state.at(this_home(), moment, progress)
+    if json:
+        print_json(replayed.state)
+    else:
+        print_state(replayed)
+
+
+@app.command
+def explain(
+    id: Annotated[str | None, Parameter(help="A result's or conversation's id, or its first characters.")] = None,
+    /,
+    *,
+    file: Annotated[Path | None, Parameter(help="Find the results that have this file's bytes.")] = None,
+    json: Json = False,
+) -> None:
+    """Tell how a result or a conversation came to be."""
+    if id is not None and file is None:
+        found = stories.of_id(this_home(), id).stories
+    elif file is not None and id is None:
+        with file.open("rb") as opened:
+            sha256 = hashlib.file_digest(opened, "sha256").hexdigest()
+        found = stories.of_hash(this_home(), sha256).stories
+    else:
+        raise UsageError("Give either an id or --file PATH.")
+    if json:
+        print_json(stories.Explanation(found))
+    else:
+        for number, story in enumerate(found, 1):
+            if len(found) > 1:
+                say("\n" * (number > 1) + f"── Result {number} of {len(found)} with these bytes ──\n", "dim")
+            print_story(story)
+    _require_none(sum(not entry.intact for story in found for entry in story.events))
+
+
+def _moment(text: str | None, *, end: bool) -> moments.Moment | None:
+    try:
+        return None if text is None else moments.parse(text, time.time_ns() // 1_000_000, end_of_day=end)
+    except InvalidRequest as error:
+        raise UsageError(str(error)) from None
+
+
+def _require_none(altered: int) -> None:
+    if altered:
+        raise Damaged(f"The log was altered: the hash is wrong for {altered} of these events. Run `turnlog verify`.")

@@ -1,0 +1,82 @@
+"""`turnlog backup`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ...services.backup import create as creating
+from ...services.backup import restore as restoring
+from ...wire.checks import Backup
+from ...wire.limits import size_text
+from ..arguments import Json
+from ..display.output import print_json, say, when
+from ..display.progress import progress_bars
+from ..display.shell import command
+from ..offline import this_home
+from .verify import head_line
+
+app = App(name="backup")
+
+Archive = Annotated[Path, Parameter(help="The tar.gz file.")]
+
+
+@app.command
+def create(
+    file: Archive,
+    /,
+    *,
+    skip_damaged: Annotated[
+        bool, Parameter(help="Leave damaged files out instead of failing.", show_default=False)
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Write the log, results, transcripts and workspaces to a new file. The daemon may be running."""
+    with progress_bars() as progress:
+        made = creating.create(this_home(), file, skip_damaged=skip_damaged, progress=progress)
+    _report(made, json, f"Wrote {file} ({size_text(file.stat().st_size)}).")
+
+
+@app.command
+def verify(file: Archive, /, *, json: Json = False) -> None:
+    """Check everything in a backup, by restoring it in a temporary folder."""
+    with progress_bars() as progress:
+        made = restoring.check(file, progress)
+    state = "is whole apart from what was skipped" if made.skipped else "is whole"
+    _report(made, json, f"{file} {state}. It was made {when(made.created_at)}.")
+
+
+@app.command
+def restore(
+    file: Archive,
+    /,
+    *,
+    force: Annotated[bool, Parameter(help="Set a home that is there aside.", show_default=False)] = False,
+    json: Json = False,
+) -> None:
+    """Check a backup, then make TURNLOG_HOME of it."""
+    with progress_bars() as progress:
+        restored = restoring.restore(file, this_home(), force=force, progress=progress)
+    if json:
+        return print_json(restored)
+    _report(restored.backup, json, f"Restored {restored.home} as of {when(restored.backup.created_at)}.")
+    if restored.set_aside:
+        say(f"The old home is now {restored.set_aside}")
+    _list("Before you start it, check what it would use:", restored.uses)
+    say("\nThe owner's token is new and devices are revoked. Nothing that was waiting runs by itself.")
+    return say(f"Start it with: {command('serve')}")
+
+
+def _report(made: Backup, json: bool, headline: str) -> None:
+    if json:
+        return print_json(made)
+    say(headline, "green")
+    say(head_line(made.head))
+    _list("Skipped as damaged:", [f"{damage.thing} {damage.problem}." for damage in made.skipped])
+    return _list("Not in the backup:", made.left_out)
+
+
+def _list(heading: str, lines: list[str]) -> None:
+    if lines:
+        say(f"\n{heading}", "yellow")
+        say("\n".join(f"  {line}" for line in lines))

@@ -1,0 +1,44 @@
+"""`turnlog chat`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ..arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, FilesOnly, Json, RequestId
+from ..chatting.sending import Sending, read_attachment
+from ..exits import ExitCode, UsageError
+from ..stdin import is_terminal, text_or_stdin
+
+
+async def chat(
+    agent: AgentName,
+    message: Annotated[str | None, FREE_TEXT, Parameter(help="- reads it from stdin. Omit it for a prompt.")] = None,
+    /,
+    *,
+    attach: Annotated[list[Path] | None, Parameter(help="A file to send. Repeat it for more.", metavar="FILE")] = None,
+    files_only: FilesOnly = False,
+    request_id: RequestId = None,
+    expected: Expected = AS_IT_IS,
+    json: Json = False,
+    client: Connected,
+) -> ExitCode | None:
+    """Talk to an Agent in its selected conversation."""
+    target, files = client.agent(agent), [read_attachment(path) for path in attach or ()]
+    if message is not None:
+        if request_id and expected == AS_IT_IS:
+            raise UsageError("A repeat must be the same request, so --request-id needs both --expected-* options.")
+        text, seen = text_or_stdin(message), await expected.selection(client, agent)
+        stream = target.chat(
+            text, expected_selection=seen, attachments=files, files_only=files_only, request_id=request_id
+        )
+        return await Sending(client, target, stream).show(json)
+    if json or request_id or expected != AS_IT_IS:
+        raise UsageError("--json, --request-id and --expected-* need a MESSAGE.")
+    if not (is_terminal() and sys.stdout.isatty()):
+        raise UsageError("Interactive chat needs a terminal. Give a MESSAGE, or - to read one from stdin.")
+    from ..chatting.interactive import InteractiveChat  # prompt_toolkit is slow to import
+
+    await InteractiveChat(client, target, files, files_only).run()
+    return None

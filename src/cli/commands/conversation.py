@@ -1,0 +1,281 @@
+"""`turnlog conversation`."""
+
+import codecs
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+from uuid import uuid4
+
+from cyclopts import App, Parameter
+
+from ...client.agent import AgentClient
+from ...wire.conversations import Cleared, Conversation, ConversationReply, ExportFormat
+from ...wire.errors import ConversationUnavailable, InvalidRequest, TooLarge
+from ...wire.limits import PAGE_MAX, size_text
+from ..arguments import (
+    AS_IT_IS,
+    FREE_TEXT,
+    AgentName,
+    Connected,
+    Expected,
+    Id,
+    Json,
+    Limit,
+    Offset,
+    RequestId,
+    SourceName,
+    Yes,
+    full_id,
+)
+from ..display.creating import print_selection, tell_how_to_repeat
+from ..display.failures import complain
+from ..display.messages import print_messages
+from ..display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
+from ..display.progress import progress_bars
+from ..exits import ExitCode, UsageError
+from ..stdin import confirm
+
+app = App(name="conversation")
+
+
+@app.command(name="list")
+async def list_conversations(
+    agent: AgentName, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
+) -> None:
+    """List conversations, newest first. A * marks the selected one."""
+    page = await client.agent(agent).conversations(limit=limit, offset=offset)
+    rows = (
+        (
+            "*" if found.id == page.selection.conversation_id else "",
+            short(found.id),
+            found.title,
+            excerpt(found.preview or "", 40),
+            when(found.updated_at),
+        )
+        for found in page.conversations
+    )
+    answer(
+        page,
+        json,
+        table(("", "Id", "Title", "Begins", "Updated"), rows, wrap=("Title", "Begins")),
+        page_footer(page, "conversations"),
+    )
+
+
+@app.command
+async def show(
+    agent: AgentName,
+    id: Annotated[str | None, Parameter(help="The id, or its first characters. Without it, the selected one.")] = None,
+    /,
+    *,
+    limit: Annotated[Limit, Parameter(help="Only this many messages, from the end.")] = None,
+    before: Annotated[str | None, Parameter(help="Only the messages before this message id.")] = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Read a conversation, without selecting it."""
+    target = client.agent(agent)
+    if id is None:
+        if limit or before:
+            raise UsageError("--limit and --before need the conversation's id.")
+        if json:
+            return print_json(await target.selected_messages())
+        if not (id := (await target.selection()).conversation_id):
+            return say("No conversation is selected.")
+    history = await target.conversation(await full_id(client, "conversation", id), limit=limit, before=before)
+    if json:
+        return print_json(history)
+    say(f"{history.conversation.title} ({short(history.conversation.id)})", "bold")
+    if history.has_more:
+        say(f"For earlier messages, add --before {history.messages[0].id}.", "dim")
+    return print_messages(history.messages) if history.messages else say("No messages.")
+
+
+@app.command
+async def new(
+    agent: AgentName,
+    /,
+    *,
+    title: Annotated[str | None, FREE_TEXT, Parameter(help="Without it, the conversation gets a number.")] = None,
+    source: SourceName = None,
+    request_id: RequestId = None,
+    expected: Expected = AS_IT_IS,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Start a conversation and select it. Earlier ones stay."""
+    seen, request_id = await expected.selection(client, agent), request_id or str(uuid4())
+    tell_how_to_repeat(("new", agent), request_id, seen, {"--title": title, "--source": source}, json)
+    made = await client.agent(agent).new_conversation(
+        title=title, source_id=source, expected_selection=seen, request_id=request_id
+    )
+    print_selection(made, json)
+
+
+@app.command
+async def rename(
+    agent: AgentName,
+    id: Id,
+    title: Annotated[str, FREE_TEXT, Parameter(help="The new title.")],
+    /,
+    *,
+    expected_title_revision: Annotated[int | None, Parameter(help="Refuse unless the title has this revision.")] = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Change a conversation's title."""
+    target, id = client.agent(agent), await full_id(client, "conversation", id)
+    revision = await _title_revision(target, id) if expected_title_revision is None else expected_title_revision
+    renamed = await target.rename_conversation(id, title, revision)
+    answer(ConversationReply(renamed), json, f"Renamed {short(renamed.id)} to {renamed.title}")
+
+
+@app.command
+async def head(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:
+    """Show the selection and the state of its history."""
+    found = await client.agent(agent).head()
+    values = {
+        "Conversation": found.selection.conversation_id or "none",
+        "Revision": found.selection.revision,
+        "History": "unavailable; start a new conversation" if found.unavailable else size_text(found.size),
+    }
+    answer(found, json, fields(values))
+
+
+@app.command
+async def runs(
+    agent: AgentName, id: Id, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
+) -> None:
+    """List a conversation's runs, oldest first."""
+    page = await client.agent(agent).conversation_runs_page(
+        await full_id(client, "conversation", id), limit=limit, offset=offset
+    )
+    found = (turn.transcript.run for turn in page.runs)
+    rows = ((run.turn_index, short(run.id), run.status, when(run.created_at), excerpt(run.message)) for run in found)
+    listed = table(("Turn", "Run", "Status", "Created", "Message"), rows, wrap=("Message",))
+    answer(page, json, listed, page_footer(page, "runs"))
+
+
+async def _title_revision(agent: AgentClient, conversation_id: str) -> int:
+    try:
+        return (await agent.conversation(conversation_id, limit=1)).conversation.title_revision
+    except ConversationUnavailable:  # it can still be renamed, and the list still has it
+        offset = 0
+        while page := (await agent.conversations(limit=PAGE_MAX, offset=offset)).conversations:
+            for found in page:
+                if found.id == conversation_id:
+                    return found.title_revision
+            offset += len(page)
+        raise
+
+
+@app.command
+async def select(
+    agent: AgentName, id: Id, /, *, expected: Expected = AS_IT_IS, json: Json = False, client: Connected
+) -> None:
+    """Resume a conversation: chat goes to it from now on."""
+    id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
+    resumed = await client.agent(agent).select_conversation(id, expected_selection=seen)
+    print_selection(resumed, json)
+
+
+@app.command
+async def fork(
+    agent: AgentName,
+    id: Id,
+    /,
+    *,
+    message_id: Annotated[str | None, Parameter(help="The id of the last message to copy. Without it, all.")] = None,
+    title: Annotated[str | None, FREE_TEXT, Parameter(help="The copy's title.")] = None,
+    request_id: RequestId = None,
+    expected: Expected = AS_IT_IS,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Copy a conversation's history into a new one, and select that."""
+    id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
+    request_id = request_id or str(uuid4())
+    tell_how_to_repeat(("fork", agent, id), request_id, seen, {"--message-id": message_id, "--title": title}, json)
+    made = await client.agent(agent).fork_conversation(
+        id, message_id=message_id, title=title, expected_selection=seen, request_id=request_id
+    )
+    print_selection(made, json)
+
+
+@app.command
+async def rm(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Erase a conversation's messages for good. Its results stay."""
+    id = await full_id(client, "conversation", id)
+    confirm(f"Erase conversation {short(id)} of {agent} for good?", yes)
+    answer(await client.agent(agent).purge_conversation(id), json, f"Erased conversation {short(id)}.")
+
+
+@app.command
+async def clear(agent: AgentName, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Erase all of an Agent's finished runs for good. Notes, results and workspace files stay."""
+    confirm(f"Erase the conversations of {agent} for good?", yes)
+    cleared = Cleared(await client.agent(agent).clear_conversations())
+    answer(cleared, json, f"Erased {cleared.deleted_runs} run{'' if cleared.deleted_runs == 1 else 's'}.")
+
+
+@app.command(name="import")
+async def import_files(
+    agent: AgentName,
+    /,
+    *paths: Annotated[Path, Parameter(help="Pi session files, or folders to search for *.jsonl.")],
+    json: Json = False,
+    client: Connected,
+) -> ExitCode | None:
+    """Bring in Pi sessions, without selecting them or changing the files."""
+    if not paths:
+        raise UsageError("Give the Pi session files to import, or a folder of them.")
+    target = client.agent(agent)
+    await target.selection()  # an unknown Agent is one error, not one for each file
+    failures: list[Exception] = []
+    files = [file for path in paths for file in _session_files(path, failures)]
+    imported: dict[str, Conversation] = {}
+    try:
+        with progress_bars() as progress:
+            for done, file in enumerate(files):
+                progress("Importing", done, len(files))
+                try:
+                    conversation = await target.import_conversation(file)
+                    imported[conversation.id] = conversation
+                except (InvalidRequest, TooLarge, OSError) as error:
+                    failures.append(error)
+    finally:
+        for failure in failures:
+            complain(failure)
+    listed = table(("Id", "Title"), ((short(one.id), one.title) for one in imported.values()), wrap=("Title",))
+    summary = f"{len(imported)} imported, {len(failures)} refused." if failures else f"{len(imported)} imported."
+    answer({"conversations": list(imported.values())}, json, listed, summary)
+    return ExitCode.FAILED if failures else None
+
+
+@app.command
+async def export(
+    agent: AgentName,
+    id: Id,
+    /,
+    *,
+    format: Annotated[ExportFormat, Parameter(help="A Pi session, Markdown or JSON.")] = "pi",
+    client: Connected,
+) -> None:
+    """Write a conversation to stdout."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a chunk can end inside a character
+    async for chunk in client.agent(agent).export_conversation(await full_id(client, "conversation", id), format):
+        if sys.stdout.isatty():
+            write(decoder.decode(chunk))
+        else:
+            sys.stdout.buffer.write(chunk)
+
+
+def _session_files(path: Path, failures: list[Exception]) -> list[Path]:
+    if not os.path.isdir(path):
+        return [path]
+    walked = os.walk(path, onerror=failures.append)  # `rglob` would pass over an unreadable folder in silence
+    found = sorted(Path(folder, name) for folder, _, names in walked for name in names if name.endswith(".jsonl"))
+    if not found:
+        failures.append(InvalidRequest(f"{path} holds no *.jsonl files. Give a folder of Pi sessions."))
+    return found

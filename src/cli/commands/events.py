@@ -1,0 +1,96 @@
+"""`turnlog events`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+from cyclopts.validators import Number
+
+from ...services.maintenance import log_export
+from ...services.maintenance.snapshot import connected
+from ...services.progress import EVENTS_AT_ONCE, counted, quietly
+from ...storage import log
+from ...wire.base import MAX_INTEGER
+from ...wire.checks import LogHead
+from ...wire.errors import Damaged
+from ...wire.events import LoggedEvent
+from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
+from ..arguments import Connected, Json
+from ..display.output import answer, when
+from ..display.progress import progress_bars
+from ..offline import this_home
+from .verify import Expect, valid_hash
+
+app = App(name="events")
+
+_UUID_TAIL = re.compile(r"(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+@app.command(name="list")
+async def list_events(
+    *,
+    after: Annotated[int | None, Parameter(help="Start after this position.", validator=Number(gte=0))] = None,
+    limit: Annotated[
+        int, Parameter(help="How many to list.", validator=Number(gte=1, lte=EVENT_PAGE_MAX))
+    ] = EVENT_PAGE_DEFAULT,
+    stream: Annotated[str | None, Parameter(help="Only this stream's, by its full name.")] = None,
+    type: Annotated[str | None, Parameter(help="Only this type, such as run.settled.")] = None,
+    follow: Annotated[
+        bool, Parameter(help="Print events as they happen, from --after or else from now.", show_default=False)
+    ] = False,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """List events, oldest first."""
+    if follow:
+        async for event in client.follow_events(after=after):
+            if stream in (None, event.stream) and type in (None, event.type):
+                answer(event, json, _line(event))
+    else:
+        page = await client.events(after=after or 0, limit=limit, stream=stream, type=type)
+        more = f"For more, add --after {page.next}." if len(page.events) == limit else None
+        answer(page, json, *map(_line, page.events), more if page.events else "No events.")
+
+
+def _line(event: LoggedEvent) -> str:
+    """Fixed columns, so that lines printed one by one still align."""
+    return f"{event.position:>6}  {when(event.at)}  {event.type:<22}  {_UUID_TAIL.sub('', event.stream)}"
+
+
+@app.command(name="export")
+def export_events(
+    *,
+    after: Annotated[int, Parameter(help="Start after this position.", validator=Number(gte=0, lte=MAX_INTEGER))] = 0,
+    json: Annotated[bool, Parameter(show=False)] = True,
+) -> None:
+    """Write the log to stdout as JSON Lines. Needs no daemon."""
+    with connected(this_home()) as db, progress_bars() as progress:
+        total = max(log.head(db)[0] - after, 0)
+        shown = quietly if sys.stdout.isatty() else progress
+        sys.stdout.buffer.writelines(
+            counted(log_export.lines(db, after), shown, "Writing events", total, EVENTS_AT_ONCE)
+        )
+
+
+@app.command(name="verify")
+def verify_export(
+    file: Annotated[Path, Parameter(help="A file from `events export`.")],
+    /,
+    *,
+    expect: Expect = None,
+    json: Json = False,
+) -> None:
+    """Check the hash chain of an export."""
+    first, last, awaited = None, None, valid_hash(expect)
+    with file.open("rb") as opened:
+        for last in log_export.read(opened, str(file), whole=False):
+            first = first or last
+            awaited = None if awaited and last.hash.startswith(awaited) else awaited
+    if first is None or last is None:
+        raise Damaged(f"{file} holds no events.")
+    if awaited:
+        raise Damaged(f"{file} has no event with the hash {awaited}. It is cut short, or of another log.")
+    reply = {"ok": True, "first": first.position, "head": LogHead(last.position, last.hash)}
+    answer(reply, json, f"Events {first.position:,} to {last.position:,} are whole, ending in\n  {last.hash}")

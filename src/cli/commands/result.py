@@ -1,0 +1,105 @@
+"""`turnlog result`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ...wire.limits import size_text
+from ...wire.results import ResultReply
+from ..arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id, require_known
+from ..display.messages import print_messages
+from ..display.output import answer, fields, page_footer, print_json, say, short, table, when
+from ..display.preview import print_preview
+from ..display.progress import progress_bars
+from ..stdin import confirm
+from .agent import agent_names
+
+app = App(name="result")
+
+
+@app.command(name="list")
+async def list_results(
+    *,
+    team: Annotated[str | None, Parameter(help="Only this Team's.")] = None,
+    agent: AgentFilter = None,
+    limit: Limit = None,
+    offset: Offset = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """List delivered files, newest first."""
+    page = await client.results(team_id=team, agent_id=agent, limit=limit, offset=offset)
+    if not page.total:
+        await require_known(client, team=team, agent=agent)
+    name_of = await agent_names(client)
+    rows = (
+        (short(found.id), found.name, size_text(found.byte_length), name_of(found.agent_id), when(found.created_at))
+        for found in page.results
+    )
+    listed = table(("Id", "Name", "Size", "Agent", "Created"), rows, wrap=("Name", "Agent"))
+    answer(page, json, listed, page_footer(page, "results"))
+
+
+@app.command
+async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
+    """Show a result's receipt."""
+    result = await client.result(await full_id(client, "result", id))
+    values = {
+        "Result": result.id,
+        "Name": result.name,
+        "Type": result.mime_type,
+        "Size": size_text(result.byte_length),
+        "SHA-256": result.sha256,
+        "Team": result.team_id,
+        "Agent": (await agent_names(client))(result.agent_id),
+        "Conversation": short(result.session_id),
+        "Created": when(result.created_at),
+        "Deleted": None if result.deleted_at is None else when(result.deleted_at),
+    }
+    answer(ResultReply(result), json, fields(values))
+
+
+@app.command
+async def preview(id: Id, /, *, client: Connected) -> None:
+    """Print a text result, or send an image to a pipe or file."""
+    result = await client.result(await full_id(client, "result", id))
+    print_preview(await client.preview_result(result.id), result.mime_type)
+
+
+@app.command
+async def source(id: Id, /, *, json: Json = False, client: Connected) -> None:
+    """Read the conversation that made a result."""
+    found = await client.result_source(await full_id(client, "result", id))
+    if json:
+        print_json(found)
+    elif found.agent_id and found.session_id:
+        say(f"Conversation {short(found.session_id)} with {(await agent_names(client))(found.agent_id)}", "bold")
+        print_messages(found.messages or ())
+    else:
+        say("The conversation that made this result is gone or unreadable.")
+
+
+@app.command
+async def download(
+    id: Id,
+    /,
+    *,
+    output: Annotated[Path, Parameter(help="The file to make. It must not exist.", alias="-o")],
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Save a result's bytes, checked against its SHA-256."""
+    result_id = await full_id(client, "result", id)
+    with progress_bars() as progress:
+        result = await client.save_result(result_id, output, partial(progress, "Downloading"))
+    answer(ResultReply(result), json, f"Saved {output} ({size_text(result.byte_length)}). Its SHA-256 matches.")
+
+
+@app.command
+async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Erase a result's bytes. Its receipt stays."""
+    result = await client.result(await full_id(client, "result", id))
+    confirm(f"Delete {result.name} ({size_text(result.byte_length)}) for good?", yes)
+    answer(await client.delete_result(result.id), json, f"Deleted {result.name}.")

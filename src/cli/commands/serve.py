@@ -1,0 +1,74 @@
+"""`turnlog serve`."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import uvloop
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+from ...wire.agents import NO_MODEL, Agent, answerer
+from ...wire.discovery import default_home
+from ..display.output import say
+from ..display.shell import command, quote
+
+
+def serve(
+    *,
+    host: Annotated[str, Parameter(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Parameter(help="0 takes a free one.", validator=Number(gte=0, lte=65535))] = 4321,
+    model: Annotated[str | None, Parameter(help="Set the model of Agent assistant, as PROVIDER:NAME.")] = None,
+) -> None:
+    """Run the daemon on the home in TURNLOG_HOME, or else in your data folder."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    uvloop.run(_serve(host, port, model))
+    sys.stdout.flush()
+    os._exit(0)  # the home is closed, and Python would still wait for an SDK that is being imported
+
+
+async def _serve(host: str, port: int, model: str | None) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    # Only now, so that a signal during these slow imports is a clean stop too.
+    from ...app import serving
+    from ...services.agents import agents
+    from ...wire.base import Page
+
+    home = default_home()
+    async with serving(home, host, port, model) as daemon:
+        listed = daemon.service.store.read(agents.page, None, Page(limit=100)).agents
+        # Only on a terminal: output that goes to a file or a journal must hold no way in.
+        link = daemon.service.sign_in.link(daemon.url).url if sys.stdout.isatty() else None
+        _greet(daemon.url, home, listed[-1] if listed else None, link)
+        gc.freeze()  # a full collection would stop every request while it scans the imports
+        await stop.wait()
+
+
+def _greet(url: str, home: Path, agent: Agent | None, link: str | None) -> None:
+    lacks_model = agent and answerer(agent.model, agent.command) == NO_MODEL
+    if agent is None:
+        steps = [command("agent", "create", "assistant")]
+    elif lacks_model:
+        steps = [command("chat", agent.name, text) for text in ("/write hello.txt Hello", "/deliver hello.txt")]
+        steps.append(command("result", "list"))
+    else:
+        steps = [command("chat", agent.name)]
+    if os.environ.get("TURNLOG_HOME"):
+        steps.insert(0, f"export TURNLOG_HOME={quote(str(home))}")
+    say(f"turnlog is serving {url}", "bold")
+    say(f"Home: {home}")
+    say("\nNext, in another terminal:")
+    say("\n".join(f"  {step}" for step in steps), "cyan")
+    if agent and lacks_model:
+        say(f"\n{agent.name} has no model yet. Start the daemon with your provider's key, then:")
+        say("  " + command("agent", "edit", agent.name, "--model", "PROVIDER:NAME"), "cyan")
+    say("\nCtrl-C stops the daemon.", "dim")
+    if link:
+        say(f"\nOr chat in your browser. Sign in, once and within five minutes:\n  {link}")

@@ -1,0 +1,46 @@
+"""`turnlog token`."""
+
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, Yes, full_id
+from ..display.output import answer, note, page_footer, short, table, when
+from ..stdin import confirm
+
+app = App(name="token")
+
+
+@app.command(name="list")
+async def list_tokens(*, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected) -> None:
+    """List the devices' tokens, newest first."""
+    page = await client.tokens(limit=limit, offset=offset)
+    rows = (
+        (short(token.id), token.label, "read" if token.read_only else "read, write", when(token.created_at))
+        for token in page.tokens
+    )
+    answer(page, json, table(("Id", "Label", "Rights", "Created"), rows, wrap=("Label",)), page_footer(page, "tokens"))
+
+
+@app.command
+async def create(
+    label: Annotated[str, FREE_TEXT, Parameter(help="The device that will hold it.")],
+    /,
+    *,
+    read_only: Annotated[bool, Parameter(help="It may only read.", show_default=False)] = False,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Make a token for a device. It may chat and decide approvals, but change no settings."""
+    issued = await client.create_token(label, read_only=read_only)
+    answer(issued, json, issued.token)
+    if not json:
+        note(f"Token {short(issued.id)} is shown only this once. Set it as TURNLOG_TOKEN.")
+
+
+@app.command
+async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
+    """Revoke a token, and end its browser sessions and streams."""
+    token_id = await full_id(client, "token", id)
+    confirm(f"Revoke token {short(token_id)} and sign its device out?", yes)
+    answer(await client.revoke_token(token_id), json, f"Revoked token {short(token_id)}.")

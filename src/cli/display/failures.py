@@ -1,0 +1,59 @@
+"""How a failure becomes one message and an exit code."""
+
+import os
+import sys
+from asyncio import CancelledError
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...wire.errors import (
+    Conflict,
+    ConversationUnavailable,
+    IntegrityFailed,
+    ModelRequired,
+    NoDaemon,
+    QueueFull,
+    TelegramUnconfigured,
+    TurnlogError,
+)
+from ..exits import Declined, ExitCode, UsageError
+from .output import warn
+from .shell import program
+
+EXPECTED = (TurnlogError, UsageError, Declined, OSError)
+
+
+def complain(error: Exception) -> None:
+    text = str(error)
+    if isinstance(error, FileExistsError):
+        text = f"{error.filename} already exists, and turnlog never overwrites. Choose another path."
+    elif isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    warn(text.replace("`turnlog ", f"`{program()} "), "red")
+
+
+def code_of(error: Exception) -> ExitCode:
+    match error:
+        case UsageError():
+            return ExitCode.USAGE
+        case NoDaemon():
+            return ExitCode.NO_DAEMON
+        case ConversationUnavailable() | IntegrityFailed() | ModelRequired() | TelegramUnconfigured():
+            return ExitCode.FAILED  # trying again would not help
+        case Conflict() | QueueFull():
+            return ExitCode.CONFLICT
+    return ExitCode.FAILED
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, CancelledError):
+        sys.exit(ExitCode.INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        sys.exit(ExitCode.FAILED)
+    except EXPECTED as error:
+        complain(error)
+        sys.exit(code_of(error))

@@ -1,0 +1,90 @@
+"""The table of commands, and how one is run. A command's module is imported only when it is used."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from cyclopts import App, CycloptsError, Parameter
+
+from .display.shell import command
+from .exits import ExitCode, UsageError
+
+COMMANDS = {
+    "serve": ("serve:serve", "Run the daemon."),
+    "status": ("status:status", "Show the daemon, its Agents, the quota and what waits for you."),
+    "chat": ("chat:chat", "Talk to an Agent."),
+    "cancel": ("run:cancel", "Interrupt an Agent's run."),
+    "conversation": ("conversation:app", "List, read, start, resume, fork, erase, import and export them."),
+    "search": ("search:search", "Find words in titles and messages."),
+    "context": ("context:context", "Show what the next message would be sent with."),
+    "compact": ("context:compact", "Summarise the selected conversation."),
+    "truncate": ("context:truncate", "Go on from an earlier message."),
+    "result": ("result:app", "List, preview, download and delete delivered files."),
+    "quota": ("quota:quota", "Show how much of the room for results is used."),
+    "approval": ("approval:app", "Decide on held files and messages."),
+    "policy": ("policy:app", "Set what is allowed, held for approval or denied."),
+    "run": ("run:app", "Start and inspect runs."),
+    "queue": ("queue:app", "Queue messages, and see what waits."),
+    "send": ("queue:send", "Wake an Agent with a message from another."),
+    "schedule": ("schedule:app", "Send messages on a schedule."),
+    "job": ("job:app", "List and cancel exports."),
+    "telegram": ("telegram:app", "Pair Telegram chats."),
+    "note": ("note:app", "Manage what an Agent is always told."),
+    "review": ("note:review", "Have the model propose notes from recent runs."),
+    "agent": ("agent:app", "Manage Agents."),
+    "source": ("source:app", "Manage the databases that an Agent may read."),
+    "deliver": ("deliver:deliver", "Hand a file to the user, from inside a command Agent's turn."),
+    "team": ("team:app", "Manage Teams and their workspaces."),
+    "token": ("token:app", "Manage the devices' credentials."),
+    "open": ("open:open_link", "Print a link that signs a browser in."),
+    "events": ("events:app", "List, export and check the event log."),
+    "audit": ("audit:app", "See what happened, how things stood, and where a file came from."),
+    "verify": ("verify:verify", "Check the whole home against its log."),
+    "rebuild": ("verify:rebuild", "Make the views again from the log."),
+    "backup": ("backup:app", "Make, check and restore backups."),
+    "reset": ("reset:reset", "Erase the home."),
+    "completion": ("completion:completion", "Print a completion script for bash, zsh or fish."),
+}
+ALIASES = {"conversation": "conversations"}
+
+app = App(
+    name="turnlog",
+    help="Keeps your AI Agents' conversations and the files that they deliver.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+)
+for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
+    app.command(f"{__package__}.commands.{target}", name=name, alias=ALIASES.get(name), help=summary, sort_key=position)
+
+
+def dispatch(words: list[str]) -> ExitCode | None:
+    """Run a command line. A command with a `client` parameter is async, and gets a connected client."""
+    try:
+        function, bound, unparsed = app.parse_args(words, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        raise UsageError(f"{error}\nSee `{command(*error.command_chain or (), '--help')}`.") from None
+    if function.__name__ == "version_print":
+        function = app.version_print  # after a subcommand, cyclopts would print its own version
+    call = partial(function, *bound.args, **bound.kwargs)
+    return asyncio.run(_connected(call)) if "client" in unparsed else call()
+
+
+async def _connected(call: Callable[..., Awaitable[ExitCode | None]]) -> ExitCode | None:
+    from ..client.home import connect
+
+    task = asyncio.current_task()
+    assert task
+    asyncio.get_running_loop().set_exception_handler(_unless_abandoned_stream)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that a download leaves no partial file
+        if signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    async with connect() as client:
+        return await call(client=client)
+
+
+def _unless_abandoned_stream(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A command that stops in mid-stream leaves nested generators, which asyncio closes in any order."""
+    if "asyncgen" not in context:
+        loop.default_exception_handler(context)

@@ -1,0 +1,1 @@
+"""Codes and links that let a person in."""

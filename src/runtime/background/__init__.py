@@ -1,0 +1,1 @@
+"""The loops that sleep until an event or a time wakes them."""

@@ -1,0 +1,69 @@
+"""Compact and truncate, from taking the lease to giving it back."""
+
+from ...services.agents import agents
+from ...services.conversations import editing, history
+from ...services.runs import leasing
+from ...services.store import Store
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.pi import PiMessage
+from ...wire.agents import Agent, Limits
+from ...wire.base import MAX_INTEGER
+from ...wire.context import Compact, Compacted, Truncate, Truncated
+from ...wire.errors import NothingToCompact
+from ..models.asking import ask, require_model
+from ..text import cut_end
+from ..turns import briefing
+from ..turns.context import SUMMARY_LEAD, Context, as_text
+from ..turns.runner import Runner
+from .leasing import leased
+
+# The model reads this many times the Agent's context at once.
+SUMMARISED_CONTEXTS = 4
+
+SUMMARISE = (
+    "Summarise the conversation that you are given, so that it can be carried on from your summary alone. "
+    "Keep its goals, decisions, facts, file names and open questions. Answer with the summary only."
+)
+
+
+async def truncate(store: Store, actor: str, agent_id: str, asked: Truncate) -> Truncated:
+    expected = asked.expected_selection.as_selection()
+    async with leased(store, actor, agent_id, leasing.take_for_edit, "truncate", expected) as conversation_id:
+        where = (store.home, agent_id, conversation_id)
+        before = await store.read_in_thread(editing.count, *where)
+        if before != asked.keep_count:
+            point = await store.read_in_thread(editing.cut_point, *where, before - asked.keep_count)
+            await store.write(actor, editing.truncate, agent_id, conversation_id, *point)
+    return Truncated(before, asked.keep_count)
+
+
+async def compact(store: Store, runner: Runner, actor: str, agent_id: str, asked: Compact) -> Compacted:
+    expected = asked.expected_selection.as_selection()
+    async with leased(store, actor, agent_id, leasing.take_for_edit, "compact", expected) as conversation_id:
+        agent, where = require_model(store.read(agents.get, agent_id)), (store.home, agent_id, conversation_id)
+        earlier = await store.read_in_thread(_to_summarise, *where)
+        if not earlier.runs:
+            raise NothingToCompact("This conversation has no completed run that is not summarised already.")
+        instructions = "\n\n".join(filter(None, (SUMMARISE, asked.custom_instructions)))
+        reply = await runner.errand(agent_id, _summarise(agent, instructions, as_text(earlier.messages)))
+        before = await store.read_in_thread(editing.count, *where)
+        await store.write(actor, editing.compact, agent_id, conversation_id, reply.text.strip(), reply.tokens.input)
+    return Compacted(before, before + 1, reply.text.strip())
+
+
+async def _summarise(agent: Agent, instructions: str, text: str) -> PiMessage:
+    """A long conversation is read in parts, each with the summary of those before it."""
+    most, so_far = SUMMARISED_CONTEXTS * max(agent.limits.context_bytes, Limits().context_bytes), ""
+    while True:
+        part = cut_end(text[:most], most, mark="")
+        reply = await ask(agent, instructions, so_far + part)
+        if not (text := text[len(part) :]):
+            return reply
+        so_far = f"{SUMMARY_LEAD}{reply.text}\n\nIt goes on:\n\n"
+
+
+def _to_summarise(db: Db, home: Home, agent_id: str, conversation_id: str) -> Context:
+    everything = Limits(context_runs=MAX_INTEGER, context_messages=MAX_INTEGER, context_bytes=MAX_INTEGER)
+    with history.opened(db, home, agent_id, conversation_id) as file:
+        return briefing.context_of(db, conversation_id, file, everything)

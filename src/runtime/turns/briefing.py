@@ -1,0 +1,85 @@
+"""All that a run is given before it starts: its instructions, its context and its tools."""
+
+from dataclasses import dataclass
+
+from ...projections import conversations, spans, teams
+from ...services.agents import agents, notes, policies, sources
+from ...services.conversations import history
+from ...services.conversations.conversations import selected
+from ...storage import pi
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.transcript import Transcript
+from ...storage.workspace import Workspace
+from ...wire.agents import Agent, Limits, McpServer
+from ...wire.context import ContextMessage, ContextSizes, RunContext
+from ...wire.runs import Scope
+from ..text import size
+from ..tools.files import FILE_TOOLS
+from ..tools.messages import message_tools
+from ..tools.sources import source_tools
+from ..tools.tool import Tool
+from . import context
+from .context import MARKER, Context
+
+ABOUT_FILES = (
+    "You have a workspace of files. Files that the user attaches are saved there under uploads/. "
+    "The user cannot see the workspace: to give them a file, write it and then {deliver}."
+)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    conversation_id: str
+    agent: Agent
+    workspace: Workspace
+    instructions: str
+    context: Context
+    tools: list[Tool]
+    mcp_servers: tuple[McpServer, ...]
+
+    def as_run_context(self) -> RunContext:
+        messages = [_as_context_message(message) for message in self.context.messages]
+        sizes = ContextSizes(self.context.runs, len(messages), sum(m.bytes for m in messages), size(self.instructions))
+        names = [tool.name for tool in self.tools]
+        given = (self.instructions, messages, names, self.context.omitted)
+        return RunContext(self.conversation_id, *given, sizes, self.agent.limits)
+
+
+def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript) -> Briefing:
+    agent = agents.get(db, agent_id)
+    earlier = context_of(db, conversation_id, file, agent.limits)
+    allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)
+    tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(policies.recipients(db, agent_id))]
+    about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
+    return Briefing(
+        conversation_id,
+        agent,
+        Workspace(teams.workspace_of(db, home, agent_id)),
+        "\n\n".join(
+            filter(
+                None,
+                (agent.instructions, about_files, notes.for_model(db, agent_id), MARKER if earlier.omitted else ""),
+            )
+        ),
+        earlier,
+        [tool for tool in tools if scope is None or tool.name in scope.tools],
+        () if scope else agent.mcp_servers,
+    )
+
+
+def context_of(db: Db, conversation_id: str, file: Transcript, limits: Limits) -> Context:
+    summary_at = conversations.summary_at(db, conversation_id)
+    summary = None if summary_at is None else file.entries(spans.starting_at(db, conversation_id, summary_at))[0]
+    return context.build(history.backwards(db, conversation_id, file), limits, summary)
+
+
+def of_next_chat(db: Db, home: Home, agent_id: str) -> RunContext:
+    conversation_id = selected(db, agent_id)
+    with history.opened(db, home, agent_id, conversation_id) as file:
+        return prepare(db, home, agent_id, conversation_id, None, file).as_run_context()
+
+
+def _as_context_message(message: pi.PiMessage) -> ContextMessage:
+    about = (message.wire_role, message.text, context.bytes_of([message]), message.wire_calls)
+    return ContextMessage(*about, message.tool_call_id, message.tool_name)

@@ -1,0 +1,30 @@
+"""The run loop: the model replies and its tools answer, until it is done."""
+
+from contextlib import AsyncExitStack
+
+from ...storage.pi import PiMessage
+from ...wire.runs import Input
+from ..failure import RunFailed
+from ..models.choice import model_for
+from ..models.model import Prompt
+from ..tools.mcp import mcp_tools
+from .briefing import Briefing
+from .recorder import Recorder
+
+
+async def converse(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
+    model, steps = await model_for(briefing.agent), briefing.agent.limits.steps
+    tools = {tool.name: tool for tool in briefing.tools}
+    async with AsyncExitStack() as servers:
+        if briefing.mcp_servers:
+            connecting = mcp_tools(briefing.mcp_servers, briefing.workspace.root, set(tools))
+            tools |= {tool.name: tool for tool in await servers.enter_async_context(connecting)}
+        prompt = Prompt(briefing.instructions, briefing.context.messages, given, list(tools.values()), [asked])
+        for _ in range(steps):
+            reply = recorder.reply(await model.reply(prompt, recorder.stream))
+            prompt.own.append(reply)
+            if not reply.calls:
+                return
+            for call in reply.calls:
+                prompt.own.append(await recorder.use_tool(tools, briefing.workspace, call))
+    raise RunFailed(f"The run used all of its {steps} model steps. Ask for less, or raise the Agent's limits.steps.")

@@ -1,0 +1,68 @@
+"""A turn of a command Agent: the message is the program's stdin, and its stdout is the reply."""
+
+import os
+import shlex
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from ...projections import results
+from ...storage import pi
+from ...storage.disk import FOLDER_MODE, private
+from ...storage.pi import Block, PiMessage
+from ...wire.agents import PROGRAM
+from ...wire.runs import Input
+from ...wire.turn_socket import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply
+from ..programs import process
+from ..programs.environment import child_environment
+from ..programs.turn_socket import listening
+from ..tools.call_ids import unique_call_id
+from ..tools.files import deliver_file
+from .briefing import Briefing
+from .context import as_text
+from .recorder import Recorder
+
+
+async def converse(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
+    agent, root = briefing.agent, briefing.workspace.root
+    # In the home, where the next start removes what a crash leaves: the context holds messages.
+    with tempfile.TemporaryDirectory(dir=recorder.store.home.staging) as folder:
+        async with listening(partial(_deliver, briefing, recorder)) as socket:
+            environment = child_environment(agent.env) | _furnish(Path(folder), briefing)
+            environment |= {SOCKET_VARIABLE: socket, WORKSPACE_VARIABLE: str(root), "PWD": str(root)}
+            stdin = _prompt(briefing, asked) if agent.stdin == "prompt" else asked.text
+            await process.run(agent.command or (), stdin, root, environment, agent.env, recorder.stream)
+    said = "".join(recorder.streamed).rstrip("\r\n")
+    recorder.reply(pi.assistant([Block("text", said)] if said else [], PROGRAM, "stop"))
+
+
+def _furnish(folder: Path, briefing: Briefing) -> dict[str, str]:
+    """Write the context, and a `turnlog` command that is this very installation."""
+    with open(folder / "context.json", "wb", opener=private) as file:
+        file.write(msgspec.json.encode(briefing.as_run_context()))
+    # -P, so that no file in the workspace can stand in for a module.
+    (folder / "turnlog").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m turnlog "$@"\n')
+    (folder / "turnlog").chmod(FOLDER_MODE)
+    return {CONTEXT_VARIABLE: str(folder / "context.json"), "PATH": f"{folder}:{os.environ.get('PATH', os.defpath)}"}
+
+
+def _prompt(briefing: Briefing, asked: PiMessage) -> str:
+    earlier = as_text(briefing.context.messages)
+    earlier = earlier and f"The conversation so far:\n\n{earlier}"
+    return "\n\n".join(filter(None, (briefing.instructions, earlier, f"The user's new message:\n\n{asked.text}")))
+
+
+async def _deliver(briefing: Briefing, recorder: Recorder, delivery: Delivery) -> DeliveryReply:
+    """It goes into the transcript as the tool call that a model would have made."""
+    call = Block(
+        "toolCall", id=delivery.call_id or unique_call_id(), name=deliver_file.name, arguments={"path": delivery.path}
+    )
+    recorder.record(pi.assistant([call], PROGRAM, "toolUse"))
+    tools = {tool.name: tool for tool in briefing.tools}
+    answer = await recorder.use_tool(tools, briefing.workspace, call)
+    if answer.is_error:
+        return DeliveryReply(error=answer.text)
+    return DeliveryReply(results.get_even_if_private(recorder.store.db, answer.details["resultId"]))

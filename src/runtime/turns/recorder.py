@@ -1,0 +1,65 @@
+"""Where a run's messages go: to its transcript, and to whoever follows it."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+from ...events.run import RunState
+from ...services.runs.runs import final_text
+from ...services.store import Store
+from ...storage import pi
+from ...storage.appender import Appender
+from ...storage.pi import Block, PiMessage
+from ...storage.workspace import Workspace
+from ...wire import frames
+from ..tools.tool import Tool, ToolUse, answer
+from .feed import Feed, events_of
+
+FINISH_TOOL_SECONDS = 1.5
+
+
+class Recorder:
+    def __init__(self, store: Store, run: RunState, feed: Feed, appender: Appender, leaf: str | None) -> None:
+        self.store, self.run, self.appender = store, run, appender
+        self.replies: list[PiMessage] = []
+        self.streamed: list[str] = []  # of the reply that is under way
+        self.final_text = ""
+        self._feed, self._leaf = feed, leaf
+
+    def stream(self, text: str) -> None:
+        self.streamed.append(text)
+        self._feed.add(frames.Progress(frames.AssistantDelta(text)))
+
+    def reply(self, message: PiMessage) -> PiMessage:
+        """Record one step of the model or the program."""
+        self.streamed.clear()
+        self.replies.append(message)
+        return self.record(message)
+
+    def record(self, message: PiMessage) -> PiMessage:
+        self.announce(self.append(message))
+        return message
+
+    async def use_tool(self, tools: Mapping[str, Tool], workspace: Workspace, asked: Block) -> PiMessage:
+        await asyncio.to_thread(self.appender.sync)  # a call is on disk before it has any effect
+        answering = asyncio.create_task(answer(tools, ToolUse(asked.id or "", self.store, self.run, workspace), asked))
+        try:
+            return self.record(await asyncio.shield(answering))
+        except asyncio.CancelledError:
+            # A write or a delivery cannot be taken back, so the history should say that it happened.
+            with suppress(TimeoutError):
+                self.record(await asyncio.wait_for(answering, FINISH_TOOL_SECONDS))
+            raise
+
+    def append(self, message: PiMessage) -> pi.Entry:
+        """The half of `record` that may run in a thread."""
+        entry = pi.message_entry(message, self._leaf, self.store.clock())
+        self.appender.append(entry)
+        self._leaf = entry.id
+        return entry
+
+    def announce(self, entry: pi.Entry) -> None:
+        if message := pi.as_message(entry):
+            self.final_text = final_text([message])
+            for event in events_of(self.store.db, message):
+                self._feed.add(frames.Progress(event))

@@ -1,0 +1,202 @@
+"""Starts runs as their Agents become free, settles them, and lets clients follow them."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from ...events.base import SYSTEM, Event, agent_actor
+from ...events.lease import LeaseReleased
+from ...events.run import RunEvent, RunSettled, RunStarted, RunState
+from ...projections import results, runs
+from ...services.conversations import history
+from ...services.runs import inputs, settling
+from ...services.runs.inputs import Submission
+from ...services.runs.runs import exit_of
+from ...services.runs.settling import Outcome
+from ...services.store import RETRY_SECONDS, Store
+from ...storage.transaction import Transaction
+from ...wire import frames
+from ...wire.errors import AgentIdle, Cancelled, NotFound, Stopping, StorageUnavailable
+from ...wire.runs import Exit, Input
+from .feed import Feed, replay
+from .turn import Turn
+
+T = TypeVar("T")
+
+SETTLE_PATIENCE_SECONDS = 15
+STOP_SECONDS = 2
+
+_STOPPED = "The daemon was stopped during this run."
+
+
+class Runner:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._turns: dict[str, Turn] = {}  # by Agent
+        self._feeds: dict[str, Feed] = {}  # by run
+        self._errands: dict[str, asyncio.Task[Any]] = {}  # by Agent
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._stopping = False
+
+    def start(self) -> None:
+        self._store.listeners.append(self._committed)
+        for agent_id in {run.agent_id for run in runs.all_open(self._store.db)}:
+            self._dispatch(agent_id)
+
+    async def stop(self) -> None:
+        """Interrupt what is running. What is waiting stays in the log, for the next start."""
+        self._stopping = True
+        for turn in self._turns.values():
+            turn.stop(_STOPPED)
+        for errand in self._errands.values():
+            errand.cancel()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(STOP_SECONDS):
+                while self._tasks:
+                    await asyncio.wait(self._tasks)
+        for task in self._tasks:
+            task.cancel()
+        for feed in self._feeds.values():
+            feed.abandon(_stopping())
+
+    async def submit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
+        """Returns once the input is on disk. The run goes on whatever becomes of the caller."""
+        if self._stopping:
+            raise _stopping()
+        return await asyncio.shield(self._spawn(self._admit(actor, agent_id, request)))
+
+    async def follow(self, run_id: str) -> Feed:
+        if run_id not in self._feeds and runs.get(self._store.db, run_id).exit_kind:
+            replayed = Feed()
+            for frame in await self._store.read_in_thread(replay, self._store.home, run_id):
+                replayed.add(frame)
+            return replayed
+        if self._stopping:
+            raise _stopping()
+        return self._feeds.setdefault(run_id, Feed())
+
+    async def errand(self, agent_id: str, work: Coroutine[Any, Any, T]) -> T:
+        """Slow work under a lease that is no run's. Like a run, it can be cancelled."""
+        task = self._spawn(work)
+        self._errands[agent_id] = task
+        try:
+            await asyncio.wait([task])
+        finally:
+            self._errands.pop(agent_id).cancel()
+        if task.cancelled():
+            raise Cancelled("The work was cancelled, and nothing was changed.")
+        return task.result()
+
+    async def cancel(self, agent_id: str, run_id: str | None) -> None:
+        """Interrupt the Agent's run, if it is the one named, and return once it has ended."""
+        if agent_id in self._errands and run_id is None:
+            self._errands[agent_id].cancel()
+            return
+        turn = self._turns.get(agent_id)
+        if turn is None or run_id not in (None, turn.run.id):
+            raise AgentIdle(
+                f"The Agent is not running {'that run' if run_id else 'anything'}, so nothing was cancelled."
+            )
+        turn.stop("The run was cancelled.")
+        await (await self.follow(turn.run.id)).exit()
+
+    async def _admit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
+        await self._check_ahead(agent_id, request)
+        run, started = await self._store.write(actor, inputs.admit, agent_id, request)
+        inputs.require_not_held(self._store.db, run)
+        feed = self._begin(run, request.input) if started else await self.follow(run.id)
+        if run.status == "running":
+            await feed.first()
+        return run, feed
+
+    async def _check_ahead(self, agent_id: str, request: Submission) -> None:
+        """Hash a transcript that has not been seen yet here, so that the writer need not."""
+        target = request.conversation_id or (request.expected and request.expected.conversation_id)
+        if target and self._store.home.known.of(target).verified is None:
+            await self._store.read_in_thread(history.is_available, self._store.home, agent_id, target)
+
+    def _committed(self, events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, RunSettled) and event.run_id in self._feeds and not self._is_running(event):
+                self._spawn(self._close_unstarted(event.run_id))
+        latest = {event.agent_id: event for event in events if isinstance(event, RunEvent | LeaseReleased)}
+        for agent_id, event in latest.items():
+            if not isinstance(event, RunStarted):  # or the Agent is busy
+                self._dispatch(agent_id)
+
+    def _is_running(self, event: RunSettled) -> bool:
+        turn = self._turns.get(event.agent_id)
+        return turn is not None and turn.run.id == event.run_id
+
+    def _dispatch(self, agent_id: str) -> None:
+        if not self._stopping and self._store.read(runs.next_to_start, agent_id):
+            self._spawn(self._start_next(agent_id))
+
+    async def _start_next(self, agent_id: str) -> None:
+        with suppress(Stopping):
+            if run := await self._store.write_patiently(SYSTEM, inputs.start_next, agent_id):
+                self._begin(run, None)
+
+    def _begin(self, run: RunState, given: Input | None) -> Feed:
+        feed = self._feeds.setdefault(run.id, Feed())
+        turn = self._turns[run.agent_id] = Turn(self._store, run, feed, given)
+        if self._stopping:
+            turn.stop(_STOPPED)
+        self._spawn(self._run_turn(turn, feed))
+        return feed
+
+    async def _run_turn(self, turn: Turn, feed: Feed) -> None:
+        try:
+            await self._settle(turn, feed, await turn.run_to_end())
+        finally:
+            self._feeds.pop(turn.run.id, None)
+            feed.abandon(_stopping())  # heard only by those who were given no exit
+            if self._turns.get(turn.run.agent_id) is turn:
+                del self._turns[turn.run.agent_id]
+
+    async def _settle(self, turn: Turn, feed: Feed, outcome: Outcome) -> None:
+        """Record the end, however long that takes. If it takes too long, its clients hear that the run failed."""
+        run, clock = turn.run, asyncio.get_running_loop().time
+        patience: float | None = clock() + SETTLE_PATIENCE_SECONDS
+        while True:
+            try:
+                exit = await self._store.write(
+                    agent_actor(run.agent_id), _record_exit, run.id, outcome, turn.final_text
+                )
+            except StorageUnavailable as error:
+                if patience and clock() > patience:
+                    patience = None
+                    outcome = replace(outcome, kind="failed", reason=f"The run's end could not be recorded. {error}")
+                    ending = (outcome.kind, outcome.reason, turn.final_text, outcome.steps, outcome.usage)
+                    delivered = results.ids_of_run(self._store.db, run.id)
+                    feed.add(frames.Done(Exit(run.id, run.conversation_id, *ending, delivered)))
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                if patience and exit:
+                    feed.add(frames.Done(exit))
+                return
+
+    async def _close_unstarted(self, run_id: str) -> None:
+        if feed := self._feeds.pop(run_id, None):
+            try:
+                for frame in await self._store.read_in_thread(replay, self._store.home, run_id):
+                    feed.add(frame)
+            except NotFound as error:
+                feed.abandon(error)
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _stopping() -> Stopping:
+    return Stopping("The daemon is stopping. A message that it had accepted runs when it is back.")
+
+
+def _record_exit(tx: Transaction, run_id: str, outcome: Outcome, final_text: str) -> Exit | None:
+    return exit_of(tx.db, settling.settle(tx, run_id, outcome), final_text)

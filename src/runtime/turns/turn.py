@@ -1,0 +1,128 @@
+"""One started run: put its input on disk, let its model or program answer, and say how it ended."""
+
+import asyncio
+import logging
+import sqlite3
+from contextlib import suppress
+
+from ...events.run import RunState
+from ...projections import selections
+from ...services.conversations import history
+from ...services.runs import inputs
+from ...services.runs.settling import Outcome
+from ...services.store import Store
+from ...storage import pi
+from ...storage.appender import Appender
+from ...storage.database import Db
+from ...storage.pi import Block
+from ...storage.workspace import WorkspaceError
+from ...wire import frames
+from ...wire.agents import answerer
+from ...wire.errors import UNEXPECTED, TurnlogError
+from ...wire.runs import ExitKind, Input
+from ..failure import RunFailed
+from . import briefing, loop
+from . import program as program
+from .feed import Feed
+from .recorder import Recorder
+
+logger = logging.getLogger(__name__)
+
+
+class Turn:
+    """It holds the Agent's lease until the runner settles it."""
+
+    def __init__(self, store: Store, run: RunState, feed: Feed, given: Input | None) -> None:
+        self.run = run
+        self._store, self._feed, self._given = store, feed, given
+        self._recorder: Recorder | None = None
+        self._stop_reason: str | None = None
+        self._answering: asyncio.Task[None] | None = None
+
+    @property
+    def final_text(self) -> str:
+        return self._recorder.final_text if self._recorder else ""
+
+    def stop(self, reason: str) -> None:
+        if self._stop_reason is None:
+            self._stop_reason = reason
+            if self._answering:
+                self._answering.cancel()
+
+    async def run_to_end(self) -> Outcome:
+        kind, reason = await self._attempt()
+        with suppress(sqlite3.Error):
+            self._announce_start()
+        if (recorder := self._recorder) is None:
+            return Outcome(kind, reason)
+        try:
+            if recorder.streamed:
+                # What the person has already read stays in the history.
+                cut, agent = [Block("text", "".join(recorder.streamed))], self._briefing.agent
+                model = answerer(agent.model, agent.command)
+                with suppress(OSError, TurnlogError):
+                    recorder.record(pi.assistant(cut, model, "error" if kind == "failed" else "aborted"))
+            await asyncio.to_thread(recorder.appender.sync)
+        except OSError as error:
+            kind, reason = "failed", _disk_failed(error)
+        finally:
+            recorder.appender.close()
+        return Outcome(kind, reason, len(recorder.replies), pi.usage_of(recorder.replies), recorder.appender.span)
+
+    async def _attempt(self) -> tuple[ExitKind, str | None]:
+        try:
+            given, entry = await self._store.read_in_thread(self._open)
+            assert self._recorder and entry.message
+            self._announce_start()
+            self._recorder.announce(entry)
+            if self._stop_reason:
+                return "interrupted", self._stop_reason
+            converse = program.converse if self._briefing.agent.command else loop.converse
+            self._answering = asyncio.create_task(converse(self._briefing, given, entry.message, self._recorder))
+            await asyncio.wait_for(self._answering, self._briefing.agent.limits.seconds)
+        except asyncio.CancelledError:
+            return "interrupted", self._stop_reason
+        except TimeoutError:
+            seconds = self._briefing.agent.limits.seconds
+            return "failed", f"The run timed out after {seconds} s. Check the Agent, or raise its limits.seconds."
+        except (RunFailed, TurnlogError, WorkspaceError) as error:
+            return "failed", str(error)
+        except OSError as error:
+            return "failed", _disk_failed(error)
+        except Exception:
+            logger.exception("Run %s failed", self.run.id)
+            return "failed", UNEXPECTED
+        return "completed", None
+
+    def _open(self, db: Db) -> tuple[Input, pi.Entry]:
+        """Read the context and put the input on disk. This is never cancelled, so an accepted input is not lost."""
+        home, ids = self._store.home, (self.run.agent_id, self.run.conversation_id)
+        given = self._given or inputs.stored_input(db, self.run)
+        if given is None:
+            raise RunFailed("The waiting message is missing from the database. Send it again.")
+        with history.opened(db, home, *ids, write=True) as transcript:
+            self._briefing = briefing.prepare(db, home, *ids, self.run.scope, transcript)
+            leaf = history.leaf(db, self.run.conversation_id, transcript)
+            appender = Appender(transcript, home.transcript(*ids), home.torn_lines(*ids))
+            self._recorder = Recorder(self._store, self.run, self._feed, appender, leaf)
+        paths, unsaved = [], None
+        for file in given.attachments:
+            try:
+                paths.append(f"[Attached: {self._briefing.workspace.upload(file.name, file.data)}]")
+            except WorkspaceError as error:
+                paths.append(f"[Not saved: {file.name}]")
+                unsaved = WorkspaceError(f"The attachment {file.name} could not be saved. {error}")
+        entry = self._recorder.append(pi.user("\n\n".join(filter(None, (given.message, "\n".join(paths))))))
+        appender.sync()
+        if unsaved:
+            raise unsaved
+        return given, entry
+
+    def _announce_start(self) -> None:
+        if self._feed.is_empty:
+            selection = selections.get(self._store.db, self.run.agent_id)
+            self._feed.add(frames.Started(self.run.id, self.run.conversation_id, selection))
+
+
+def _disk_failed(error: OSError) -> str:
+    return f"The transcript could not be written ({error.strerror}). Check the home's disk and free space."

@@ -1,0 +1,1 @@
+"""Teams, Agents and what is set for them: policy, sources and notes."""

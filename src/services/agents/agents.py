@@ -1,0 +1,91 @@
+"""Agents and their settings."""
+
+from uuid import uuid4
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from ...events import agent as rules
+from ...events import policy
+from ...events.agent import AgentCreated, AgentState, Profile
+from ...projections import agents, policies, runs, teams
+from ...projections import jobs as job_view
+from ...storage import log
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ...wire.agents import Agent, AgentChanges, AgentList, LimitChanges, Limits, NewAgent
+from ...wire.base import Page, given_fields
+from ...wire.errors import AgentBusy, AlreadyExists, NotFound
+from ...wire.teams import NewTeam
+from . import setups
+from .setups import Setup
+from .teams import create as create_team
+
+FIRST_TEAM = "home"
+FIRST_AGENT = "assistant"
+
+
+def furnish(tx: Transaction, model: str | None) -> None:
+    """Give a new home its first Team and Agent, and that Agent the model that was asked for."""
+    if log.head(tx.db)[0] == 0:
+        create_team(tx, NewTeam(FIRST_TEAM, "Home"))
+        create(tx, NewAgent(FIRST_AGENT, FIRST_TEAM, model))
+    elif model is not None:
+        if (agent_id := agents.find_id(tx.db, FIRST_AGENT)) is None:
+            raise NotFound(f"There is no Agent {FIRST_AGENT!r}. Start without --model, then use `turnlog agent edit`.")
+        update(tx, agent_id, AgentChanges(model=model))
+
+
+def create(tx: Transaction, new: NewAgent) -> Agent:
+    agent_id, model = str(uuid4()), rules.valid_model(new.model)
+    name = _free_name(tx.db, agent_id, new.name)
+    teams.get(tx.db, new.team_id)
+    setup = setups.store(tx.db, None, setups.changed(Setup(), new))
+    tx.emit([AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(Limits(), new.limits), setup))])
+    tx.emit(policy.join(policies.get(tx.db, new.team_id), agent_id))
+    return get(tx.db, agent_id)
+
+
+def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
+    agent = agents.get(tx.db, agent_id)
+    old = agent.profile
+    profile = Profile(
+        old.name if changes.name is UNSET else _free_name(tx.db, agent_id, changes.name),
+        old.model if changes.model is UNSET else rules.valid_model(changes.model),
+        old.limits if changes.limits is UNSET else _changed_limits(old.limits, changes.limits),
+        setups.store(tx.db, old.setup, setups.changed(setups.get(tx.db, old.setup), changes)),
+    )
+    if changes.team_id is not UNSET and changes.team_id != agent.team_id:
+        if job_view.running(tx.db, agent_id):
+            raise AgentBusy("An export is writing to this Team's workspace. Wait for it, or cancel it.")
+        tx.emit(rules.move(agent, teams.get(tx.db, changes.team_id).id, runs.workload(tx.db, agent_id)))
+        tx.emit(policy.leave(policies.get(tx.db, agent.team_id), agent_id))
+        tx.emit(policy.join(policies.get(tx.db, changes.team_id), agent_id))
+    tx.emit(rules.update(agent, profile))
+    return get(tx.db, agent_id)
+
+
+def get(db: Db, agent_id: str) -> Agent:
+    return _as_agent(db, agents.get(db, agent_id))
+
+
+def page(db: Db, team_id: str | None, page: Page) -> AgentList:
+    found = [_as_agent(db, agent) for agent in agents.page(db, team_id, page)]
+    return AgentList(agents.count(db, team_id), page.limit, page.offset, found)
+
+
+def _as_agent(db: Db, agent: AgentState) -> Agent:
+    profile = agent.profile
+    setup = asdict(setups.get(db, profile.setup))
+    return Agent(agent.id, profile.name, agent.team_id, profile.model, profile.limits, agent.created_at, **setup)
+
+
+def _free_name(db: Db, agent_id: str, name: str) -> str:
+    name = rules.valid_name(name)
+    if agents.find_id(db, name) not in (None, agent_id):
+        raise AlreadyExists(f"There is already an Agent called {name!r}. Choose another name.")
+    return name
+
+
+def _changed_limits(limits: Limits, changes: LimitChanges | None) -> Limits:
+    return Limits() if changes is None else replace(limits, **given_fields(changes))

@@ -1,0 +1,1 @@
+"""Deciding what policy has held."""

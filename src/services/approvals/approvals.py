@@ -1,0 +1,136 @@
+"""Deciding what policy has held."""
+
+from collections.abc import Callable
+from typing import IO
+
+from msgspec.structs import asdict
+
+from ...events import approval as rules
+from ...events import policy
+from ...events.approval import (
+    ApprovalCancelled,
+    ApprovalDelivered,
+    ApprovalDelivering,
+    ApprovalDenied,
+    ApprovalExpired,
+    ApprovalInspected,
+    Hold,
+    Transition,
+)
+from ...events.result import ResultReleased
+from ...projections import approvals, policies, results, runs
+from ...storage import texts
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.transaction import Transaction
+from ...wire.approvals import Approval, ApprovalList, ApprovalStatus, HeldFile
+from ...wire.base import Page
+from ...wire.errors import ApprovalRevalidationFailed, Forbidden, PreviewUnsupported
+from ...wire.results import Result
+from ..outbox import outbox
+from ..results import previews
+from ..results.publishing import reclaim
+from ..runs import inputs, settling
+from ..store import Store
+
+EXCERPT_CHARACTERS = 500
+NO_LONGER_PERMITTED = "Policy or the Team's members have changed, and no longer permit this."
+
+
+async def approve(store: Store, actor: str, approval_id: str, reason: str | None) -> Approval:
+    """Release a hold to where it was going, or deny it if today's policy does not permit that."""
+    approval = await store.write(actor, _release, approval_id, reason)
+    if approval.status == "denied":  # raised after the commit, so that the denial is kept
+        raise ApprovalRevalidationFailed(f"{NO_LONGER_PERMITTED} The hold was denied.", approval=approval)
+    return approval
+
+
+def _release(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
+    hold = approvals.get(tx.db, approval_id)
+    today = policies.get(tx.db, hold.team_id)
+    if policy.posture(today, *hold.parties) is None:
+        return deny(tx, approval_id, NO_LONGER_PERMITTED)
+    tx.emit(rules.advance(hold, ApprovalDelivering(hold.id, texts.put_str(tx.db, reason), today.revision), tx.now))
+    if hold.result_id:
+        tx.emit([ResultReleased(hold.result_id)])
+    else:
+        inputs.let_in(tx, hold.run_id)
+    if hold.chat_id:
+        outbox.request(tx, hold.agent_id, hold.chat_id, "file", result_id=hold.result_id, approval_id=hold.id)
+    else:
+        tx.emit(rules.advance(approvals.get(tx.db, hold.id), ApprovalDelivered(hold.id), tx.now))
+    return get(tx.db, hold.id)
+
+
+def deny(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
+    return _end(tx, approvals.get(tx.db, approval_id), ApprovalDenied, reason)
+
+
+def cancel(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
+    return _end(tx, approvals.get(tx.db, approval_id), ApprovalCancelled, reason)
+
+
+def cancel_where(tx: Transaction, concerned: Callable[[Hold], bool], reason: str) -> None:
+    expire(tx)
+    for hold in filter(concerned, approvals.in_status(tx.db, "pending")):
+        cancel(tx, hold.id, reason)
+
+
+def expire(tx: Transaction) -> None:
+    for hold in approvals.in_status(tx.db, "pending"):
+        if hold.expires_at <= tx.now:
+            _end(tx, hold, ApprovalExpired, None)
+            outbox.announce(tx, hold.agent_id, "expiry", approval_id=hold.id)
+
+
+def inspect(tx: Transaction, approval_id: str) -> None:
+    """Record a look at a held file. It commits before any byte is sent."""
+    _inspectable(tx.db, approval_id, tx.now)
+    tx.emit([ApprovalInspected(approval_id)])
+
+
+def preview(db: Db, home: Home, approval_id: str, now: int) -> tuple[Result, IO[bytes], str]:
+    return previews.of(db, home, _inspectable(db, approval_id, now))
+
+
+def get(db: Db, approval_id: str) -> Approval:
+    return _as_approval(db, approvals.get(db, approval_id))
+
+
+def page(db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page) -> ApprovalList:
+    holds, total = approvals.page(db, status, team_id, result_id, page)
+    return ApprovalList(total, page.limit, page.offset, [_as_approval(db, hold) for hold in holds])
+
+
+def _end(tx: Transaction, hold: Hold, how: type[Transition], reason: str | None) -> Approval:
+    transition = how(hold.id, texts.put_str(tx.db, reason))
+    tx.emit(rules.advance(hold, transition, tx.now))
+    if hold.result_id:
+        reclaim(tx)
+    else:
+        settling.drop(tx, hold.run_id, f"The message was not run: its approval is {rules.status_after(transition)}.")
+        tx.discards = True  # its attachments
+    return get(tx.db, hold.id)
+
+
+def _inspectable(db: Db, approval_id: str, now: int) -> Result:
+    hold = approvals.get(db, approval_id)
+    if not policies.get(db, hold.team_id).inspect_held:
+        raise Forbidden(f"Held files stay sealed until the owner runs `turnlog policy inspect {hold.team_id} on`.")
+    rules.require(hold, "pending", now)
+    if hold.result_id is None:
+        raise PreviewUnsupported("This approval holds a message, not a file.")
+    return results.get_even_if_private(db, hold.result_id)
+
+
+def _as_approval(db: Db, hold: Hold) -> Approval:
+    file = excerpt = None
+    if hold.result_id:
+        result = results.get_even_if_private(db, hold.result_id)
+        file = HeldFile(result.name, result.mime_type, result.byte_length, result.sha256)
+    elif hold.status == "pending":
+        excerpt = inputs.stored_message(db, runs.get(db, hold.run_id))[:EXCERPT_CHARACTERS]
+    fields = asdict(hold)
+    del fields["sender_id"], fields["chat_id"]
+    reason, error = texts.get_str(db, fields.pop("reason")), texts.get_str(db, fields.pop("error"))
+    return Approval(**fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt)

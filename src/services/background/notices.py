@@ -1,0 +1,62 @@
+"""The words of a send, made when it leaves. These functions read transcripts, so they run in a thread."""
+
+from ...events.send import Send
+from ...projections import agents
+from ...projections import runs as run_view
+from ...storage import texts
+from ...storage.database import Db
+from ...storage.home import Home
+from ...wire.base import Wire
+from ...wire.limits import size_text
+from ..approvals import approvals
+from ..runs import runs
+
+_EVENTS = {"hold": "approval.requested", "expiry": "approval.expired", "failure": "run.failed", "text": "notice"}
+
+
+class Notice(Wire, frozen=True, omit_defaults=True):
+    """The body of a POST to the notify URL. It never holds a message's words."""
+
+    event: str
+    agent_id: str
+    text: str
+    link: str
+    approval_id: str | None = None
+    run_id: str | None = None
+
+
+def notice(db: Db, site: str, send: Send) -> Notice:
+    name, link = agents.get(db, send.agent_id).profile.name, f"{site}/settings/agents/{send.agent_id}"
+    text = texts.get_str(db, send.text) or ""
+    if send.approval_id:
+        approval = approvals.get(db, send.approval_id)
+        file, link = approval.file, f"{site}/approvals#{approval.id}"
+        what = f"{file.name} ({size_text(file.byte_length)}) from {name}" if file else f"A message to {name}"
+        text = f"{what} waits for your approval." if send.kind == "hold" else f"{what} was not approved in time."
+    elif send.run_id:
+        run = run_view.get(db, send.run_id)
+        reason = texts.get_str(db, run.reason)
+        text, link = (
+            f"A background run of {name} did not finish. {reason}",
+            f"{site}/agents/{run.agent_id}/conversations/{run.conversation_id}",
+        )
+    return Notice(_EVENTS[send.kind], send.agent_id, text, link, send.approval_id, send.run_id)
+
+
+def for_chat(db: Db, home: Home, site: str, send: Send) -> str:
+    if send.kind == "text":
+        return texts.get_str(db, send.text) or ""
+    if send.kind == "reply":
+        return _reply(db, home, send.run_id or "")
+    told = notice(db, site, send)
+    excerpt = approvals.get(db, send.approval_id).excerpt if send.approval_id else None
+    return "\n\n".join(filter(None, (told.text, excerpt, told.link)))
+
+
+def _reply(db: Db, home: Home, run_id: str) -> str:
+    ended, run = runs.show(db, home, run_id).result, run_view.get(db, run_id)
+    assert ended
+    parts = [ended.final_text.strip(), ended.reason]
+    if run.uncertain:
+        parts.append("Later messages wait until the owner has run `turnlog queue reconcile`.")
+    return "\n\n".join(filter(None, parts)) or "(The reply was empty.)"

@@ -1,0 +1,168 @@
+"""Making, changing and firing schedules."""
+
+from functools import cache
+from uuid import uuid4
+from zoneinfo import available_timezones
+
+from msgspec.structs import replace
+
+from ...events import trigger as rules
+from ...events.trigger import TriggerDeleted, TriggerFired, TriggerSet
+from ...projections import agents, conversations, sources, triggers
+from ...projections.triggers import TriggerRow
+from ...storage import texts
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ...wire.base import Page, given_fields
+from ...wire.errors import InvalidRequest, TurnlogError
+from ...wire.runs import SOURCE_TOOLS, WORKSPACE_TOOLS, Input, Scope
+from ...wire.triggers import NewTrigger, Occurrence, OccurrenceList, ScopeChoice, Trigger, TriggerChanges, TriggerList
+from ..outbox import outbox
+from ..runs import inputs
+from ..runs.inputs import Submission
+
+LISTED_OCCURRENCES = Page(limit=10)
+
+
+def create(tx: Transaction, agent_id: str, new: NewTrigger) -> Trigger:
+    return _set(tx, str(uuid4()), agents.get(tx.db, agent_id).id, new, None, None)
+
+
+def update(tx: Transaction, trigger_id: str, changes: TriggerChanges) -> Trigger:
+    row, given = triggers.get(tx.db, trigger_id), given_fields(changes)
+    old, timing = row.plan, row.plan.timing
+    if given.get("kind", timing.kind) != timing.kind:
+        timing = rules.Timing(given["kind"], None, None, None)
+    message = texts.get_str(tx.db, old.message) or ""
+    present = NewTrigger(timing.kind, message, timing.interval_sec, timing.cron_expr, timing.timezone)
+    kept = {"conversation_id": old.conversation_id, "enabled": row.next_at is not None}
+    scope = None if {"scope", "source_id"} & given.keys() else old.scope
+    if "scope" not in given:  # another source must not bring back tools that were taken away
+        given["scope"] = ScopeChoice(tuple(tool for tool in old.scope.tools if tool not in SOURCE_TOOLS))
+    texts.erase(tx.db, old.message)
+    return _set(tx, trigger_id, old.agent_id, replace(present, **(kept | given)), scope, row)
+
+
+def delete(tx: Transaction, trigger_id: str) -> None:
+    tx.emit([TriggerDeleted(trigger_id, triggers.get(tx.db, trigger_id).plan.agent_id)])
+
+
+def disable_all(tx: Transaction) -> None:
+    tx.emit([replace(row.plan, next_at=None) for row in triggers.enabled(tx.db)])
+
+
+def next_due(db: Db) -> int | None:
+    return min((due for row in triggers.enabled(db) if (due := _due_at(row)) is not None), default=None)
+
+
+def fire_due(tx: Transaction) -> None:
+    for row in triggers.enabled(tx.db):
+        if (due := _due_at(row)) is None or due > tx.now:
+            continue
+        plan, next_at = row.plan, rules.following(row.plan.timing, due, tx.now)
+        try:
+            with tx.attempt():
+                _fire(tx, plan, due, next_at)
+        except TurnlogError as error:
+            tx.emit(
+                [TriggerFired(plan.trigger_id, plan.agent_id, due, next_at, None, texts.put_str(tx.db, str(error)))]
+            )
+            before = occurrences(tx.db, plan.trigger_id, Page(limit=1, offset=1)).occurrences
+            if before and before[0].reason == str(error):
+                continue
+            name = agents.get(tx.db, plan.agent_id).profile.name
+            outbox.announce(tx, plan.agent_id, "text", f"A schedule of {name} could not run. {error}")
+
+
+def run_now(tx: Transaction, trigger_id: str) -> Occurrence:
+    """An extra occurrence, also of a disabled schedule. Its next time stays."""
+    row = triggers.get(tx.db, trigger_id)
+    _fire(tx, row.plan, tx.now, row.next_at)
+    return occurrences(tx.db, trigger_id, Page(limit=1)).occurrences[0]
+
+
+def get(db: Db, trigger_id: str) -> Trigger:
+    return _as_trigger(db, triggers.get(db, trigger_id))
+
+
+def page(db: Db, agent_id: str, page: Page) -> TriggerList:
+    rows, total = triggers.page(db, agent_id, page)
+    return TriggerList(total, page.limit, page.offset, [_as_trigger(db, row) for row in rows])
+
+
+def occurrences(db: Db, trigger_id: str, page: Page) -> OccurrenceList:
+    found = [Occurrence(*row) for row in triggers.occurrences(db, trigger_id, page)]
+    found = [replace(one, reason=texts.get_str(db, one.reason)) for one in found]
+    return OccurrenceList(triggers.get(db, trigger_id).fired, page.limit, page.offset, found)
+
+
+def _set(
+    tx: Transaction, trigger_id: str, agent_id: str, new: NewTrigger, scope: Scope | None, old: TriggerRow | None
+) -> Trigger:
+    timing = rules.valid_timing(new.kind, new.interval_sec, new.cron_expr, _valid_zone(new.timezone))
+    next_at = rules.following(timing, tx.now, tx.now)
+    if old and old.next_at is not None and old.plan.timing == timing:
+        next_at = old.next_at
+    target = str(new.conversation_id) if new.conversation_id else None
+    if target and not (old and old.plan.conversation_id == target):
+        conversations.get(tx.db, agent_id, target)
+    message, scope = texts.put(tx.db, Input(new.message).message.encode()), scope or _scope(tx, agent_id, new)
+    tx.emit([TriggerSet(trigger_id, agent_id, timing, message, scope, target, next_at if new.enabled else None)])
+    return get(tx.db, trigger_id)
+
+
+def _scope(tx: Transaction, agent_id: str, new: NewTrigger) -> Scope:
+    choice = new.scope or ScopeChoice()
+    named = (*choice.source_ids, *filter(None, [new.source_id]))
+    source_ids = dict.fromkeys(sources.get(tx.db, tx.home, agent_id, name).id for name in named)
+    with_sources = new.source_id or (source_ids and choice.tools is None)
+    tools = (*(WORKSPACE_TOOLS if choice.tools is None else choice.tools), *(SOURCE_TOOLS if with_sources else ()))
+    return Scope(tuple(dict.fromkeys(tools)), tuple(source_ids))
+
+
+def _valid_zone(name: str | None) -> str | None:
+    if name is not None and name.strip().lower() not in _zones():
+        raise InvalidRequest(f"{name!r} is no time zone. Use a name such as Europe/Berlin or UTC.")
+    return name and _zones()[name.strip().lower()]
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
+def _due_at(row: TriggerRow) -> int | None:
+    """An occurrence that has to wait stands for every time that passes until it begins."""
+    if row.next_at is None or row.last_status in ("held", "waiting"):
+        return None
+    if row.last_began_at is not None and row.last_began_at >= row.next_at:
+        return rules.following(row.plan.timing, row.next_at, row.last_began_at)
+    return row.next_at
+
+
+def _fire(tx: Transaction, plan: TriggerSet, due_at: int, next_at: int | None) -> None:
+    given = Input(texts.get_str(tx.db, plan.message) or "")
+    request = Submission(
+        "schedule", given, conversation_id=plan.conversation_id, scope=plan.scope, cause_id=plan.trigger_id
+    )
+    run, _ = inputs.admit(tx, plan.agent_id, request)
+    tx.emit([TriggerFired(plan.trigger_id, plan.agent_id, due_at, next_at, run.id, None)])
+
+
+def _as_trigger(db: Db, row: TriggerRow) -> Trigger:
+    plan, timing = row.plan, row.plan.timing
+    return Trigger(
+        id=plan.trigger_id,
+        agent_id=plan.agent_id,
+        kind=timing.kind,
+        interval_sec=timing.interval_sec,
+        cron_expr=timing.cron_expr,
+        timezone=timing.timezone,
+        message=texts.get_str(db, plan.message) or "",
+        scope=plan.scope,
+        conversation_id=plan.conversation_id,
+        enabled=row.next_at is not None,
+        next_at=_due_at(row) or row.next_at,
+        created_at=row.created_at,
+        occurrences=occurrences(db, plan.trigger_id, LISTED_OCCURRENCES).occurrences,
+    )

@@ -1,0 +1,30 @@
+"""Expires holds and reclaims bytes. It can be repeated at any time."""
+
+from contextlib import suppress
+
+from ...events.base import SYSTEM
+from ...projections import approvals as approval_view
+from ...projections import results
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ...wire.errors import StorageUnavailable
+from ..approvals import approvals
+from ..results import publishing
+from ..store import Store
+
+
+def is_due(db: Db, now: int) -> bool:
+    expiry = approval_view.next_expiry(db)
+    return (expiry is not None and expiry <= now) or bool(results.abandoned_ids(db))
+
+
+def sweep(tx: Transaction) -> None:
+    approvals.expire(tx)
+    publishing.reclaim(tx)
+
+
+async def if_due(store: Store) -> None:
+    """Before an access to results or approvals. Reads go on when nothing can be written."""
+    if store.read(is_due, store.clock()):
+        with suppress(StorageUnavailable):
+            await store.write(SYSTEM, sweep)

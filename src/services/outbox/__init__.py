@@ -1,0 +1,1 @@
+"""What goes out to chats and to the notify URL."""

@@ -1,0 +1,94 @@
+"""What goes out. A send is requested in the same transaction as its cause, so nothing goes untold or is told twice."""
+
+from collections.abc import Callable
+from uuid import uuid4
+
+from ...events.approval import ApprovalDelivered, ApprovalDeliveryFailed
+from ...events.run import BACKGROUND, RunState
+from ...events.send import Send, SendEnded, SendKind, SendRequested, SendStarted
+from ...projections import approvals, jobs, runs, sends, telegram
+from ...storage import texts
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ...wire.approvals import ApprovalStatus
+
+UNPAIRED = "The chat is no longer paired with this Agent, so nothing was sent."
+
+
+def chat_for_files(tx: Transaction, run: RunState) -> int | None:
+    """Where a run's files go besides the library: the chat that asked, or for background work the Agent's first."""
+    run = _asker(tx.db, run)
+    if run.origin == "telegram":
+        return int(run.cause_id or 0)
+    paired = _paired(tx, run.agent_id) if run.origin in BACKGROUND else []
+    return paired[-1] if paired else None
+
+
+def request(
+    tx: Transaction, agent_id: str, chat_id: int | None, kind: SendKind, text: str | None = None, **about: str | None
+) -> None:
+    tx.emit([SendRequested(send_id := str(uuid4()), agent_id, chat_id, kind, text=texts.put_str(tx.db, text), **about)])
+    if chat_id is not None and not tx.home.settings.telegram_token:
+        end(tx, send_id, "The daemon has no TURNLOG_TELEGRAM_TOKEN, so nothing was sent.")
+
+
+def announce(tx: Transaction, agent_id: str, kind: SendKind, text: str | None = None, **about: str | None) -> None:
+    """Tell the Agent's chats, and the notify URL if there is one."""
+    for chat_id in (*_paired(tx, agent_id), *([None] if tx.home.settings.notify_url else ())):
+        request(tx, agent_id, chat_id, kind, text, **about)
+
+
+def run_ended(tx: Transaction, run: RunState) -> None:
+    if (asker := _asker(tx.db, run)).origin == "telegram":
+        request(tx, run.agent_id, int(asker.cause_id or 0), "reply", run_id=run.id)
+    if run.origin in BACKGROUND and run.status != "completed" and run.turn_index is not None:
+        announce(tx, run.agent_id, "failure", run_id=run.id)
+
+
+def start(tx: Transaction, send_id: str) -> bool:
+    """Whether it may go now."""
+    send = sends.get(tx.db, send_id)
+    if send.status != "pending":
+        return False
+    if send.chat_id is not None and telegram.agent_of(tx.db, send.chat_id) != send.agent_id:
+        end(tx, send_id, UNPAIRED)
+        return False
+    if send.kind == "hold" and not _is(tx.db, send.approval_id, "pending"):
+        end(tx, send_id, "The hold was no longer pending, so it was not announced.")
+        return False
+    tx.emit([SendStarted(send_id)])
+    return True
+
+
+def end(tx: Transaction, send_id: str, error: str | None) -> None:
+    send = sends.get(tx.db, send_id)
+    if send.status in ("sent", "failed"):
+        return
+    tx.emit([SendEnded(send_id, texts.put_str(tx.db, error))])
+    texts.erase(tx.db, send.text)
+    if send.kind == "file" and _is(tx.db, send.approval_id, "delivering"):
+        how = ApprovalDelivered if error is None else ApprovalDeliveryFailed
+        tx.emit([how(send.approval_id or "", texts.put_str(tx.db, error))])
+    if error and send.kind == "file" and send.status == "sending":
+        told = f"A file may not have reached you. {error} It is saved: turnlog result show {send.result_id}"
+        request(tx, send.agent_id, send.chat_id, "text", told)
+
+
+def give_up(tx: Transaction, concerned: Callable[[Send], bool], reason: str) -> None:
+    for send in filter(concerned, sends.all_open(tx.db)):
+        end(tx, send.id, reason)
+
+
+def _asker(db: Db, run: RunState) -> RunState:
+    """A follow-up answers whoever asked for its export."""
+    return runs.get(db, jobs.get(db, run.cause_id or "").run_id) if run.origin == "job" else run
+
+
+def _is(db: Db, approval_id: str | None, status: ApprovalStatus) -> bool:
+    return any(hold.id == approval_id for hold in approvals.in_status(db, status))
+
+
+def _paired(tx: Transaction, agent_id: str) -> list[int]:
+    return (
+        [pairing.chat_id for pairing in telegram.pairings(tx.db, agent_id)] if tx.home.settings.telegram_token else []
+    )
