@@ -2,11 +2,19 @@
 
 import re
 
-from ..wire.agents import NO_MODEL, Limits
+from ..wire.agents import NO_MODEL
 from ..wire.base import one_line
 from ..wire.errors import AgentBusy, InvalidRequest
 from ..wire.limits import NAME_CHARACTERS
 from .base import Event, Id, Name, TextId, Value
+
+
+class StoredLimits(Value, frozen=True):
+    steps: int
+    seconds: int
+    context_runs: int
+    context_messages: int
+    context_bytes: int
 
 
 class Profile(Value, frozen=True):
@@ -14,7 +22,7 @@ class Profile(Value, frozen=True):
 
     name: Name
     model: Name
-    limits: Limits
+    limits: StoredLimits
     setup: TextId | None
 
 

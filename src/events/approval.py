@@ -4,12 +4,15 @@ pending -> denied | cancelled | expired | delivering
 delivering -> delivered | delivery_failed
 """
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
-from ..wire.approvals import ApprovalStatus, AttemptKind, PayloadKind
+from ..wire.approvals import ApprovalStatus
 from ..wire.errors import ApprovalStateConflict
 from .base import Event, Id, TextId, Value
 from .policy import USER
+
+AttemptKind = Literal["http", "telegram", "library"]
+PayloadKind = Literal["result", "input", "message"]
 
 
 class ApprovalEvent(Event, frozen=True):

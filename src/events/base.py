@@ -1,9 +1,10 @@
 """What all events share, and the only kinds of string that they may hold.
 
 The log cannot be erased, so free text stays out of it: an event cites such text by a `TextId`.
+An event holds no type of the wire either: those change between releases, and stored bytes cannot.
 """
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -14,6 +15,8 @@ Title = Annotated[str, Meta(title="title")]
 FolderPath = Annotated[str, Meta(title="path")]
 Sha256 = Annotated[str, Meta(title="hash")]
 TextId = Annotated[str, Meta(title="text id")]
+
+S = TypeVar("S", bound=msgspec.Struct)
 
 OWNER = "owner"
 SYSTEM = "system"
@@ -39,6 +42,11 @@ class Span(Value, frozen=True):
     start: int
     end: int
     sha256: Sha256
+
+
+def recast(value: msgspec.Struct, kind: type[S]) -> S:
+    """A stored value as its twin on the wire, or the other way round."""
+    return msgspec.convert(value, kind, from_attributes=True)
 
 
 def agent_actor(agent_id: str) -> str:

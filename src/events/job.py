@@ -1,8 +1,11 @@
 """A job: an export that goes on after the run that started it."""
 
-from ..wire.jobs import JobEnd
-from ..wire.runs import Scope
+from typing import Literal
+
 from .base import Event, FolderPath, Id, TextId
+from .run import StoredScope
+
+JobEnd = Literal["completed", "failed", "cancelled"]
 
 
 class JobEvent(Event, frozen=True):
@@ -23,7 +26,7 @@ class JobStarted(JobEvent, frozen=True):
     source_id: Id
     sql: TextId
     path: FolderPath
-    scope: Scope
+    scope: StoredScope
 
 
 class JobEnded(JobEvent, frozen=True):

@@ -1,8 +1,12 @@
 """Notes, and the reviews that propose them."""
 
+from typing import Literal
+
 from ..wire.errors import TooLarge
-from ..wire.notes import NOTES_BYTES, NoteKind
+from ..wire.notes import NOTES_BYTES
 from .base import Event, Id, TextId, Value
+
+NoteKind = Literal["memory", "profile", "annotation", "skill"]
 
 
 class NoteEvent(Event, frozen=True):

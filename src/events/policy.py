@@ -1,11 +1,12 @@
 """A Team's policy, and the one authorizer that every channel asks."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from ..wire.errors import CommunicationDenied, InvalidRequest, PolicyConflict
-from ..wire.policy import Posture
 from .base import Event, Id, Value
 
+Posture = Literal["allow", "approval_required"]
 USER = None
 
 

@@ -1,13 +1,27 @@
 """A run: one input, from being accepted to its exit."""
 
+from typing import Literal
+
 from ..wire.errors import QueueFull, TooLarge
 from ..wire.limits import HELD_INPUTS, TRANSCRIPT_BYTES, TRANSCRIPT_FULL_BYTES, WAITING_INPUTS, size_text
-from ..wire.runs import ExitKind, Origin, RunStatus, Scope, Usage
+from ..wire.runs import RunStatus, Scope, Usage
 from .agent import Workload
 from .base import Event, Id, Name, Span, TextId, Value
 
+Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job"]
+ExitKind = Literal["completed", "failed", "interrupted"]
 QUEUED = ("queue", "telegram")  # the origins that make up the user's queue
 BACKGROUND = ("schedule", "inbox", "job")
+
+
+class StoredScope(Value, frozen=True):
+    tools: tuple[Name, ...]
+    source_ids: tuple[Id, ...]
+
+
+class StoredUsage(Value, frozen=True):
+    input_tokens: int
+    output_tokens: int
 
 
 class RunEvent(Event, frozen=True):
@@ -28,7 +42,7 @@ class RunAccepted(RunEvent, frozen=True):
 
     type = "run.accepted"
     origin: Origin
-    scope: Scope | None
+    scope: StoredScope | None
     request_id: Id | None
     fingerprint: TextId | None
     message: TextId | None
@@ -60,7 +74,7 @@ class RunSettled(RunEvent, frozen=True):
     kind: ExitKind
     reason: TextId | None
     steps: int
-    usage: Usage
+    usage: StoredUsage
     span: Span | None
 
 

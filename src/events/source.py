@@ -1,8 +1,11 @@
 """A source: a database that an Agent may read."""
 
+from typing import Literal
+
 from ..wire.errors import SourceConflict
-from ..wire.sources import SourceKind
 from .base import Event, FolderPath, Id, Name
+
+SourceKind = Literal["sqlite", "postgres"]
 
 
 class SourceEvent(Event, frozen=True):

@@ -1,15 +1,16 @@
 """A trigger: a message that is sent on a schedule."""
 
 from datetime import datetime
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
 from ..wire.errors import InvalidRequest
-from ..wire.runs import Scope
-from ..wire.triggers import TriggerKind
 from .base import Event, Id, Name, TextId, Value
+from .run import StoredScope
 
+TriggerKind = Literal["interval", "cron"]
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
 
@@ -35,7 +36,7 @@ class TriggerSet(TriggerEvent, frozen=True):
     type = "trigger.set"
     timing: Timing
     message: TextId
-    scope: Scope
+    scope: StoredScope
     conversation_id: Id | None
     next_at: int | None
 

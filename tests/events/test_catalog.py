@@ -1,11 +1,11 @@
+from typing import get_args, get_type_hints
+
 import pytest
 from msgspec import inspect
 
 from turnlog.events.catalog import EVENTS
 
 ALLOWED = {"id", "name", "title", "path", "hash", "text id"}
-# The source ids of a scope, which is shared with the wire.
-ALSO_NAMES = {"source_ids"}
 
 
 def bare_strings(kind, field):
@@ -27,4 +27,16 @@ def bare_strings(kind, field):
 
 @pytest.mark.parametrize("topic", EVENTS)
 def test_events_hold_no_free_text(topic):
-    assert set(bare_strings(inspect.type_info(EVENTS[topic]), topic)) <= ALSO_NAMES
+    assert set(bare_strings(inspect.type_info(EVENTS[topic]), topic)) == set()
+
+
+def modules_in(kind):
+    """Where a type and all the types within it were defined."""
+    yield getattr(kind, "__module__", "")
+    for inner in get_type_hints(kind).values() if hasattr(kind, "__struct_fields__") else get_args(kind):
+        yield from modules_in(inner)
+
+
+@pytest.mark.parametrize("topic", EVENTS)
+def test_events_hold_no_type_of_the_wire(topic):
+    assert [module for module in modules_in(EVENTS[topic]) if module.startswith("turnlog.wire")] == []

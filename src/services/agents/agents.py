@@ -7,7 +7,8 @@ from msgspec.structs import asdict, replace
 
 from ...events import agent as rules
 from ...events import policy
-from ...events.agent import AgentCreated, AgentState, Profile
+from ...events.agent import AgentCreated, AgentState, Profile, StoredLimits
+from ...events.base import recast
 from ...projections import agents, policies, runs, teams
 from ...projections import jobs as job_view
 from ...storage import log
@@ -23,6 +24,7 @@ from .teams import create as create_team
 
 FIRST_TEAM = "home"
 FIRST_AGENT = "assistant"
+DEFAULT_LIMITS = recast(Limits(), StoredLimits)
 
 
 def furnish(tx: Transaction, model: str | None) -> None:
@@ -41,7 +43,9 @@ def create(tx: Transaction, new: NewAgent) -> Agent:
     name = _free_name(tx.db, agent_id, new.name)
     teams.get(tx.db, new.team_id)
     setup = setups.store(tx.db, None, setups.changed(Setup(), new))
-    tx.emit([AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(Limits(), new.limits), setup))])
+    tx.emit(
+        [AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(DEFAULT_LIMITS, new.limits), setup))]
+    )
     tx.emit(policy.join(policies.get(tx.db, new.team_id), agent_id))
     return get(tx.db, agent_id)
 
@@ -77,7 +81,8 @@ def page(db: Db, team_id: str | None, page: Page) -> AgentList:
 def _as_agent(db: Db, agent: AgentState) -> Agent:
     profile = agent.profile
     setup = asdict(setups.get(db, profile.setup))
-    return Agent(agent.id, profile.name, agent.team_id, profile.model, profile.limits, agent.created_at, **setup)
+    limits = recast(profile.limits, Limits)
+    return Agent(agent.id, profile.name, agent.team_id, profile.model, limits, agent.created_at, **setup)
 
 
 def _free_name(db: Db, agent_id: str, name: str) -> str:
@@ -87,5 +92,5 @@ def _free_name(db: Db, agent_id: str, name: str) -> str:
     return name
 
 
-def _changed_limits(limits: Limits, changes: LimitChanges | None) -> Limits:
-    return Limits() if changes is None else replace(limits, **given_fields(changes))
+def _changed_limits(limits: StoredLimits, changes: LimitChanges | None) -> StoredLimits:
+    return DEFAULT_LIMITS if changes is None else replace(limits, **given_fields(changes))

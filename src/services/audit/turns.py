@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ...events.base import Event, Span
+from ...events.base import Event, Span, recast
 from ...events.run import RunAccepted, RunSettled, RunStarted
 from ...storage import file_steps, pi, texts
 from ...storage.home import Home
@@ -85,7 +85,7 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
         run_id,
         entry(facts, facts.stream(f"run:{run_id}")[0]),
         accepted.origin,
-        accepted.scope,
+        recast(accepted.scope, Scope) if accepted.scope else None,
         started.model if started else None,
         [facts.name("source", source_id) for source_id in started.source_ids] if started else [],
         settled.kind if settled else "running" if started else waiting,

@@ -5,6 +5,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from ...events.job import JobEnded, JobStarted
+from ...events.run import StoredScope
 from ...projections import jobs, runs
 from ...storage import texts
 from ...storage.database import Db
@@ -13,7 +14,7 @@ from ...wire.base import Page
 from ...wire.errors import AgentIdle, JobStateConflict, QueueFull, TurnlogError
 from ...wire.jobs import Job, JobEnd, JobList
 from ...wire.limits import RUNNING_JOBS
-from ...wire.runs import WORKSPACE_TOOLS, Input, Scope
+from ...wire.runs import WORKSPACE_TOOLS, Input
 from ..outbox import outbox
 from ..runs import inputs
 from ..runs.inputs import Submission
@@ -25,7 +26,7 @@ def start(tx: Transaction, run_id: str, source_id: str, sql: str, path: str) -> 
         raise AgentIdle("Only a running turn can start an export, and this one has ended.")
     if len(jobs.running(tx.db, run.agent_id)) >= RUNNING_JOBS:
         raise QueueFull(f"{RUNNING_JOBS} exports are already running for this Agent. Wait for one of them.")
-    scope = Scope(tuple(tool for tool in WORKSPACE_TOOLS if run.scope is None or tool in run.scope.tools))
+    tools = tuple(tool for tool in WORKSPACE_TOOLS if run.scope is None or tool in run.scope.tools)
     started = JobStarted(
         job_id=job_id,
         agent_id=run.agent_id,
@@ -34,7 +35,7 @@ def start(tx: Transaction, run_id: str, source_id: str, sql: str, path: str) -> 
         source_id=source_id,
         sql=texts.put(tx.db, sql.encode()),
         path=path,
-        scope=scope,
+        scope=StoredScope(tools, source_ids=()),
     )
     tx.emit([started])
     return job_id

@@ -7,6 +7,8 @@ from zoneinfo import available_timezones
 from msgspec.structs import replace
 
 from ...events import trigger as rules
+from ...events.base import recast
+from ...events.run import StoredScope
 from ...events.trigger import TriggerDeleted, TriggerFired, TriggerSet
 from ...projections import agents, conversations, sources, triggers
 from ...projections.triggers import TriggerRow
@@ -36,9 +38,10 @@ def update(tx: Transaction, trigger_id: str, changes: TriggerChanges) -> Trigger
     message = texts.get_str(tx.db, old.message) or ""
     present = NewTrigger(timing.kind, message, timing.interval_sec, timing.cron_expr, timing.timezone)
     kept = {"conversation_id": old.conversation_id, "enabled": row.next_at is not None}
-    scope = None if {"scope", "source_id"} & given.keys() else old.scope
+    old_scope = recast(old.scope, Scope)
+    scope = None if {"scope", "source_id"} & given.keys() else old_scope
     if "scope" not in given:  # another source must not bring back tools that were taken away
-        given["scope"] = ScopeChoice(tuple(tool for tool in old.scope.tools if tool not in SOURCE_TOOLS))
+        given["scope"] = ScopeChoice(tuple(tool for tool in old_scope.tools if tool not in SOURCE_TOOLS))
     texts.erase(tx.db, old.message)
     return _set(tx, trigger_id, old.agent_id, replace(present, **(kept | given)), scope, row)
 
@@ -106,8 +109,9 @@ def _set(
     target = str(new.conversation_id) if new.conversation_id else None
     if target and not (old and old.plan.conversation_id == target):
         conversations.get(tx.db, agent_id, target)
-    message, scope = texts.put(tx.db, Input(new.message).message.encode()), scope or _scope(tx, agent_id, new)
-    tx.emit([TriggerSet(trigger_id, agent_id, timing, message, scope, target, next_at if new.enabled else None)])
+    message = texts.put(tx.db, Input(new.message).message.encode())
+    stored = recast(scope or _scope(tx, agent_id, new), StoredScope)
+    tx.emit([TriggerSet(trigger_id, agent_id, timing, message, stored, target, next_at if new.enabled else None)])
     return get(tx.db, trigger_id)
 
 
@@ -143,7 +147,11 @@ def _due_at(row: TriggerRow) -> int | None:
 def _fire(tx: Transaction, plan: TriggerSet, due_at: int, next_at: int | None) -> None:
     given = Input(texts.get_str(tx.db, plan.message) or "")
     request = Submission(
-        "schedule", given, conversation_id=plan.conversation_id, scope=plan.scope, cause_id=plan.trigger_id
+        "schedule",
+        given,
+        conversation_id=plan.conversation_id,
+        scope=recast(plan.scope, Scope),
+        cause_id=plan.trigger_id,
     )
     run, _ = inputs.admit(tx, plan.agent_id, request)
     tx.emit([TriggerFired(plan.trigger_id, plan.agent_id, due_at, next_at, run.id, None)])
@@ -159,7 +167,7 @@ def _as_trigger(db: Db, row: TriggerRow) -> Trigger:
         cron_expr=timing.cron_expr,
         timezone=timing.timezone,
         message=texts.get_str(db, plan.message) or "",
-        scope=plan.scope,
+        scope=recast(plan.scope, Scope),
         conversation_id=plan.conversation_id,
         enabled=row.next_at is not None,
         next_at=_due_at(row) or row.next_at,

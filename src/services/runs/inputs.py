@@ -7,9 +7,9 @@ import msgspec
 
 from ...events import agent, policy, selection
 from ...events import run as rules
-from ...events.base import Value
+from ...events.base import Value, recast
 from ...events.policy import USER
-from ...events.run import RunAccepted, RunQueued, RunStarted, RunState
+from ...events.run import RunAccepted, RunQueued, RunStarted, RunState, StoredScope
 from ...projections import agents, approvals, conversations, runs, selections
 from ...storage import texts
 from ...storage.database import Db
@@ -76,7 +76,7 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
         agent_id=agent_id,
         conversation_id=conversation_id,
         origin=request.origin,
-        scope=request.scope,
+        scope=recast(request.scope, StoredScope) if request.scope else None,
         request_id=request.request_id,
         fingerprint=texts.put(tx.db, request.fingerprint()) if request.request_id else None,
         message=message,

@@ -1,7 +1,7 @@
 """Ending a run: record its exit, and free what only it needed."""
 
-from ...events.base import Span, Value
-from ...events.run import RunSettled, RunState
+from ...events.base import Span, Value, recast
+from ...events.run import RunSettled, RunState, StoredUsage
 from ...projections import runs
 from ...storage import texts
 from ...storage.transaction import Transaction
@@ -22,8 +22,14 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
     run = runs.get(tx.db, run_id)
     if run.exit_kind:
         return run
-    reason, ids = texts.put_str(tx.db, outcome.reason), (run.id, run.agent_id, run.conversation_id)
-    tx.emit([RunSettled(*ids, outcome.kind, reason, outcome.steps, outcome.usage, outcome.span)])
+    reason, usage = texts.put_str(tx.db, outcome.reason), recast(outcome.usage, StoredUsage)
+    tx.emit(
+        [
+            RunSettled(
+                run.id, run.agent_id, run.conversation_id, outcome.kind, reason, outcome.steps, usage, outcome.span
+            )
+        ]
+    )
     if outcome.span:
         texts.erase(tx.db, run.message)
     texts.erase(tx.db, run.attachments)
