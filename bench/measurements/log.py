@@ -11,13 +11,12 @@ from uuid import uuid4
 import turnlog
 from turnlog.events.base import Event, Span
 from turnlog.events.conversation import ConversationCreated, Creation
-from turnlog.events.run import RunAccepted, RunSettled, RunStarted
+from turnlog.events.run import RunAccepted, RunSettled, RunStarted, StoredUsage
 from turnlog.events.selection import SelectionChanged
 from turnlog.services.maintenance import verify
 from turnlog.services.maintenance.snapshot import snapshot
 from turnlog.storage.home import Home
 from turnlog.storage.log import EventLog, Payload
-from turnlog.wire.runs import Usage
 
 from .. import BenchError, Figure, milliseconds
 from ..server import scratch_folder
@@ -69,4 +68,4 @@ def _history(agent: str) -> Iterator[Event]:
             ids = (str(uuid4()), agent, conversation)
             yield RunAccepted(*ids, "chat", None, None, None, None, None, False)
             yield RunStarted(*ids, turn, "none")
-            yield RunSettled(*ids, "completed", None, 1, Usage(900, 40), span(turn + 1))
+            yield RunSettled(*ids, "completed", None, 1, StoredUsage(900, 40), span(turn + 1))

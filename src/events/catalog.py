@@ -1,47 +1,7 @@
 """Every event type, by the topic that it is stored under."""
 
-from . import (
-    agent,
-    approval,
-    conversation,
-    erasure,
-    home,
-    job,
-    lease,
-    note,
-    policy,
-    result,
-    run,
-    selection,
-    send,
-    source,
-    team,
-    telegram,
-    token,
-    trigger,
-)
+from ..modules import defined_in
 from .base import Event
-
-_STREAMS = (
-    team,
-    agent,
-    policy,
-    token,
-    source,
-    selection,
-    conversation,
-    erasure,
-    lease,
-    run,
-    result,
-    approval,
-    note,
-    trigger,
-    job,
-    telegram,
-    send,
-    home,
-)
 
 
 def topic_of(kind: type[Event]) -> str:
@@ -53,8 +13,5 @@ def type_of(topic: str) -> str:
 
 
 EVENTS: dict[str, type[Event]] = {
-    topic_of(kind): kind
-    for stream in _STREAMS
-    for kind in vars(stream).values()
-    if isinstance(kind, type) and issubclass(kind, Event) and "type" in vars(kind)
+    topic_of(kind): kind for kind in defined_in(__package__, type) if issubclass(kind, Event) and "type" in vars(kind)
 }

@@ -11,7 +11,7 @@ from ..wire.limits import MIB
 Db = sqlite3.Connection
 
 # Raise it when an earlier release could no longer read what this one stores, such as for a new event type.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_MARK = b"trnl"
 _APPLICATION_ID = int.from_bytes(APPLICATION_MARK)
 
