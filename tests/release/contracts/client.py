@@ -52,18 +52,28 @@ def _add_parameters(contract, terms, function):
     hints = get_type_hints(function)
     parameters = [one for one in inspect.signature(function).parameters.values() if one.name != "self"]
     for position, one in enumerate(parameters, 1):
-        if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD):
-            terms["offers"].append(f"argument {position} is {one.name}")
-        if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
-            terms["offers"].append(f"keyword {one.name}")
+        ways = _ways_to_pass(one, position, is_field=_is_struct(function))
         if one.default is not one.empty:
-            terms["offers"].append(f"{one.name} = {one.default!r}")
+            terms["offers"] += [f"{way} = {one.default!r}" for way in ways]
         elif one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
-            terms["needs"].append(one.name)
+            terms["needs"].append(ways[0])
         for within, leaf in leaves(hints[one.name]):
-            terms["offers"].append(f"{one.name}: {spelt(within, leaf)}")
+            terms["offers"] += [f"{way}: {spelt(within, leaf)}" for way in ways]
             if _is_struct(leaf) and (made := f"{_path(leaf)}()") not in contract:
                 _add_parameters(contract, contract[made], leaf)
+
+
+def _ways_to_pass(parameter, position, *, is_field):
+    """A required argument is promised by its place alone. An optional one, and a Struct's field, by name too."""
+    by_place, by_name = f"argument {position}", f"keyword {parameter.name}"
+    match parameter.kind:
+        case parameter.KEYWORD_ONLY:
+            return [by_name]
+        case parameter.VAR_KEYWORD:
+            return ["any keyword"]
+        case parameter.POSITIONAL_OR_KEYWORD if is_field or parameter.default is not parameter.empty:
+            return [by_place, by_name]
+    return [by_place]
 
 
 def _add_read(contract, terms, name, hint):

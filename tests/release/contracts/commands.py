@@ -27,8 +27,7 @@ def contract_of(app):
 def _add_argument(terms, argument):
     names = [name for name in argument.names if name.startswith("-")]
     if argument.index is not None:
-        # With its name, or two strings could change places unseen.
-        names.append(f"argument {argument.index + 1} ({argument.field_info.name})")
+        names.append(f"argument {argument.index + 1}")
     default = argument.field_info.default
     for name in names:
         terms["offers"] += [f"{name}: {spelt(*leaf)}" for leaf in leaves(argument.hint) if leaf[1] is not NoneType]

@@ -1,6 +1,21 @@
-"""The contract of an OpenAPI document. Prose and the names of schemas are no part of it."""
+"""The contract of an OpenAPI document.
+
+Prose, operation ids, rights, and the names of schemas and of a path's parameters are no part of it.
+"""
+
+import re
 
 from .terms import LOWER_BOUNDS, UPPER_BOUNDS, new_contract
+
+
+def promised_part(document):
+    """A document without what its routes say about themselves."""
+    kept = ("parameters", "requestBody", "responses")
+    paths = {
+        path: {method: {key: route[key] for key in kept if key in route} for method, route in routes.items()}
+        for path, routes in document["paths"].items()
+    }
+    return {"paths": paths, "components": {"schemas": document["components"]["schemas"]}}
 
 
 def contract_of(document):
@@ -32,14 +47,15 @@ def contract_of(document):
             add(f"{place}[]", schema["items"], sent=sent)
 
     for path, operations in document["paths"].items():
+        in_path = re.findall(r"{(\w+)}", path)
         for method, operation in operations.items():
-            terms = contract[route := f"{method.upper()} {path}"]
+            terms = contract[route := f"{method.upper()} {re.sub('{[^}]+}', '{}', path)}"]
             body = operation.get("requestBody", {})
-            terms["offers"] += [f"operation {operation['operationId']}"]
             terms["offers"] += [f"status {status}" for status in operation["responses"]]
-            terms["needs"] += [f"rights {operation['x-rights']}"] + ["a body"] * body.get("required", False)
+            terms["needs"] += ["a body"] * body.get("required", False)
             for parameter in operation.get("parameters", ()):
-                name = f"{parameter['in']} {parameter['name']}"
+                where, called = parameter["in"], parameter["name"]
+                name = f"{where} {in_path.index(called) + 1 if where == 'path' else called}"
                 terms["needs"] += [name] * parameter["required"]
                 add(f"{route} {name}", parameter["schema"], sent=True)
             for media_type, content in body.get("content", {}).items():

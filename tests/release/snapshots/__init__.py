@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 
 import turnlog
-from tests.release.contracts import client, commands, openapi, outputs, terms
+from tests.release.contracts import client, commands, events, openapi, outputs, terms
 from turnlog.cli.exits import ExitCode
 from turnlog.cli.table import app
+from turnlog.events.catalog import EVENTS
 from turnlog.services.audit.sentences import Entry
 from turnlog.services.audit.state import State
 from turnlog.services.audit.stories import Explanation
@@ -30,9 +31,10 @@ def released(name):
 
 async def current(daemon):
     return {
-        "openapi": await daemon.openapi(),
+        "openapi": openapi.promised_part(await daemon.openapi()),
         "commands": commands.contract_of(app),
         "client": client.contract_of(turnlog),
+        "events": events.contract_of(EVENTS.values()),
         "outputs": outputs.contract_of(ExitCode, PRINTED),
     }
 
