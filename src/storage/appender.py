@@ -9,7 +9,7 @@ from ..wire.errors import TooLarge
 from ..wire.limits import TRANSCRIPT_BYTES, size_text
 from ..wire.lines import json_line
 from . import disk, pi
-from .transcript import Transcript, span_of, state_of, unavailable
+from .transcript import Transcript, refusal_for, span_of, state_of, unavailable
 
 
 class Appender:
@@ -61,8 +61,10 @@ class Appender:
     def _is_in_place(self, status: os.stat_result) -> bool:
         try:
             return os.path.samestat(status, self._path.lstat())
-        except OSError:
+        except FileNotFoundError:
             return False
+        except OSError as error:
+            raise refusal_for(error) from None
 
 
 def set_aside(transcript: Transcript, keep: int, torn: Path) -> None:

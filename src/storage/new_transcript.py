@@ -1,10 +1,17 @@
 """Writing a whole transcript at once, for a fork, an import or a rewrite."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from ..events.base import Span
 from ..wire.errors import TooLarge
 from ..wire.limits import KIB, TRANSCRIPT_BYTES, size_text
+from . import disk, file_steps
+from .home import Home
+from .transaction import Transaction
 from .transcript import span_of
 
 # A reader takes in one span at a time, so this bounds its memory.
@@ -36,3 +43,38 @@ class NewTranscript:
         self.spans.append(span_of(self._start, bytes(self._lines)))
         self._start, self._lines = self.spans[-1].end, bytearray()
         return self.spans[-1]
+
+
+class StagedTranscript(NewTranscript):
+    """A transcript that is written and finished in a thread, so that the writer has only to adopt it."""
+
+    def __init__(self, path: Path, file: BinaryIO, header: bytes) -> None:
+        super().__init__(file, header)
+        self._path = path
+
+    def finish(self) -> None:
+        """Put the file on disk, and close it."""
+        self.cut()
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        self._file.close()
+
+    def hand_over(self, tx: Transaction, target: Path) -> None:
+        """The finished file takes the place of `target` if the transaction commits."""
+        # Under its new name it is the transaction's alone. A caller that is cancelled removes the old name, so it
+        # either comes first and the command fails, or comes too late to do harm.
+        tx.adopt(adopted := file_steps.staging_path(tx.home), target)
+        self._path.rename(adopted)
+
+
+@contextmanager
+def staged_transcript(home: Home, header: bytes) -> Iterator[StagedTranscript]:
+    """The file is removed however the block ends, unless a transaction has taken it over."""
+    path = file_steps.staging_path(home)
+    file = open(path, "xb", opener=disk.private)  # noqa: SIM115
+    try:
+        yield StagedTranscript(path, file, header)
+    finally:
+        path.unlink(missing_ok=True)
+        with suppress(OSError):  # a full disk refuses the last bytes of a file that nobody wants
+            file.close()

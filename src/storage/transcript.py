@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..events.base import Span
-from ..wire.errors import ConversationUnavailable
+from ..wire.errors import ConversationUnavailable, StorageUnavailable, TurnlogError
 from ..wire.limits import TRANSCRIPT_BYTES, size_text
 from . import pi
 
@@ -21,6 +21,18 @@ FileState = tuple[int, int, int, int]
 S = TypeVar("S", bound=Span)
 
 REMEMBERED_TRANSCRIPTS = 4096
+
+# These say that something is wrong with the file. Any other error is the machine's, and may pass.
+_FAULTS_OF_THE_FILE = {
+    errno.ENOENT: "is missing",
+    errno.ENOTDIR: "is missing",
+    errno.ELOOP: "is a symbolic link",
+    errno.EISDIR: "is not a regular file",
+    errno.ENXIO: "is not a regular file",
+    errno.EOPNOTSUPP: "is not a regular file",  # a socket, on macOS
+    errno.EACCES: "cannot be opened (Permission denied)",
+    errno.EPERM: "cannot be opened (Operation not permitted)",
+}
 
 
 def state_of(status: os.stat_result) -> FileState:
@@ -37,6 +49,13 @@ def unavailable(cause: str) -> ConversationUnavailable:
         "Start a new conversation, or put the file back from a backup.",
         cause=cause,
     )
+
+
+def refusal_for(error: OSError) -> TurnlogError:
+    """A passing fault, such as running out of file descriptors, is never taken for damage."""
+    if cause := _FAULTS_OF_THE_FILE.get(error.errno or 0):
+        return unavailable(cause)
+    return StorageUnavailable(f"A transcript cannot be read just now ({error.strerror}). Try again.")
 
 
 @dataclass(slots=True)
@@ -72,8 +91,7 @@ def open_regular(places: Iterable[Path], flags: int) -> int:
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
-            cause = "is a symbolic link" if error.errno == errno.ELOOP else f"cannot be opened ({error.strerror})"
-            raise unavailable(cause) from None
+            raise refusal_for(error) from None
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
             return descriptor
         os.close(descriptor)
@@ -116,14 +134,14 @@ class Transcript:
             raise unavailable("was cut short")
 
     def read(self, span: Span) -> bytes:
-        data = os.pread(self.descriptor, span.end - span.start, span.start)
+        data = self._bytes_between(span.start, span.end)
         if hashlib.sha256(data).hexdigest() != span.sha256:
             self.known.verified = None
             raise unavailable(f"was altered between bytes {span.start} and {span.end}")
         return data
 
     def beyond(self, start: int) -> bytes:
-        return os.pread(self.descriptor, self.file_size - start, start) if self.file_size > start else b""
+        return self._bytes_between(start, self.file_size) if self.file_size > start else b""
 
     def entries(self, span: Span) -> list[pi.Entry]:
         return _decode(self.read(span), skip_header=span.start == 0)
@@ -141,6 +159,12 @@ class Transcript:
                     yield entry, span
                     if (wanted := entry.parent_id) is None:
                         return
+
+    def _bytes_between(self, start: int, end: int) -> bytes:
+        try:
+            return os.pread(self.descriptor, end - start, start)
+        except OSError as error:
+            raise refusal_for(error) from None
 
     def _pieces(self, newest_first: Iterable[S]) -> Iterator[tuple[list[pi.Entry], S | None]]:
         yield self.uncommitted(), None
