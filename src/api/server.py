@@ -1,8 +1,7 @@
-"""The ASGI application."""
+"""The ASGI application. It serves every handler that a module of `routes/` or `web/` defines."""
 
 import functools
 from importlib.metadata import version
-from types import ModuleType
 from typing import Any
 
 from litestar import Litestar, get
@@ -11,32 +10,13 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.plugins import PluginProtocol
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..modules import defined_in
 from ..runtime.service import Service
 from ..wire.limits import BODY_BYTES
 from . import openapi
 from .access import READ, guard
 from .errors import error_reply
 from .request import ApiRequest
-from .routes import (
-    agents,
-    approvals,
-    context,
-    conversations,
-    events,
-    jobs,
-    notes,
-    pairings,
-    queue,
-    results,
-    runs,
-    search,
-    sources,
-    system,
-    teams,
-    tokens,
-    triggers,
-)
-from .web import pages
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
@@ -47,17 +27,8 @@ async def openapi_document() -> dict[str, Any]:
     return describe()
 
 
-def _routes_of(*modules: ModuleType) -> list[HTTPRouteHandler]:
-    return [route for module in modules for route in vars(module).values() if isinstance(route, HTTPRouteHandler)]
-
-
-ROUTES = [
-    openapi_document,
-    *_routes_of(
-        system, tokens, teams, agents, sources, conversations, runs, context, results, approvals, notes, events
-    ),
-    *_routes_of(queue, triggers, jobs, pairings, search),
-]
+ROUTES = [openapi_document, *defined_in(f"{__package__}.routes", HTTPRouteHandler)]
+PAGES = defined_in(f"{__package__}.web", HTTPRouteHandler)
 
 
 @functools.cache
@@ -65,8 +36,11 @@ def describe() -> dict[str, Any]:
     return openapi.document(ROUTES, version("turnlog"))
 
 
-class _Lean(Litestar):
-    """Litestar would import pydantic and OpenTelemetry because they are installed: 10 MiB that no route uses."""
+class _LitestarWithoutPlugins(Litestar):
+    """Litestar without pydantic and OpenTelemetry, which it imports if they are installed. No setting stops that.
+
+    These two private hooks save 8 MiB, without which the daemon misses its memory target (docs/performance.md).
+    """
 
     @staticmethod
     def _get_default_plugins(plugins: list[PluginProtocol]) -> list[PluginProtocol]:
@@ -79,9 +53,9 @@ class _Lean(Litestar):
 
 @functools.cache
 def _litestar() -> Litestar:
-    """It holds no state, so every home that this process serves can share it."""
-    return _Lean(
-        [*ROUTES, *_routes_of(*pages.MODULES)],
+    """The app holds no state, so every home that this process serves can share it."""
+    return _LitestarWithoutPlugins(
+        [*ROUTES, *PAGES],
         before_request=guard,  # as one of `guards`, it would cost a copy of the route for each request
         request_class=ApiRequest,
         request_max_body_size=BODY_BYTES,
