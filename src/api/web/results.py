@@ -17,6 +17,7 @@ from ...storage.home import Home
 from ...wire.base import Page
 from ...wire.errors import IntegrityFailed, NotFound, PreviewUnsupported, ResultDeleted
 from ...wire.results import Result
+from ...wire.text_files import decode_text
 from ..access import READ
 from ..request import AgentFilter, ApiRequest, Id, Offset
 from . import thread
@@ -67,7 +68,7 @@ def _preview(db: Db, home: Home, result: Result) -> Preview:
     with file:
         if media_type.startswith("image/"):
             return Preview()
-        text = file.read().decode("utf-8-sig", "replace")
+        text = decode_text(file.read())
     if result.mime_type == "text/csv":
         with suppress(csv.Error):
             rows = filter(None, csv.reader(io.StringIO(text, newline="")))

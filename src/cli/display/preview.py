@@ -2,13 +2,14 @@
 
 import sys
 
+from ...wire.text_files import decode_text
 from ..exits import UsageError
 from .output import write
 
 
 def print_preview(data: bytes, mime_type: str) -> None:
     if not mime_type.startswith("image/"):
-        text = data.decode(errors="replace")
+        text = decode_text(data)
         write(text.removesuffix("\n") + "\n" if text else "")
     elif sys.stdout.isatty():
         raise UsageError(f"A terminal cannot show {mime_type}. Send it to a file: add `> FILE`.")

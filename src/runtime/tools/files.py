@@ -1,7 +1,6 @@
 """The tools that reach the Team's workspace."""
 
 import asyncio
-import codecs
 import hashlib
 from pathlib import PurePosixPath
 from typing import Annotated
@@ -14,6 +13,7 @@ from ...services.results import publishing
 from ...services.results.publishing import Captured
 from ...storage.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
+from ...wire.text_files import decode_text
 from ..text import well_formed
 from .tool import Output, ToolError, ToolUse, tool
 
@@ -45,13 +45,13 @@ async def list_files(call: ToolUse, folder: Folder) -> Output:
 
 @tool(File)
 async def read_file(call: ToolUse, file: File) -> Output:
-    """Read a UTF-8 text file from the workspace."""
-    most = TOOL_RESULT_BYTES + 8  # over the limit, so that a longer file is marked as cut
-    data = await asyncio.to_thread(call.workspace.read, file.path, most)
-    try:
-        return Output(codecs.getincrementaldecoder("utf-8-sig")().decode(data, final=len(data) < most))
-    except UnicodeDecodeError:
-        raise ToolError(f"{file.path} is not UTF-8 text, so it cannot be read here. It can be delivered.") from None
+    """Read a text file from the workspace."""
+    # UTF-16 can shrink to half as UTF-8, and a longer file must still pass the limit, to be marked as cut.
+    data = await asyncio.to_thread(call.workspace.read, file.path, 2 * TOOL_RESULT_BYTES + 8)
+    text = await asyncio.to_thread(decode_text, data)
+    if "\0" in text:
+        raise ToolError(f"{file.path} is not text, so it cannot be read here. It can be delivered.")
+    return Output(text)
 
 
 @tool(NewFile)
