@@ -29,10 +29,10 @@ async def guard(arrived: Request[Any, Any, Any]) -> None:
     if needed == "public":
         return
     request.scope["auth"] = _identify(request)
-    require(request, needed)
+    require_rights(request, needed)
 
 
-def require(request: ApiRequest, needed: Rights) -> None:
+def require_rights(request: ApiRequest, needed: Rights) -> None:
     if _RANK[request.auth.rights] < _RANK[needed]:
         raise Forbidden(
             "Only the owner may do this. Use the token in owner.token."
@@ -41,25 +41,25 @@ def require(request: ApiRequest, needed: Rights) -> None:
         )
 
 
-def by_token(request: ApiRequest, token: str) -> Credential:
+def credential_of_token(request: ApiRequest, token: str) -> Credential:
     if credential := credentials.by_hash(request.store.db, request.service.owner, credentials.digest(token)):
         return credential
     raise Unauthorized("This token is not valid, or was revoked. The owner's is in owner.token in turnlog's home.")
 
 
 def session_cookie(request: ApiRequest) -> str | None:
-    """A request that has a token is judged by that alone."""
+    """The cookie's value, unless the request has a token: then it is judged by that alone."""
     return None if _bearer(request) is not None else request.cookies.get(COOKIE)
 
 
 async def begin_session(request: ApiRequest, credential: Credential) -> Cookie:
     if request.method == "POST" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise CsrfFailed("Another site cannot sign you in. Use turnlog's own sign-in page.")
-    return cookie(request, await request.store.write(credential.actor, credentials.begin_session, credential))
+    return make_cookie(request, await request.store.write(credential.actor, credentials.begin_session, credential))
 
 
-def cookie(request: ApiRequest, value: str) -> Cookie:
-    """An empty value removes it. Lax, so that a link to a result opens signed in."""
+def make_cookie(request: ApiRequest, value: str) -> Cookie:
+    """The session's cookie, which an empty value removes. It is Lax, so that a link to a result opens signed in."""
     secure = (request.store.home.settings.public_url or "").lower().startswith("https:")
     seconds = SESSION_SECONDS if value else 0
     return Cookie(COOKIE, value=value, max_age=seconds, httponly=True, samesite="lax", secure=secure)
@@ -72,7 +72,7 @@ def _bearer(request: ApiRequest) -> str | None:
 
 def _identify(request: ApiRequest) -> Credential:
     if (token := _bearer(request)) is not None:
-        return by_token(request, token)
+        return credential_of_token(request, token)
     store, session = request.store, session_cookie(request)
     credential = session and credentials.by_session(store.db, request.service.owner, session, store.clock())
     if not session or not credential:

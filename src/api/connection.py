@@ -22,25 +22,25 @@ _NO_UPGRADE = "A request with a body cannot ask for an Upgrade. Set the client t
 
 class Connection(HttpToolsProtocol):
     _timer: asyncio.TimerHandle
-    _arrived = 0  # bytes since the last look
-    _unfinished = 0  # bytes of headers, or of a chunked body's trailers, that have not ended yet
-    _unread = 0  # bytes of replies that the client had not taken at the last look
+    _arrived_bytes = 0  # bytes since the last check
+    _unfinished_bytes = 0  # bytes of headers, or of a chunked body's trailers, that have not ended yet
+    _unread_bytes = 0  # bytes of replies that the client had not taken at the last check
     _keep_alive = True
     _fault: TurnlogError | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._look_later()
+        self._schedule_progress_check()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._arrived += len(data)
-        self._unfinished += len(data)
+        self._arrived_bytes += len(data)
+        self._unfinished_bytes += len(data)
         super().data_received(data)
-        if self._unfinished > HEADER_BYTES:
+        if self._unfinished_bytes > HEADER_BYTES:
             self._refuse(TooLarge(_TOO_LONG))
         elif len(self.pipeline) > PIPELINED_REQUESTS:
             self.transport.abort()  # a refusal would be taken for the reply to the first of them
@@ -50,12 +50,12 @@ class Connection(HttpToolsProtocol):
             self._fault = fault
             raise fault  # it stops the parser, and uvicorn then calls `send_400_response`
         super().on_headers_complete()
-        self._unfinished = 0
+        self._unfinished_bytes = 0
         # Hanging up on a body that is still coming would lose an early refusal, so that waits for the body's end.
         self._keep_alive, self.cycle.keep_alive = self.cycle.keep_alive, True
 
     def on_body(self, body: bytes) -> None:
-        self._unfinished = 0
+        self._unfinished_bytes = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
@@ -65,7 +65,7 @@ class Connection(HttpToolsProtocol):
             self.transport.close()
 
     def send_400_response(self, msg: str) -> None:
-        if self._fault or self._unfinished <= HEADER_BYTES:
+        if self._fault or self._unfinished_bytes <= HEADER_BYTES:
             self._refuse(self._fault or InvalidRequest(_NO_HTTP))
 
     def shutdown(self) -> None:
@@ -78,7 +78,7 @@ class Connection(HttpToolsProtocol):
         """An offer to upgrade may be ignored. uvicorn would advise installing WebSockets."""
 
     def _fault_in_headers(self) -> TurnlogError | None:
-        if self._unfinished > HEADER_BYTES and len(self.url) + sum(map(len, chain(*self.headers))) > HEADER_BYTES:
+        if self._unfinished_bytes > HEADER_BYTES and len(self.url) + sum(map(len, chain(*self.headers))) > HEADER_BYTES:
             return TooLarge(_TOO_LONG)
         if self.parser.should_upgrade():  # httptools would drop its body
             headers = dict(self.headers)
@@ -90,25 +90,25 @@ class Connection(HttpToolsProtocol):
         if self.flow.write_paused:
             self.transport.abort()
 
-    def _awaited(self) -> object:
-        """Tells one wait for the client from the next. None while it is the daemon's turn."""
+    def _current_wait(self) -> object:
+        """A value that tells one wait for the client from the next, or None while it is the daemon's turn."""
         if self.cycle is None or self.cycle.response_complete:
-            return self.cycle, "headers" if self._unfinished else "request"
+            return self.cycle, "headers" if self._unfinished_bytes else "request"
         return (self.cycle, "body") if self.cycle.more_body and not self.flow.read_paused else None
 
-    def _look_later(self) -> None:
-        self._arrived = 0
-        self._timer = self.loop.call_later(ARRIVAL_SECONDS, self._look, self._awaited())
+    def _schedule_progress_check(self) -> None:
+        self._arrived_bytes = 0
+        self._timer = self.loop.call_later(ARRIVAL_SECONDS, self._check_progress, self._current_wait())
 
-    def _look(self, awaited: object) -> None:
-        stalled = awaited is not None and awaited == self._awaited() and self._arrived < ARRIVAL_BYTES
-        unread_before, self._unread = self._unread, self.transport.get_write_buffer_size()
-        self._look_later()
-        if self._unread == unread_before > UNREAD_BYTES:
+    def _check_progress(self, awaited: object) -> None:
+        stalled = awaited is not None and awaited == self._current_wait() and self._arrived_bytes < ARRIVAL_BYTES
+        unread_before, self._unread_bytes = self._unread_bytes, self.transport.get_write_buffer_size()
+        self._schedule_progress_check()
+        if self._unread_bytes == unread_before > UNREAD_BYTES:
             self.transport.abort()
         elif not stalled or self.transport.is_closing():
             return
-        elif self._unfinished or (self.cycle and not self.cycle.response_complete):
+        elif self._unfinished_bytes or (self.cycle and not self.cycle.response_complete):
             least = f"{size_text(ARRIVAL_BYTES)} in {ARRIVAL_SECONDS} s"
             self._refuse(InvalidRequest(f"The request came more slowly than {least}. Send it again."))
         else:

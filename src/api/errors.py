@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Response[Any]:
-    error = _refusal(request, exception)
+    error = _as_turnlog_error(request, exception)
     is_page = not request.scope["path"].startswith(("/api/", "/parts/"))
     if error.status == 401 and is_page:
         asked = quote(request.scope["path"]) + (f"?{request.url.query}" if request.url.query else "")
@@ -35,7 +35,7 @@ def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Respon
     return Response(body, status_code=error.status, headers=headers, media_type="application/json")
 
 
-def _refusal(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:
+def _as_turnlog_error(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:
     if isinstance(refusal := as_refusal(exception), TurnlogError):
         return refusal
     match exception:

@@ -30,7 +30,7 @@ _SESSION_FILE = {
 
 
 def replies(status: int, kind: Any, media_type: str = "application/json") -> dict[int, ResponseSpec]:
-    """For a route whose return type does not say what it sends."""
+    """The documented reply of a route whose return type does not say what it sends."""
     return {status: ResponseSpec(kind, media_type=media_type, description="Success", generate_examples=False)}
 
 
@@ -56,7 +56,7 @@ def document(routes: list[Any], version: str) -> dict[str, Any]:
     return schema
 
 
-def _error_reply(status: int) -> dict[str, Any]:
+def _describe_errors(status: int) -> dict[str, Any]:
     kinds = [kind for kind in TurnlogError.by_code.values() if kind.status == status]
     return {
         "description": " ".join(f"`{kind.code}`: {kind.__doc__}" for kind in kinds),
@@ -65,6 +65,6 @@ def _error_reply(status: int) -> dict[str, Any]:
 
 
 _ERROR_REPLIES = {
-    str(status): _error_reply(status)
+    str(status): _describe_errors(status)
     for status in sorted({kind.status for kind in TurnlogError.by_code.values()} - {202, 500})
 }

@@ -22,28 +22,28 @@ NDJSON = "application/x-ndjson"
 SSE = "text/event-stream"
 
 
-def live(request: ApiRequest, pieces: AsyncIterator[bytes], media_type: str) -> Stream:
+def live_reply(request: ApiRequest, pieces: AsyncIterator[bytes], media_type: str) -> Stream:
     heartbeat = b":\n\n" if media_type == SSE else b"\n"
     # The header tells nginx not to buffer.
     return Stream(
-        _beating(pieces, heartbeat, request.service.revoked[request.actor]),
+        _with_heartbeats(pieces, heartbeat, request.service.revoked[request.actor]),
         media_type=media_type,
         status_code=200,
         headers={"X-Accel-Buffering": "no"},
     )
 
 
-def frames(request: ApiRequest, feed: Feed) -> Stream:
+def frames_reply(request: ApiRequest, feed: Feed) -> Stream:
     async def lines() -> AsyncIterator[bytes]:
         # The status has been sent, so all that can be done about an error is to end without a `done` frame.
         with suppress(TurnlogError):
             async for fresh in feed.follow():
                 yield b"".join(map(json_line, fresh))
 
-    return live(request, lines(), NDJSON)
+    return live_reply(request, lines(), NDJSON)
 
 
-def stored_file(request: ApiRequest, result: Result, file: IO[bytes], preview_type: str | None = None) -> Stream:
+def result_reply(request: ApiRequest, result: Result, file: IO[bytes], preview_type: str | None = None) -> Stream:
     """A download, or else a preview of the given type."""
     return file_reply(
         request, file, result.name, preview_type or result.mime_type, "inline" if preview_type else "attachment"
@@ -72,7 +72,9 @@ def file_reply(
     return Stream(chunks(), media_type=media_type, headers=headers)
 
 
-async def _beating(pieces: AsyncIterator[bytes], heartbeat: bytes, revoked: asyncio.Event) -> AsyncIterator[bytes]:
+async def _with_heartbeats(
+    pieces: AsyncIterator[bytes], heartbeat: bytes, revoked: asyncio.Event
+) -> AsyncIterator[bytes]:
     ended: asyncio.Future[Any] = asyncio.ensure_future(revoked.wait())
     coming = asyncio.ensure_future(anext(pieces, None))
     try:

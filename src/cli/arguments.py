@@ -40,14 +40,14 @@ FilesOnly = Annotated[bool, Parameter(help="Offer only the workspace tools.", sh
 
 @Parameter(name="*")
 @dataclass(frozen=True)
-class Expected:
+class ExpectedFlags:
     """The selection that the caller saw."""
 
     expected_revision: Annotated[int | None, Parameter(help="Refuse unless the selection has this revision.")] = None
     expected_conversation: Annotated[str | None, Parameter(help="The selected conversation's id, or none.")] = None
 
     async def selection(self, client: Client, agent: str) -> Selection:
-        """The one that was given, or else the present one."""
+        """The selection that was given, or else the present one."""
         revision, given = self.expected_revision, self.expected_conversation
         if revision is None and given is None:
             return await client.agent(agent).selection()
@@ -56,7 +56,7 @@ class Expected:
         return Selection(None if given == "none" else await full_id(client, "conversation", given), revision)
 
 
-AS_IT_IS = Expected()
+PRESENT_SELECTION = ExpectedFlags()
 
 
 async def full_id(client: Client, kind: IdKind, given: str) -> str:
@@ -64,7 +64,7 @@ async def full_id(client: Client, kind: IdKind, given: str) -> str:
 
 
 async def require_known(client: Client, *, team: str | None = None, agent: str | None = None) -> None:
-    """After an empty list: a misspelt filter should not look like one that nothing matches."""
+    """Refuse an unknown Team or Agent, so that a misspelt filter does not look like one that nothing matches."""
     if team:
         await client.team(team)
     if agent:

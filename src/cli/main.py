@@ -4,7 +4,7 @@ import gc
 import io
 import sys
 
-from .display.failures import reported
+from .display.failures import reporting_failures
 from .exits import ExitCode
 
 
@@ -13,7 +13,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a terminal may lack a character that a title has
     gc.freeze()  # what is imported lives to the end, and scanning it again and again slows every command
-    with reported():
+    with reporting_failures():
         from .table import dispatch  # in here, so that Ctrl-C during the import is quiet too
 
         gc.freeze()

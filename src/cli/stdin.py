@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..wire.limits import MESSAGE_BYTES
-from .display.output import plain
+from .display.output import escape_controls
 from .exits import Declined, UsageError
 
 
@@ -20,7 +20,7 @@ def confirm(question: str, yes: bool) -> None:
     if not is_terminal():
         raise UsageError(f"{question} Add --yes to confirm.")
     with _interruptible():
-        print(f"{plain(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        print(f"{escape_controls(question)} [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
             raise Declined("Nothing was changed.")
 

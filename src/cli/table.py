@@ -68,10 +68,10 @@ def dispatch(words: list[str]) -> ExitCode | None:
     if function.__name__ == "version_print":
         function = app.version_print  # after a subcommand, cyclopts would print its own version
     call = partial(function, *bound.args, **bound.kwargs)
-    return asyncio.run(_connected(call)) if "client" in unparsed else call()
+    return asyncio.run(_run_with_client(call)) if "client" in unparsed else call()
 
 
-async def _connected(call: Callable[..., Awaitable[ExitCode | None]]) -> ExitCode | None:
+async def _run_with_client(call: Callable[..., Awaitable[ExitCode | None]]) -> ExitCode | None:
     from ..client.home import connect
 
     task = asyncio.current_task()

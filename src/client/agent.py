@@ -151,7 +151,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
         self, conversation_id: str, *, limit: int | None = None, offset: int | None = None
     ) -> TurnList:
         """One page of a conversation's runs, oldest first."""
-        path = f"{self._conversation(conversation_id)}/runs"
+        path = f"{self._conversation_path(conversation_id)}/runs"
         return await self._http.call(TurnList, "GET", path, limit=limit, offset=offset)
 
     async def conversation_runs(self, conversation_id: str) -> list[Turn]:

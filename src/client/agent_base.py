@@ -15,5 +15,5 @@ class AgentBase:
     async def selection(self) -> Selection:
         return (await self.conversations(limit=1)).selection
 
-    def _conversation(self, conversation_id: str) -> str:
+    def _conversation_path(self, conversation_id: str) -> str:
         return f"{self._path}/conversations/{segment(conversation_id)}"

@@ -84,7 +84,7 @@ class BackgroundMethods:
     _http: Http
 
     async def trigger(self, trigger_id: str) -> Trigger:
-        return (await self._http.call(TriggerReply, "GET", _trigger(trigger_id))).trigger
+        return (await self._http.call(TriggerReply, "GET", _trigger_path(trigger_id))).trigger
 
     async def update_trigger(
         self,
@@ -104,19 +104,19 @@ class BackgroundMethods:
         given: dict[str, object] = {"kind": kind, "message": message, "scope": scope, "enabled": enabled}
         given |= {"intervalSec": interval_sec, "cronExpr": cron_expr, "timezone": timezone}
         given |= {"sourceId": source_id, "conversationId": conversation_id}
-        return (await self._http.call(TriggerReply, "PATCH", _trigger(trigger_id), without_unset(given))).trigger
+        return (await self._http.call(TriggerReply, "PATCH", _trigger_path(trigger_id), without_unset(given))).trigger
 
     async def delete_trigger(self, trigger_id: str) -> Deleted:
-        return await self._http.call(Deleted, "DELETE", _trigger(trigger_id))
+        return await self._http.call(Deleted, "DELETE", _trigger_path(trigger_id))
 
     async def run_trigger(self, trigger_id: str) -> Occurrence:
-        return (await self._http.call(OccurrenceReply, "POST", f"{_trigger(trigger_id)}/run")).occurrence
+        return (await self._http.call(OccurrenceReply, "POST", f"{_trigger_path(trigger_id)}/run")).occurrence
 
     async def occurrences(
         self, trigger_id: str, *, limit: int | None = None, offset: int | None = None
     ) -> OccurrenceList:
         return await self._http.call(
-            OccurrenceList, "GET", f"{_trigger(trigger_id)}/occurrences", limit=limit, offset=offset
+            OccurrenceList, "GET", f"{_trigger_path(trigger_id)}/occurrences", limit=limit, offset=offset
         )
 
     async def cancel_job(self, job_id: str) -> Job:
@@ -129,5 +129,5 @@ class BackgroundMethods:
         return await self._http.call(Deleted, "DELETE", f"/api/pairings/{chat_id}")
 
 
-def _trigger(trigger_id: str) -> str:
+def _trigger_path(trigger_id: str) -> str:
     return f"/api/triggers/{segment(trigger_id)}"

@@ -45,7 +45,9 @@ class ConversationMethods(AgentBase):
         self, conversation_id: str, *, limit: int | None = None, before: str | None = None
     ) -> History:
         """A conversation with all its messages, or with the last `limit` before a message id."""
-        return await self._http.call(History, "GET", self._conversation(conversation_id), limit=limit, before=before)
+        return await self._http.call(
+            History, "GET", self._conversation_path(conversation_id), limit=limit, before=before
+        )
 
     async def conversation_exists(self, conversation_id: str) -> bool:
         try:
@@ -58,7 +60,7 @@ class ConversationMethods(AgentBase):
         return True
 
     async def rename_conversation(self, conversation_id: str, title: str, expected_title_revision: int) -> Conversation:
-        path, change = self._conversation(conversation_id), Rename(title, expected_title_revision)
+        path, change = self._conversation_path(conversation_id), Rename(title, expected_title_revision)
         return (await self._http.call(ConversationReply, "PATCH", path, change)).conversation
 
     async def head(self) -> Head:
@@ -72,7 +74,7 @@ class ConversationMethods(AgentBase):
     ) -> ConversationAndSelection:
         body = {"expectedSelection": expected_selection or await self.selection()}
         return await self._http.call(
-            ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/select", body
+            ConversationAndSelection, "POST", f"{self._conversation_path(conversation_id)}/select", body
         )
 
     async def fork_conversation(
@@ -88,11 +90,11 @@ class ConversationMethods(AgentBase):
         seen = expected_selection or await self.selection()
         body = {"requestId": request_id or uuid4(), "expectedSelection": seen, "messageId": message_id, "title": title}
         return await self._http.call(
-            ConversationAndSelection, "POST", f"{self._conversation(conversation_id)}/fork", body
+            ConversationAndSelection, "POST", f"{self._conversation_path(conversation_id)}/fork", body
         )
 
     async def purge_conversation(self, conversation_id: str) -> Deleted:
-        return await self._http.call(Deleted, "DELETE", self._conversation(conversation_id))
+        return await self._http.call(Deleted, "DELETE", self._conversation_path(conversation_id))
 
     async def clear_conversations(self) -> int:
         """Erase all history that no open work needs, and return the number of runs erased."""
@@ -110,6 +112,8 @@ class ConversationMethods(AgentBase):
         return reply.conversation
 
     async def export_conversation(self, conversation_id: str, format: ExportFormat = "pi") -> AsyncIterator[bytes]:
-        async with self._http.stream("GET", f"{self._conversation(conversation_id)}/export", format=format) as response:
+        async with self._http.stream(
+            "GET", f"{self._conversation_path(conversation_id)}/export", format=format
+        ) as response:
             async for chunk in response.aiter_bytes():
                 yield chunk

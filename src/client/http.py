@@ -55,7 +55,7 @@ class Http:
     @asynccontextmanager
     async def stream(self, method: str, path: str, body: object = None, **query: Any) -> AsyncIterator[httpx.Response]:
         params = without_none(**query)
-        with self._explained():
+        with self._explaining_failures():
             content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
             async with self._client.stream(method, path, content=content, params=params) as response:
                 if not response.is_success or response.status_code == 202:
@@ -76,7 +76,7 @@ class Http:
         raise error
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
         except UnicodeEncodeError:
@@ -111,5 +111,5 @@ def without_none(**fields: object) -> dict[str, Any]:
 
 
 def without_unset(fields: dict[str, object]) -> dict[str, object]:
-    """For a change, in which None restores a default."""
+    """The fields that a change names. None is kept, because it restores a default."""
     return {name: value for name, value in fields.items() if value is not msgspec.UNSET}

@@ -13,13 +13,13 @@ T = TypeVar("T")
 _threads = ThreadPoolExecutor(thread_name_prefix="turnlog-import")
 
 
-async def loading(load: Callable[..., T], *args: object) -> T:
+async def load_in_thread(load: Callable[..., T], *args: object) -> T:
     return await asyncio.get_running_loop().run_in_executor(_threads, load, *args)
 
 
-async def imported(name: str, package: str | None = None) -> ModuleType:
-    return await loading(importlib.import_module, name, package)
+async def import_in_thread(name: str, package: str | None = None) -> ModuleType:
+    return await load_in_thread(importlib.import_module, name, package)
 
 
-def missing(extra: str) -> str:
+def missing_extra_message(extra: str) -> str:
     return f"turnlog was installed without its extra `{extra}`. Install it again, as in: pip install '.[{extra}]'"

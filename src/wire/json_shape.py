@@ -11,7 +11,7 @@ _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 
 def is_too_deep(value: object, within: int = 0) -> bool:
-    """`within` is the number of levels that will lie around the value."""
+    """Whether a value nests too deeply, once `within` more levels lie around it."""
     level = [value]
     for _ in range(NESTING_LEVELS + 1 - within):
         if not (holders := [one for one in level if isinstance(one, dict | list)]):
@@ -21,7 +21,7 @@ def is_too_deep(value: object, within: int = 0) -> bool:
 
 
 def is_too_wide(data: bytes) -> bool:
-    """Asked before decoding, because a value of three bytes can take a hundred in memory."""
+    """Whether JSON has too many values. Ask before decoding: one of three bytes can take a hundred in memory."""
     return (
         len(data) > JSON_VALUES
         and _values(data) > JSON_VALUES

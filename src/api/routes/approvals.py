@@ -48,7 +48,7 @@ async def preview_held_file(request: ApiRequest, id: Id) -> Stream:
         on_failure.enter_context(file)
         await store.write(request.actor, approvals.inspect, id)
         on_failure.pop_all()
-    return streams.stored_file(request, result, file, media_type)
+    return streams.result_reply(request, result, file, media_type)
 
 
 @post(f"{APPROVAL}/approve", opt=WRITE, status_code=200)

@@ -49,4 +49,4 @@ async def stream_events(
             else:
                 await woken.wait()
 
-    return streams.live(request, follow(start), streams.SSE)
+    return streams.live_reply(request, follow(start), streams.SSE)

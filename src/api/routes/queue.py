@@ -13,7 +13,7 @@ from ..request import AGENT, AgentName, ApiRequest, Id, Limit, Offset
 ITEM = AGENT + "/queue/{id:str}"
 
 
-async def _item(request: ApiRequest, agent_id: str, run_id: str) -> QueueItemReply:
+async def _item_reply(request: ApiRequest, agent_id: str, run_id: str) -> QueueItemReply:
     return QueueItemReply(await request.store.read_in_thread(queue.get, request.store.home, agent_id, run_id))
 
 
@@ -23,7 +23,7 @@ async def enqueue(request: ApiRequest, agent: AgentName, data: JSONBody[NewQueue
     given, expected = Input(data.message, data.attachments), data.expected_selection.as_selection()
     asked = Submission("queue", given, expected=expected, request_id=data.request_id)
     run, _ = await request.runner.submit(request.actor, request.agent_id(agent), asked)
-    return await _item(request, run.agent_id, run.id)
+    return await _item_reply(request, run.agent_id, run.id)
 
 
 @get(f"{AGENT}/queue", opt=READ)
@@ -40,14 +40,14 @@ async def list_queue(
 async def cancel_item(request: ApiRequest, agent: AgentName, id: Id) -> QueueItemReply:
     """Take a pending item out of line."""
     await request.store.write(request.actor, queue.cancel, agent_id := request.agent_id(agent), id)
-    return await _item(request, agent_id, id)
+    return await _item_reply(request, agent_id, id)
 
 
 @post(f"{ITEM}/reconcile", opt=WRITE, status_code=200)
 async def reconcile_item(request: ApiRequest, agent: AgentName, id: Id) -> QueueItemReply:
     """Acknowledge an uncertain item, so that the queue goes on. It is not run again."""
     await request.store.write(request.actor, queue.reconcile, agent_id := request.agent_id(agent), id)
-    return await _item(request, agent_id, id)
+    return await _item_reply(request, agent_id, id)
 
 
 @post(f"{AGENT}/messages", opt=OWNER, status_code=202, request_max_body_size=MESSAGE_BODY_BYTES)

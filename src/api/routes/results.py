@@ -36,14 +36,14 @@ async def get_result(request: ApiRequest, id: Id) -> ResultReply:
 async def download_result(request: ApiRequest, id: Id) -> Stream:
     """A result's bytes, checked against its receipt before the first is sent."""
     store = await request.swept()
-    return streams.stored_file(request, *await store.read_in_thread(results.download, store.home, id))
+    return streams.result_reply(request, *await store.read_in_thread(results.download, store.home, id))
 
 
 @get("/api/results/{id:str}/preview", opt=READ, media_type="*/*")
 async def preview_result(request: ApiRequest, id: Id) -> Stream:
     """A result as plain text or as an image, if it is one."""
     store = await request.swept()
-    return streams.stored_file(request, *await store.read_in_thread(previews.of_result, store.home, id))
+    return streams.result_reply(request, *await store.read_in_thread(previews.of_result, store.home, id))
 
 
 @get("/api/results/{id:str}/source", opt=READ)

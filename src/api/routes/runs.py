@@ -36,7 +36,7 @@ async def chat(request: ApiRequest, agent: AgentName, data: JSONBody[Chat]) -> S
         request_id=data.request_id,
     )
     _, feed = await request.runner.submit(request.actor, request.agent_id(agent), asked)
-    return streams.frames(request, feed)
+    return streams.frames_reply(request, feed)
 
 
 @post(
@@ -97,4 +97,4 @@ async def get_transcript(request: ApiRequest, id: Id) -> RunTranscript:
 @get("/api/runs/{id:str}/stream", opt=READ, responses=_FRAMES)
 async def stream_run(request: ApiRequest, id: Id) -> Stream:
     """A run's frames from its start, then live."""
-    return streams.frames(request, await request.runner.follow(id))
+    return streams.frames_reply(request, await request.runner.follow(id))

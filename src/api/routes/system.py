@@ -7,7 +7,7 @@ from litestar.params import PathParameter
 from ...services import ids
 from ...services.maintenance import status
 from ...wire.system import FullId, Health, IdKind, Status
-from ..access import PUBLIC, READ, require
+from ..access import PUBLIC, READ, require_rights
 from ..request import ApiRequest, Id
 
 
@@ -21,7 +21,7 @@ async def health() -> Health:
 async def complete_id(request: ApiRequest, kind: Annotated[IdKind, PathParameter()], prefix: Id) -> FullId:
     """The one id that starts with these characters."""
     if kind == "token":
-        require(request, "owner")
+        require_rights(request, "owner")
     return FullId(ids.complete(request.store.db, kind, prefix))
 
 

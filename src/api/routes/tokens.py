@@ -33,7 +33,7 @@ async def revoke_token(request: ApiRequest, id: Id) -> Deleted:
 @post("/api/login", opt=PUBLIC, status_code=200)
 async def login(request: ApiRequest, data: JSONBody[Login]) -> Response[Session]:
     """Trade a token for a cookie with the same rights."""
-    credential = access.by_token(request, data.token)
+    credential = access.credential_of_token(request, data.token)
     cookie = await access.begin_session(request, credential)
     return Response(Session(credentials.csrf_token(cookie.value or ""), credential.rights), cookies=[cookie])
 
@@ -50,7 +50,7 @@ async def logout(request: ApiRequest) -> Response[Deleted]:
     """End the browser session that signs this request."""
     if session := access.session_cookie(request):
         await request.store.write(request.actor, credentials.end_session, session)
-    return Response(Deleted(), cookies=[access.cookie(request, "")])
+    return Response(Deleted(), cookies=[access.make_cookie(request, "")])
 
 
 @post("/api/sign-in-links", opt=OWNER)

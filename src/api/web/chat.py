@@ -20,7 +20,7 @@ from ..access import OWNER, READ
 from ..request import AgentName, ApiRequest, Id
 from . import thread
 from .frame import Text, framing
-from .rendering import html, markdown, page
+from .rendering import html_reply, markdown, page
 
 PART = "/parts/agents/{agent:str}"
 RECENT_CONVERSATIONS = 10
@@ -81,17 +81,17 @@ async def card_part(request: ApiRequest, id: Id) -> Response[str]:
     return page("card.html", card=request.store.read(thread.card, id))
 
 
-class Words(Body, frozen=True):
+class MarkdownSource(Body, frozen=True):
     text: str
 
 
 @post("/parts/markdown", opt=READ, request_max_body_size=MESSAGE_BODY_BYTES)
-async def markdown_part(data: JSONBody[Words]) -> Response[str]:
-    return html(await asyncio.to_thread(markdown, data.text))
+async def markdown_part(data: JSONBody[MarkdownSource]) -> Response[str]:
+    return html_reply(await asyncio.to_thread(markdown, data.text))
 
 
 @post(f"{PART}/test", opt=OWNER, status_code=200)
-async def test_model(request: ApiRequest, agent: AgentName) -> Words:
+async def test_model(request: ApiRequest, agent: AgentName) -> MarkdownSource:
     found = require_model(request.store.read(agents.get, request.agent_id(agent)))
     reply = await ask(found, "This is a test of the connection.", "Answer with one short sentence.")
-    return Words(f"{found.model} answered: {reply.text[:200]}")
+    return MarkdownSource(f"{found.model} answered: {reply.text[:200]}")

@@ -25,25 +25,25 @@ _HEADERS = {
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_markdown().render(text))
+    return Markup(_markdown_renderer().render(text))
 
 
-def _time(milliseconds: int) -> Markup:
-    """In UTC, until the page's script puts it in the reader's zone."""
+def _time_element(milliseconds: int) -> Markup:
+    """A time, shown in UTC until the page's script puts it in the reader's zone."""
     moment = datetime.fromtimestamp(min(milliseconds // 1000, 2**33), UTC)
     return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), moment.strftime("%Y-%m-%d %H:%M UTC"))
 
 
-def html(text: str, status: int = 200) -> Response[str]:
+def html_reply(text: str, status: int = 200) -> Response[str]:
     return Response(text, status_code=status, media_type="text/html", headers=_HEADERS)
 
 
 def page(template: str, status: int = 200, **values: object) -> Response[str]:
-    return html(_templates().get_template(template).render(values), status)
+    return html_reply(_templates().get_template(template).render(values), status)
 
 
 @cache
-def _markdown() -> "MarkdownIt":
+def _markdown_renderer() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     renderer = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
@@ -64,7 +64,7 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time}
+    templates.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time_element}
     templates.filters["pair"] = lambda value: (value, value)  # an option that shows its own value
     templates.filters["json"] = lambda value: msgspec.json.encode(value).decode()
     return templates

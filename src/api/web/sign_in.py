@@ -16,7 +16,7 @@ from .rendering import page
 @get("/login", opt=PUBLIC)
 async def login_page(request: ApiRequest, code: Text = "", next: Text = "/") -> Response[str]:
     if code and request.service.sign_in.redeem(code):
-        return await _signed_in(request, request.service.owner, next)
+        return await _sign_in_and_redirect(request, request.service.owner, next)
     problem = code and "This link was used or has expired. Run `turnlog open` for a new one."
     return page("login.html", 401 if code else 200, next=own_page(next), problem=problem)
 
@@ -26,10 +26,12 @@ async def login_form(request: ApiRequest) -> Response[str]:
     form = await request.form()
     wanted = own_page(str(form.get("next", "")))
     try:
-        return await _signed_in(request, access.by_token(request, str(form.get("token", ""))), wanted)
+        return await _sign_in_and_redirect(
+            request, access.credential_of_token(request, str(form.get("token", ""))), wanted
+        )
     except Unauthorized as error:
         return page("login.html", 401, next=wanted, problem=str(error))
 
 
-async def _signed_in(request: ApiRequest, credential: Credential, wanted: str) -> Redirect:
+async def _sign_in_and_redirect(request: ApiRequest, credential: Credential, wanted: str) -> Redirect:
     return Redirect(own_page(wanted), status_code=303, cookies=[await access.begin_session(request, credential)])

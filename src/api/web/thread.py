@@ -69,7 +69,7 @@ def count_before(db: Db, home: Home, agent_id: str, conversation_id: str, messag
 
 
 def card(db: Db, result_id: str) -> Card:
-    """Of a private file, it shows no more than its approval does."""
+    """A delivered file's card. Of a private file, it shows no more than its approval does."""
     if result := results.find(db, result_id):
         return Card(result_id, "Saved" if result.deleted_at is None else "Deleted", result.name, result.byte_length)
     if hold := approvals.of_result(db, result_id):

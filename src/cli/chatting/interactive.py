@@ -14,11 +14,11 @@ from ...wire.conversations import Selection
 from ...wire.errors import ConversationConflict, ConversationUnavailable
 from ...wire.limits import size_text
 from ...wire.runs import Attachment
-from ..display.failures import EXPECTED, complain
+from ..display.failures import EXPECTED, print_failure
 from ..display.messages import print_messages
 from ..display.output import say, short, warn
 from ..exits import UsageError
-from .sending import Sending, read_attachment
+from .sending import ChatPrinter, read_attachment
 
 RECENT_MESSAGES = 6
 OFFER_NEW = "Type /new to start a new conversation."
@@ -58,11 +58,11 @@ class InteractiveChat:
             if line.strip() in ("/quit", "/exit"):
                 return
             try:
-                await self._obey(line)
+                await self._handle_line(line)
             except EXPECTED as error:
-                complain(error)
+                print_failure(error)
 
-    async def _obey(self, line: str) -> None:
+    async def _handle_line(self, line: str) -> None:
         self._draft = line  # it comes back at the next prompt, unless it is accepted
         try:
             match line.strip().split(maxsplit=1):
@@ -84,14 +84,14 @@ class InteractiveChat:
             await self._show_selected()
             warn("\nPress Enter to go ahead here.")
         except ConversationUnavailable as error:
-            complain(error)
+            print_failure(error)
             warn(f"{OFFER_NEW} Ctrl-C clears the line, and Up brings it back.")
 
     async def _send(self, message: str) -> None:
         stream = self._agent.chat(
             message, expected_selection=self._shown, attachments=self._files, files_only=self._files_only
         )
-        sending = Sending(self._client, self._agent, stream)
+        sending = ChatPrinter(self._client, self._agent, stream)
         try:
             await sending.show()
         finally:

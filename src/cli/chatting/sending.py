@@ -27,7 +27,7 @@ def read_attachment(path: Path) -> Attachment:
     return Attachment(name, mime_type(name), data)
 
 
-class Sending:
+class ChatPrinter:
     """Prints a chat's run. Ctrl-C cancels the run, and a second one stops waiting for it to end."""
 
     def __init__(self, client: Client, agent: AgentClient, stream: AsyncIterator[Frame]) -> None:

@@ -96,7 +96,7 @@ async def create(
 ) -> None:
     """Create an Agent."""
     text = instructions and text_or_stdin(instructions)
-    _show(
+    _print_agent(
         await client.create_agent(
             name, team, model=model, instructions=text, limits=limits.changes(), **programs.changes()
         ),
@@ -107,7 +107,7 @@ async def create(
 @app.command
 async def show(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:
     """Show an Agent's model, instructions and limits."""
-    _show(await client.agent(agent).get(), json)
+    _print_agent(await client.agent(agent).get(), json)
 
 
 @app.command
@@ -130,7 +130,7 @@ async def edit(
     changes |= programs.changes()
     if not changes:
         raise UsageError("Say what to change: --model, --name, --team, --instructions, --command or a limit.")
-    _show(await client.agent(agent).update(**changes), json)
+    _print_agent(await client.agent(agent).update(**changes), json)
 
 
 @app.command
@@ -155,7 +155,7 @@ async def agent_names(client: Client) -> Callable[[str], str]:
     return lambda agent_id: names.get(agent_id, "(deleted)")
 
 
-def _show(agent: Agent, json: bool) -> None:
+def _print_agent(agent: Agent, json: bool) -> None:
     limits = agent.limits
     values = {
         "Agent": agent.name,

@@ -45,7 +45,9 @@ def log(
     """Show who did what and when, oldest first."""
     if follow and until is not None:
         raise UsageError("--follow never ends, and --until does. Give one of them.")
-    wanted = timeline.Filter(agent, conversation, result, type, _moment(since, end=False), _moment(until, end=True))
+    wanted = timeline.Filter(
+        agent, conversation, result, type, _parse_moment(since, end=False), _parse_moment(until, end=True)
+    )
     shown, altered = 0, 0
     with connected(this_home()) as db:
         view = Timeline(head(db)[0])
@@ -59,13 +61,13 @@ def log(
             altered += sum(not entry.intact for entry in entries)
     if not shown:
         note("No events match.")
-    _require_none(altered)
+    _require_unaltered(altered)
 
 
 @app.command
 def replay(*, until: Until = None, json: Json = False) -> None:
     """Show the home as it stood at a position or time. Nothing is changed."""
-    moment = _moment(until, end=True)
+    moment = _parse_moment(until, end=True)
     with progress_bars() as progress:
         replayed = state.at(this_home(), moment, progress)
     if json:
@@ -98,16 +100,16 @@ def explain(
             if len(found) > 1:
                 say("\n" * (number > 1) + f"── Result {number} of {len(found)} with these bytes ──\n", "dim")
             print_story(story)
-    _require_none(sum(not entry.intact for story in found for entry in story.events))
+    _require_unaltered(sum(not entry.intact for story in found for entry in story.events))
 
 
-def _moment(text: str | None, *, end: bool) -> moments.Moment | None:
+def _parse_moment(text: str | None, *, end: bool) -> moments.Moment | None:
     try:
         return None if text is None else moments.parse(text, time.time_ns() // 1_000_000, end_of_day=end)
     except InvalidRequest as error:
         raise UsageError(str(error)) from None
 
 
-def _require_none(altered: int) -> None:
+def _require_unaltered(altered: int) -> None:
     if altered:
         raise Damaged(f"The log was altered: the hash is wrong for {altered} of these events. Run `turnlog verify`.")

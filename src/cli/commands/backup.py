@@ -34,7 +34,7 @@ def create(
     """Write the log, results, transcripts and workspaces to a new file. The daemon may be running."""
     with progress_bars() as progress:
         made = creating.create(this_home(), file, skip_damaged=skip_damaged, progress=progress)
-    _report(made, json, f"Wrote {file} ({size_text(file.stat().st_size)}).")
+    _print_backup(made, json, f"Wrote {file} ({size_text(file.stat().st_size)}).")
 
 
 @app.command
@@ -43,7 +43,7 @@ def verify(file: Archive, /, *, json: Json = False) -> None:
     with progress_bars() as progress:
         made = restoring.check(file, progress)
     state = "is whole apart from what was skipped" if made.skipped else "is whole"
-    _report(made, json, f"{file} {state}. It was made {when(made.created_at)}.")
+    _print_backup(made, json, f"{file} {state}. It was made {when(made.created_at)}.")
 
 
 @app.command
@@ -59,24 +59,24 @@ def restore(
         restored = restoring.restore(file, this_home(), force=force, progress=progress)
     if json:
         return print_json(restored)
-    _report(restored.backup, json, f"Restored {restored.home} as of {when(restored.backup.created_at)}.")
+    _print_backup(restored.backup, json, f"Restored {restored.home} as of {when(restored.backup.created_at)}.")
     if restored.set_aside:
         say(f"The old home is now {restored.set_aside}")
-    _list("Before you start it, check what it would use:", restored.uses)
+    _print_list("Before you start it, check what it would use:", restored.uses)
     say("\nThe owner's token is new and devices are revoked. Nothing that was waiting runs by itself.")
     return say(f"Start it with: {command('serve')}")
 
 
-def _report(made: Backup, json: bool, headline: str) -> None:
+def _print_backup(made: Backup, json: bool, headline: str) -> None:
     if json:
         return print_json(made)
     say(headline, "green")
     say(head_line(made.head))
-    _list("Skipped as damaged:", [f"{damage.thing} {damage.problem}." for damage in made.skipped])
-    return _list("Not in the backup:", made.left_out)
+    _print_list("Skipped as damaged:", [f"{damage.thing} {damage.problem}." for damage in made.skipped])
+    return _print_list("Not in the backup:", made.left_out)
 
 
-def _list(heading: str, lines: list[str]) -> None:
+def _print_list(heading: str, lines: list[str]) -> None:
     if lines:
         say(f"\n{heading}", "yellow")
         say("\n".join(f"  {line}" for line in lines))

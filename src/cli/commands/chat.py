@@ -6,8 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, FilesOnly, Json, RequestId
-from ..chatting.sending import Sending, read_attachment
+from ..arguments import FREE_TEXT, PRESENT_SELECTION, AgentName, Connected, ExpectedFlags, FilesOnly, Json, RequestId
+from ..chatting.sending import ChatPrinter, read_attachment
 from ..exits import ExitCode, UsageError
 from ..stdin import is_terminal, text_or_stdin
 
@@ -20,21 +20,21 @@ async def chat(
     attach: Annotated[list[Path] | None, Parameter(help="A file to send. Repeat it for more.", metavar="FILE")] = None,
     files_only: FilesOnly = False,
     request_id: RequestId = None,
-    expected: Expected = AS_IT_IS,
+    expected: ExpectedFlags = PRESENT_SELECTION,
     json: Json = False,
     client: Connected,
 ) -> ExitCode | None:
     """Talk to an Agent in its selected conversation."""
     target, files = client.agent(agent), [read_attachment(path) for path in attach or ()]
     if message is not None:
-        if request_id and expected == AS_IT_IS:
+        if request_id and expected == PRESENT_SELECTION:
             raise UsageError("A repeat must be the same request, so --request-id needs both --expected-* options.")
         text, seen = text_or_stdin(message), await expected.selection(client, agent)
         stream = target.chat(
             text, expected_selection=seen, attachments=files, files_only=files_only, request_id=request_id
         )
-        return await Sending(client, target, stream).show(json)
-    if json or request_id or expected != AS_IT_IS:
+        return await ChatPrinter(client, target, stream).show(json)
+    if json or request_id or expected != PRESENT_SELECTION:
         raise UsageError("--json, --request-id and --expected-* need a MESSAGE.")
     if not (is_terminal() and sys.stdout.isatty()):
         raise UsageError("Interactive chat needs a terminal. Give a MESSAGE, or - to read one from stdin.")

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
-from ..arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, Json
+from ..arguments import FREE_TEXT, PRESENT_SELECTION, AgentName, Connected, ExpectedFlags, Json
 from ..display.output import answer, excerpt, fields, table
 
 
@@ -36,7 +36,7 @@ async def compact(
     /,
     *,
     instructions: Annotated[str | None, FREE_TEXT, Parameter(help="What the summary should take care to keep.")] = None,
-    expected: Expected = AS_IT_IS,
+    expected: ExpectedFlags = PRESENT_SELECTION,
     json: Json = False,
     client: Connected,
 ) -> None:
@@ -51,7 +51,7 @@ async def truncate(
     keep: Annotated[int, Parameter(help="How many messages to keep, from the first.", validator=Number(gte=0))],
     /,
     *,
-    expected: Expected = AS_IT_IS,
+    expected: ExpectedFlags = PRESENT_SELECTION,
     json: Json = False,
     client: Connected,
 ) -> None:

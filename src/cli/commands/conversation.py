@@ -14,11 +14,11 @@ from ...wire.conversations import Cleared, Conversation, ConversationReply, Expo
 from ...wire.errors import ConversationUnavailable, InvalidRequest, TooLarge
 from ...wire.limits import PAGE_MAX, size_text
 from ..arguments import (
-    AS_IT_IS,
     FREE_TEXT,
+    PRESENT_SELECTION,
     AgentName,
     Connected,
-    Expected,
+    ExpectedFlags,
     Id,
     Json,
     Limit,
@@ -29,7 +29,7 @@ from ..arguments import (
     full_id,
 )
 from ..display.creating import print_selection, tell_how_to_repeat
-from ..display.failures import complain
+from ..display.failures import print_failure
 from ..display.messages import print_messages
 from ..display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
 from ..display.progress import progress_bars
@@ -100,7 +100,7 @@ async def new(
     title: Annotated[str | None, FREE_TEXT, Parameter(help="Without it, the conversation gets a number.")] = None,
     source: SourceName = None,
     request_id: RequestId = None,
-    expected: Expected = AS_IT_IS,
+    expected: ExpectedFlags = PRESENT_SELECTION,
     json: Json = False,
     client: Connected,
 ) -> None:
@@ -172,7 +172,7 @@ async def _title_revision(agent: AgentClient, conversation_id: str) -> int:
 
 @app.command
 async def select(
-    agent: AgentName, id: Id, /, *, expected: Expected = AS_IT_IS, json: Json = False, client: Connected
+    agent: AgentName, id: Id, /, *, expected: ExpectedFlags = PRESENT_SELECTION, json: Json = False, client: Connected
 ) -> None:
     """Resume a conversation: chat goes to it from now on."""
     id, seen = await full_id(client, "conversation", id), await expected.selection(client, agent)
@@ -189,7 +189,7 @@ async def fork(
     message_id: Annotated[str | None, Parameter(help="The id of the last message to copy. Without it, all.")] = None,
     title: Annotated[str | None, FREE_TEXT, Parameter(help="The copy's title.")] = None,
     request_id: RequestId = None,
-    expected: Expected = AS_IT_IS,
+    expected: ExpectedFlags = PRESENT_SELECTION,
     json: Json = False,
     client: Connected,
 ) -> None:
@@ -246,7 +246,7 @@ async def import_files(
                     failures.append(error)
     finally:
         for failure in failures:
-            complain(failure)
+            print_failure(failure)
     listed = table(("Id", "Title"), ((short(one.id), one.title) for one in imported.values()), wrap=("Title",))
     summary = f"{len(imported)} imported, {len(failures)} refused." if failures else f"{len(imported)} imported."
     answer({"conversations": list(imported.values())}, json, listed, summary)

@@ -47,15 +47,15 @@ async def list_events(
     if follow:
         async for event in client.follow_events(after=after):
             if stream in (None, event.stream) and type in (None, event.type):
-                answer(event, json, _line(event))
+                answer(event, json, _event_line(event))
     else:
         page = await client.events(after=after or 0, limit=limit, stream=stream, type=type)
         more = f"For more, add --after {page.next}." if len(page.events) == limit else None
-        answer(page, json, *map(_line, page.events), more if page.events else "No events.")
+        answer(page, json, *map(_event_line, page.events), more if page.events else "No events.")
 
 
-def _line(event: LoggedEvent) -> str:
-    """Fixed columns, so that lines printed one by one still align."""
+def _event_line(event: LoggedEvent) -> str:
+    """An event in fixed columns, so that lines printed one by one still align."""
     return f"{event.position:>6}  {when(event.at)}  {event.type:<22}  {_UUID_TAIL.sub('', event.stream)}"
 
 

@@ -77,7 +77,7 @@ async def candidates(
 ) -> None:
     """List what reviews have proposed to remember, newest first."""
     page = await client.agent(agent).candidates(limit=limit, offset=offset)
-    answer(page, json, _table(page.candidates), page_footer(page, "candidates"))
+    answer(page, json, _notes_table(page.candidates), page_footer(page, "candidates"))
 
 
 @app.command
@@ -102,10 +102,10 @@ async def review(agent: AgentName, /, *, json: Json = False, client: Connected) 
     runs = "1 run" if done.reviewed_runs == 1 else f"{done.reviewed_runs} runs"
     read = f"Reviewed {runs}." if done.reviewed_runs else "There is nothing to review."
     hint = f"Keep one with `turnlog note accept {agent} ID`." if done.candidates else None
-    answer(done, json, read, _table(done.candidates), hint)
+    answer(done, json, read, _notes_table(done.candidates), hint)
 
 
-def _table(found: list[Candidate]) -> Table | None:
+def _notes_table(found: list[Candidate]) -> Table | None:
     return table(("Candidate", "Text"), ((short(one.id), one.text) for one in found), wrap=("Text",))
 
 

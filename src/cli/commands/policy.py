@@ -26,19 +26,19 @@ _RULES = {"allow": "allow", "approval_required": "approval"}
 @app.command
 async def show(team: TeamId, /, *, json: Json = False, client: Connected) -> None:
     """Show what may pass between you and a Team's Agents."""
-    await _show(client, team, await client.policy(team), json)
+    await _print_policy(client, team, await client.policy(team), json)
 
 
 @app.command
 async def files(agent: AgentName, rule: Rule, /, *, json: Json = False, client: Connected) -> None:
     """Set what happens to the files that an Agent delivers."""
-    await _set(client, await client.agent(agent).get(), None, rule, json)
+    await _set_edge(client, await client.agent(agent).get(), None, rule, json)
 
 
 @app.command
 async def inputs(agent: AgentName, rule: Rule, /, *, json: Json = False, client: Connected) -> None:
     """Set what happens to the messages that you send to an Agent."""
-    await _set(client, None, await client.agent(agent).get(), rule, json)
+    await _set_edge(client, None, await client.agent(agent).get(), rule, json)
 
 
 @app.command(name="set")
@@ -47,7 +47,7 @@ async def set_rule(
 ) -> None:
     """Set the rule for one direction between two parties."""
     source, target = [None if party == USER else await client.agent(party).get() for party in (from_, to)]
-    await _set(client, source, target, rule, json)
+    await _set_edge(client, source, target, rule, json)
 
 
 @app.command
@@ -62,10 +62,10 @@ async def inspect(
     """Set whether a held file can be previewed before it is approved."""
     policy = await client.policy(team)
     changed = await client.set_policy(team, policy.edges, policy.revision, inspect_held=state == "on")
-    await _show(client, team, changed, json)
+    await _print_policy(client, team, changed, json)
 
 
-async def _set(client: Client, source: Agent | None, target: Agent | None, rule: Rule, json: bool) -> None:
+async def _set_edge(client: Client, source: Agent | None, target: Agent | None, rule: Rule, json: bool) -> None:
     """None stands for the user."""
     if source == target:
         raise UsageError("FROM and TO must be two different parties.")
@@ -78,10 +78,10 @@ async def _set(client: Client, source: Agent | None, target: Agent | None, rule:
     if rule != "deny":
         posture: Posture = "allow" if rule == "allow" else "approval_required"
         edges.append(Edge("agent" if source else "user", source_id, "agent" if target else "user", target_id, posture))
-    await _show(client, team, await client.set_policy(team, edges, policy.revision), json)
+    await _print_policy(client, team, await client.set_policy(team, edges, policy.revision), json)
 
 
-async def _show(client: Client, team: str, policy: Policy, json: bool) -> None:
+async def _print_policy(client: Client, team: str, policy: Policy, json: bool) -> None:
     """Every member gets its two rows, so that a denial, which has no edge, can be seen."""
     names = {agent.id: agent.name for agent in await every_agent(client, team)}
     rules: dict[tuple[str | None, str | None], str] = {}
@@ -89,7 +89,7 @@ async def _show(client: Client, team: str, policy: Policy, json: bool) -> None:
         rules[None, member] = rules[member, None] = "deny"
     rules |= {(edge.source_id, edge.target_id): _RULES[edge.posture] for edge in policy.edges}
     rows = (
-        (*(names.get(party, party) if party else USER for party in pair), _governed(*pair), rule)
+        (*(names.get(party, party) if party else USER for party in pair), _what_passes(*pair), rule)
         for pair, rule in rules.items()
     )
     answer(
@@ -101,5 +101,5 @@ async def _show(client: Client, team: str, policy: Policy, json: bool) -> None:
     )
 
 
-def _governed(source_id: str | None, target_id: str | None) -> str:
+def _what_passes(source_id: str | None, target_id: str | None) -> str:
     return "inputs" if source_id is None else "files" if target_id is None else "messages"

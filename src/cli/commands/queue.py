@@ -7,7 +7,19 @@ from cyclopts import App, Parameter
 
 from ...wire.errors import CommunicationPending
 from ...wire.queue import QueueItemReply
-from ..arguments import AS_IT_IS, FREE_TEXT, AgentName, Connected, Expected, Id, Json, Limit, Offset, RequestId, full_id
+from ..arguments import (
+    FREE_TEXT,
+    PRESENT_SELECTION,
+    AgentName,
+    Connected,
+    ExpectedFlags,
+    Id,
+    Json,
+    Limit,
+    Offset,
+    RequestId,
+    full_id,
+)
 from ..chatting.sending import read_attachment
 from ..display.held import print_held_input
 from ..display.output import answer, excerpt, page_footer, short, table, when
@@ -27,7 +39,7 @@ async def add(
     *,
     attach: Annotated[list[Path] | None, Parameter(help="A file to send. Repeat it for more.", metavar="FILE")] = None,
     request_id: RequestId = None,
-    expected: Expected = AS_IT_IS,
+    expected: ExpectedFlags = PRESENT_SELECTION,
     json: Json = False,
     client: Connected,
 ) -> None:

@@ -31,7 +31,7 @@ async def add(
     if (sqlite is None) == (postgres_env is None):
         raise UsageError("Give either --sqlite PATH or --postgres-env VARIABLE.")
     source = await client.agent(agent).add_source(name, path=sqlite, url_env=postgres_env)
-    answer(SourceReply(source), json, f"{agent} can now read {source.name} ({_where(source)}).")
+    answer(SourceReply(source), json, f"{agent} can now read {source.name} ({_location(source)}).")
 
 
 @app.command(name="list")
@@ -40,7 +40,7 @@ async def list_sources(
 ) -> None:
     """List an Agent's sources, newest first."""
     page = await client.agent(agent).sources(limit=limit, offset=offset)
-    rows = ((source.name, source.kind, _where(source)) for source in page.sources)
+    rows = ((source.name, source.kind, _location(source)) for source in page.sources)
     answer(page, json, table(("Source", "Kind", "Where"), rows, wrap=("Source", "Where")), page_footer(page, "sources"))
 
 
@@ -51,5 +51,5 @@ async def rm(agent: AgentName, name: Name, /, *, yes: Yes = False, json: Json = 
     answer(await client.agent(agent).remove_source(name), json, f"Removed source {name}.")
 
 
-def _where(source: Source) -> str:
+def _location(source: Source) -> str:
     return source.path or f"${source.url_env}"

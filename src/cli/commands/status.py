@@ -15,7 +15,7 @@ async def status(*, json: Json = False, client: Connected) -> None:
     found = await client.status()
     if json:
         return print_json(found)
-    rows = ((agent.name, agent.team_id, agent.model, _state(agent)) for agent in found.agents)
+    rows = ((agent.name, agent.team_id, agent.model, _agent_state(agent)) for agent in found.agents)
     agents = table(("Agent", "Team", "Model", "State"), rows, wrap=("Agent", "Team", "Model"))
     daemon = f"turnlog {found.version} is running at {client.url}\n"
     answer(found, json, daemon, agents or "No Agents.", f"\nQuota {quota_bar(found.quota)}\n")
@@ -35,5 +35,5 @@ async def status(*, json: Json = False, client: Connected) -> None:
     return say("\n".join(f"  {step}" for step in steps), "cyan")
 
 
-def _state(agent: AgentStatus) -> str:
+def _agent_state(agent: AgentStatus) -> str:
     return ("busy" if agent.busy else "idle") + (f", {agent.waiting} waiting" if agent.waiting else "")

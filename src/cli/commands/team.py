@@ -17,7 +17,7 @@ app = App(name="team")
 async def list_teams(*, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected) -> None:
     """List Teams, newest first."""
     page, headers = await client.teams(limit=limit, offset=offset), ("Team", "Name", "Workspace")
-    rows = ((team.id, team.name, _workspace(team)) for team in page.teams)
+    rows = ((team.id, team.name, _workspace_text(team)) for team in page.teams)
     answer(page, json, table(headers, rows, wrap=headers), page_footer(page, "Teams"))
 
 
@@ -32,13 +32,13 @@ async def create(
     client: Connected,
 ) -> None:
     """Create a Team."""
-    _show(await client.create_team(id, name=name, link=str(link.absolute()) if link else None), json)
+    _print_team(await client.create_team(id, name=name, link=str(link.absolute()) if link else None), json)
 
 
 @app.command
 async def show(id: TeamId, /, *, json: Json = False, client: Connected) -> None:
     """Show a Team and where its workspace is."""
-    _show(await client.team(id), json)
+    _print_team(await client.team(id), json)
 
 
 @app.command
@@ -49,10 +49,10 @@ async def rm(id: TeamId, /, *, yes: Yes = False, json: Json = False, client: Con
     answer(await client.delete_team(team.id), json, f"Deleted Team {team.id}.")
 
 
-def _show(team: Team, json: bool) -> None:
-    values = {"Team": team.id, "Name": team.name, "Workspace": _workspace(team), "Created": when(team.created_at)}
+def _print_team(team: Team, json: bool) -> None:
+    values = {"Team": team.id, "Name": team.name, "Workspace": _workspace_text(team), "Created": when(team.created_at)}
     answer(TeamReply(team), json, fields(values))
 
 
-def _workspace(team: Team) -> str:
+def _workspace_text(team: Team) -> str:
     return f"{team.path} (linked)" if team.linked else team.path

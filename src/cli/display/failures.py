@@ -23,7 +23,7 @@ from .shell import program
 EXPECTED = (TurnlogError, UsageError, Declined, OSError)
 
 
-def complain(error: Exception) -> None:
+def print_failure(error: Exception) -> None:
     text = str(error)
     if isinstance(error, FileExistsError):
         text = f"{error.filename} already exists, and turnlog never overwrites. Choose another path."
@@ -32,7 +32,7 @@ def complain(error: Exception) -> None:
     warn(text.replace("`turnlog ", f"`{program()} "), "red")
 
 
-def code_of(error: Exception) -> ExitCode:
+def exit_code_of(error: Exception) -> ExitCode:
     match error:
         case UsageError():
             return ExitCode.USAGE
@@ -46,7 +46,7 @@ def code_of(error: Exception) -> ExitCode:
 
 
 @contextmanager
-def reported() -> Iterator[None]:
+def reporting_failures() -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, CancelledError):
@@ -55,5 +55,5 @@ def reported() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
         sys.exit(ExitCode.FAILED)
     except EXPECTED as error:
-        complain(error)
-        sys.exit(code_of(error))
+        print_failure(error)
+        sys.exit(exit_code_of(error))

@@ -24,13 +24,13 @@ def print_messages(messages: Iterable[Message]) -> None:
         if message.content:
             write(message.content.removesuffix("\n") + "\n")
         for call in message.tool_calls or ():
-            say(_call(call.name, call.arguments), "dim")
+            say(_call_text(call.name, call.arguments), "dim")
         if message.result:
             say(f"Result {short(message.result.result_id)}", "dim")
 
 
 def exit_code(ended: Exit) -> ExitCode:
-    """Says why, if the run did not complete."""
+    """The exit code for a run's end. If the run did not complete, the reason is printed."""
     if ended.kind == "completed":
         return ExitCode.DONE
     verb = "failed" if ended.kind == "failed" else "was interrupted"
@@ -70,7 +70,7 @@ class _Printer:
         self.end_line()
         match event:
             case frames.ToolCalled():
-                note(_call(event.name, event.arguments))
+                note(_call_text(event.name, event.arguments))
             case frames.ToolReturned(name="deliver_file"):
                 self.deliveries += 1
             case frames.ToolFailed():
@@ -85,5 +85,5 @@ class _Printer:
         self._last_delta = ""
 
 
-def _call(name: str, arguments: str) -> str:
+def _call_text(name: str, arguments: str) -> str:
     return excerpt(f"→ {name} {arguments}", 78)

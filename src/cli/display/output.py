@@ -20,7 +20,7 @@ PIPE_COLUMNS = 10_000  # a program that reads a table wants each row on one line
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def plain(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Text with whatever a terminal would obey spelt out, as in `\\x1b`."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
@@ -46,21 +46,21 @@ def console(stream: TextIO) -> Console:
 
 def write(text: str) -> None:
     """A piece of running text on stdout, as it is: not wrapped, and with no newline added."""
-    print(plain(text.replace("\r", "")), end="", flush=True)
+    print(escape_controls(text.replace("\r", "")), end="", flush=True)
 
 
 def say(text: str = "", style: str = "") -> None:
-    console(sys.stdout).print(Text(plain(text), style), soft_wrap=True)
+    console(sys.stdout).print(Text(escape_controls(text), style), soft_wrap=True)
 
 
 def note(text: str, style: str = "dim") -> None:
     """A line on stderr, for what is not the command's answer."""
-    console(sys.stderr).print(Text(plain(text), style), soft_wrap=True)
+    console(sys.stderr).print(Text(escape_controls(text), style), soft_wrap=True)
 
 
 def warn(text: str, style: str = "yellow") -> None:
     """Prose on stderr. It is wrapped between words, which would break a command that is to be copied."""
-    console(sys.stderr).print(Text(plain(text), style))
+    console(sys.stderr).print(Text(escape_controls(text), style))
 
 
 def print_json(reply: object) -> None:
@@ -86,7 +86,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, wrap: Seq
     columns = [Column(header, no_wrap=header not in wrap, overflow="fold") for header in headers]
     made = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        made.add_row(*(Text(plain(str(cell))) for cell in row))
+        made.add_row(*(Text(escape_controls(str(cell))) for cell in row))
     return made if made.row_count else None
 
 
@@ -97,7 +97,7 @@ def fields(values: Mapping[str, object]) -> Table:
     )
     for label, value in values.items():
         if value not in (None, ""):
-            made.add_row(label, Text(plain(str(value))))
+            made.add_row(label, Text(escape_controls(str(value))))
     return made
 
 

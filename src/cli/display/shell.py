@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from .output import plain
+from .output import escape_controls
 
 
 @cache
@@ -23,7 +23,7 @@ def command(*words: object) -> str:
 
 
 def quote(word: str) -> str:
-    if plain(word) == word:
+    if escape_controls(word) == word:
         return shlex.quote(word)
-    # The shell turns `plain`'s escapes back into their characters.
-    return "$'" + plain(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"
+    # The shell turns `escape_controls`'s escapes back into their characters.
+    return "$'" + escape_controls(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"

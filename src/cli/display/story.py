@@ -10,7 +10,7 @@ from ...services.audit.stories import ConversationStory, ResultStory
 from ...services.audit.turns import CallStory, HoldStory, RunStory
 from ...wire.limits import size_text
 from .output import console, excerpt, fields, say, short
-from .timeline import Timeline, exactly, one_line
+from .timeline import Timeline, exact_time, one_line
 
 TEXT_CHARACTERS = 1000
 REPLY_CHARACTERS = 200
@@ -27,17 +27,17 @@ _STATUSES = {
 
 def print_story(story: ResultStory | ConversationStory) -> None:
     if isinstance(story, ResultStory):
-        _result(story)
+        _print_result(story)
     else:
-        about = {"Conversation": story.id, "Agent": story.agent_name, "Began": _by(story.events[0])}
-        _section(story.title, about)
+        about = {"Conversation": story.id, "Agent": story.agent_name, "Began": _actor_text(story.events[0])}
+        _print_section(story.title, about)
         for number, run in enumerate(story.runs, 1):
-            _section(f"\nRun {number} of {len(story.runs)}", _run(run, None))
+            _print_section(f"\nRun {number} of {len(story.runs)}", _print_run(run, None))
     say("\nWhat happened", "bold")
     Timeline(story.events[-1].position).show(story.events)
 
 
-def _result(story: ResultStory) -> None:
+def _print_result(story: ResultStory) -> None:
     result, policy = story.result, story.policy
     receipt = {
         "Result": result.id,
@@ -47,7 +47,7 @@ def _result(story: ResultStory) -> None:
         "Agent": f"{story.agent_name}, in Team {result.team_id}",
         "Conversation": f"“{story.conversation_title}” ({short(result.session_id)})",
     }
-    _section(one_line(result.name), receipt)
+    _print_section(one_line(result.name), receipt)
     queried, unreadable = story.earlier.queried, story.earlier.unreadable
     if (older := len(queried[:-EARLIER_RUNS])) or unreadable:
         counts = {
@@ -55,30 +55,31 @@ def _result(story: ResultStory) -> None:
             "Unreadable": f"{unreadable} that had a source, now erased or damaged" if unreadable else None,
             "See": f"turnlog audit explain {short(result.session_id)}",
         }
-        _section("\nEarlier turns", counts)
+        _print_section("\nEarlier turns", counts)
     for run in queried[-EARLIER_RUNS:]:
-        _section("\nAn earlier turn that read a source", _run(run, None))
+        _print_section("\nAn earlier turn that read a source", _print_run(run, None))
     for run in story.led_by:
-        _section("\nWhat led to it", _run(run, None))
-    _section(
-        "\nHow it was made", _run(story.run, result.tool_call_id) | {"Delivered by": f"call {result.tool_call_id}"}
+        _print_section("\nWhat led to it", _print_run(run, None))
+    _print_section(
+        "\nHow it was made",
+        _print_run(story.run, result.tool_call_id) | {"Delivered by": f"call {result.tool_call_id}"},
     )
     decided = {
         "Policy": f"Revision {policy.revision}: {policy.rule}",
-        "Set": _by(policy.change) if policy.change else None,
-        "Approval": _hold(story.approval) if story.approval else "None was needed",
+        "Set": _actor_text(policy.change) if policy.change else None,
+        "Approval": _print_hold(story.approval) if story.approval else "None was needed",
     }
-    _section("\nHow it was decided", decided)
+    _print_section("\nHow it was decided", decided)
 
 
-def _run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
+def _print_run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
     scope = run.scope and f"Only {', '.join(run.scope.tools) or 'no tools'}"
-    calls = (line for number, call in enumerate(run.tool_calls, 1) for line in _call(number, call, delivering))
+    calls = (line for number, call in enumerate(run.tool_calls, 1) for line in _print_call(number, call, delivering))
     return {
-        "Asked": _by(run.asked),
+        "Asked": _actor_text(run.asked),
         "Origin": run.origin,
-        "Message": run.message and _cut(run.message),
-        "Input held": _hold(run.approval) if run.approval else None,
+        "Message": run.message and _shortened(run.message),
+        "Input held": _print_hold(run.approval) if run.approval else None,
         "Run": f"{short(run.id)}, {run.status}" + (f": {run.reason}" if run.reason else ""),
         "Model": run.model,
         "Sources": ", ".join(run.sources),
@@ -89,38 +90,42 @@ def _run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
     }
 
 
-def _call(number: int, call: CallStory, delivering: str | None) -> Iterator[str]:
+def _print_call(number: int, call: CallStory, delivering: str | None) -> Iterator[str]:
     mark = "  ← this file" if call.id == delivering else f"  → result {short(call.result_id)}" if call.result_id else ""
     yield f"{number}. {one_line(call.name)}{mark}"
     arguments = msgspec.json.decode(call.arguments)
     named = arguments if isinstance(arguments, dict) else {"arguments": arguments}
     for name, value in named.items():
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-        yield f"   {one_line(name)}: " + _cut(text).replace("\n", "\n     ")
+        yield f"   {one_line(name)}: " + _shortened(text).replace("\n", "\n     ")
     if call.error:
         yield f"   Failed: {excerpt(call.error, REPLY_CHARACTERS)}"
 
 
-def _hold(hold: HoldStory) -> str:
+def _print_hold(hold: HoldStory) -> str:
     if hold.decision is None:
         return f"{short(hold.id)}, still pending"
     verb = hold.decision.type.removeprefix("approval.").replace("delivering", "approved")
-    lines = [f"{short(hold.id)}, {verb}", _by(hold.decision), hold.reason and f"Reason: {_cut(hold.reason)}"]
+    lines = [
+        f"{short(hold.id)}, {verb}",
+        _actor_text(hold.decision),
+        hold.reason and f"Reason: {_shortened(hold.reason)}",
+    ]
     return "\n".join(filter(None, lines))
 
 
-def _by(entry: Entry) -> str:
+def _actor_text(entry: Entry) -> str:
     """Labels need not be unique, so a credential's id is shown too."""
     identity = entry.actor.partition(":")[2]
-    return f"{exactly(entry.at)} by {entry.who}" + (f" ({short(identity)})" if identity else "")
+    return f"{exact_time(entry.at)} by {entry.who}" + (f" ({short(identity)})" if identity else "")
 
 
-def _cut(text: str) -> str:
+def _shortened(text: str) -> str:
     text = text.rstrip()
     rest = len(text) - TEXT_CHARACTERS
     return text if rest <= 0 else f"{text[:TEXT_CHARACTERS]}… ({rest:,} more characters with --json)"
 
 
-def _section(heading: str, values: Mapping[str, object]) -> None:
+def _print_section(heading: str, values: Mapping[str, object]) -> None:
     say(heading, "bold")
     console(sys.stdout).print(fields({label.ljust(LABEL_COLUMNS): value for label, value in values.items()}))

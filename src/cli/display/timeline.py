@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from ...services.audit.sentences import Entry
-from .output import console, plain, say
+from .output import console, escape_controls, say
 
 WHO_COLUMNS = 15
 TYPE_COLUMNS = 22
@@ -19,13 +19,13 @@ _STYLES = {"released": "green", "delivering": "green", "requested": "yellow"}
 _STYLES |= dict.fromkeys(("deleted", "reclaimed", "denied", "revoked", "expired", "failed", "delivery_failed"), "red")
 
 
-def exactly(milliseconds: int) -> str:
+def exact_time(milliseconds: int) -> str:
     return datetime.fromtimestamp(milliseconds / 1000).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def one_line(text: str) -> str:
     """A file's name can hold a newline, which must not pass for the start of another event."""
-    return plain(text).replace("\n", "\\n").replace("\t", "\\t")
+    return escape_controls(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 class Timeline:
@@ -38,15 +38,15 @@ class Timeline:
     def show(self, entries: Iterable[Entry]) -> None:
         if sys.stdout.isatty():
             for entry in entries:
-                self._wrapped(entry)
+                self._print_wrapped(entry)
         else:
-            print(*(self._whole(entry) for entry in entries), sep="", end="", flush=True)
+            print(*(self._print_line(entry) for entry in entries), sep="", end="", flush=True)
 
-    def _whole(self, entry: Entry) -> str:
-        start = f"{entry.position:>{self._digits}}  {exactly(entry.at)}  {entry.type:<{TYPE_COLUMNS}}"
-        return one_line(f"{start}  {entry.who:<{WHO_COLUMNS}}  {_text(entry)}") + "\n"
+    def _print_line(self, entry: Entry) -> str:
+        start = f"{entry.position:>{self._digits}}  {exact_time(entry.at)}  {entry.type:<{TYPE_COLUMNS}}"
+        return one_line(f"{start}  {entry.who:<{WHO_COLUMNS}}  {_sentence(entry)}") + "\n"
 
-    def _wrapped(self, entry: Entry) -> None:
+    def _print_wrapped(self, entry: Entry) -> None:
         out, time = console(sys.stdout), datetime.fromtimestamp(entry.at / 1000).astimezone()
         if (day := f"{time:%A %Y-%m-%d} ({time:%Z})") != self._day:
             say(f"\n{day}" if self._day else day, "bold")
@@ -63,11 +63,11 @@ class Timeline:
         if cell_len(lead.plain) + 2 > indent:  # a long name gets its own line, rather than being cut
             out.print(lead)
             lead = Text()
-        for line in Text(one_line(_text(entry)), style).wrap(out, max(out.width - indent, 1)):
+        for line in Text(one_line(_sentence(entry)), style).wrap(out, max(out.width - indent, 1)):
             line.rstrip()
             out.print(Text.assemble(lead, " " * (indent - cell_len(lead.plain)), line), soft_wrap=True)
             lead = Text()
 
 
-def _text(entry: Entry) -> str:
+def _sentence(entry: Entry) -> str:
     return entry.text if entry.intact else f"ALTERED: {entry.text}"

@@ -19,7 +19,7 @@ from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import UNEXPECTED, TurnlogError
 from ...wire.jobs import Job
 from ...wire.limits import EXPORT_BYTES, EXPORT_SECONDS, size_text
-from ..sources.query import Row, SourceError, Value, readable
+from ..sources.query import Row, SourceError, Value, blob_as_hex
 from ..sources.reading import read
 from ..text import cut_end
 
@@ -40,7 +40,7 @@ async def keep_exporting(store: Store) -> None:
                 for job_id in tasks.keys() - wanted:
                     tasks.pop(job_id).cancel()
                 for job_id in wanted - tasks.keys():
-                    tasks[job_id] = asyncio.create_task(_run(store, jobs.get(store.db, job_id)))
+                    tasks[job_id] = asyncio.create_task(_run_job(store, jobs.get(store.db, job_id)))
                 await changed.wait()
         finally:
             for task in tasks.values():
@@ -48,7 +48,7 @@ async def keep_exporting(store: Store) -> None:
             await asyncio.gather(*tasks.values(), return_exceptions=True)
 
 
-async def _run(store: Store, job: Job) -> None:
+async def _run_job(store: Store, job: Job) -> None:
     rows, error = None, None
     try:
         source = sources.get(store.db, store.home, job.agent_id, job.source_id)
@@ -66,16 +66,16 @@ def _write(workspace: Workspace, job: Job, columns: list[str], rows: Iterator[Ro
     count = 0
     with workspace.replacing(job.path, job.id) as file:
         writer = csv.writer(codecs.getwriter("utf-8")(file))
-        writer.writerow(map(_cell, columns))
+        writer.writerow(map(_csv_cell, columns))
         for count, row in enumerate(rows, 1):  # noqa: B007
-            writer.writerow(map(_cell, row))
+            writer.writerow(map(_csv_cell, row))
             if file.tell() > EXPORT_BYTES:
                 raise SourceError(f"The export passed {size_text(EXPORT_BYTES)}. Ask for less.")
     return count
 
 
-def _cell(value: Value) -> object:
+def _csv_cell(value: Value) -> object:
     """A spreadsheet shows what follows an apostrophe as text. A decimal comes as a string, and stays a number."""
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(value):
         return f"'{value}"
-    return readable(value)
+    return blob_as_hex(value)

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 class SendError(Exception):
-    """Safe to store: it holds no token and no address."""
+    """A send failed. The message is safe to store: it holds no token and no address."""
 
 
 async def keep_sending(

@@ -15,7 +15,7 @@ from ...storage.home import Home
 from ...wire.errors import ConversationUnavailable
 from ...wire.notes import Reviewed
 from ..models.asking import ask, require_model
-from ..text import cut_end, cut_middle, size, well_formed
+from ..text import cut_end, cut_middle, utf8_size, well_formed
 from ..turns.context import as_text
 from ..turns.runner import Runner
 from .leasing import leased
@@ -39,16 +39,16 @@ _BULLET = re.compile(r"^([-*•]|\d{1,2}[.)])(\s+|$)")
 
 async def review(store: Store, runner: Runner, actor: str, agent_id: str) -> Reviewed:
     async with leased(store, actor, agent_id, leasing.take_for_review):
-        batch = await store.read_in_thread(_batch, store.home, agent_id)
+        batch = await store.read_in_thread(_unreviewed_batch, store.home, agent_id)
         if not batch:
             return Reviewed(0, [])
         agent = require_model(store.read(agents.get, agent_id))
         instructions = "\n\n".join(filter(None, (REVIEW, store.read(notes.for_model, agent_id))))
         reply = await runner.errand(agent_id, ask(agent, instructions, "\n\n---\n\n".join(batch.values())))
-        return await store.write(actor, notes.complete_review, agent_id, tuple(batch), _proposals(reply.text))
+        return await store.write(actor, notes.complete_review, agent_id, tuple(batch), _parse_proposals(reply.text))
 
 
-def _batch(db: Db, home: Home, agent_id: str) -> dict[str, str]:
+def _unreviewed_batch(db: Db, home: Home, agent_id: str) -> dict[str, str]:
     """The oldest unreviewed runs that fit, by id. Those of a damaged transcript wait, and hold up no others."""
     batch: dict[str, str] = {}
     damaged: set[str] = set()
@@ -63,14 +63,14 @@ def _batch(db: Db, home: Home, agent_id: str) -> dict[str, str]:
             damaged.add(conversation_id)
             continue
         text = cut_middle(as_text(entry.message for entry in entries if entry.message), RUN_BYTES)
-        if (room := room - size(text)) < 0 or len(batch) == BATCH_RUNS:
+        if (room := room - utf8_size(text)) < 0 or len(batch) == BATCH_RUNS:
             break
         batch[run_id] = text
     return batch
 
 
-def _proposals(answer: str) -> list[str]:
-    """Models that are asked for lines also send bullets, code fences and JSON arrays."""
+def _parse_proposals(answer: str) -> list[str]:
+    """The proposals in an answer. Models that are asked for lines also send bullets, code fences and JSON arrays."""
     answer = _FENCE.sub("", well_formed(answer))
     try:
         items = [item.strip() for item in msgspec.json.decode(answer, type=list[str])]

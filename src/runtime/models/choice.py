@@ -3,7 +3,7 @@
 import asyncio
 
 from ...wire.agents import NO_MODEL, Agent
-from ..extras import imported, loading
+from ..extras import import_in_thread, load_in_thread
 from .model import Model
 from .none import NoModel
 
@@ -11,6 +11,6 @@ from .none import NoModel
 async def model_for(agent: Agent) -> Model:
     if agent.model == NO_MODEL:
         return NoModel(agent.name)
-    provider = await imported(".provider", __package__)
-    model: Model = await loading(provider.ProviderModel, agent.model, asyncio.get_running_loop())
+    provider = await import_in_thread(".provider", __package__)
+    model: Model = await load_in_thread(provider.ProviderModel, agent.model, asyncio.get_running_loop())
     return model

@@ -21,6 +21,6 @@ class Prompt:
 
 
 class Model(Protocol):
-    """One instance serves one run."""
+    """What answers a prompt. One instance serves one run."""
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage: ...

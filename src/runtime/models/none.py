@@ -29,13 +29,13 @@ class NoModel:
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage:
         last = prompt.own[-1]
-        said = last.text if last.role == "toolResult" else self._understand(prompt.input.message)
+        said = last.text if last.role == "toolResult" else self._parse_command(prompt.input.message)
         if isinstance(said, Block):
             return pi.assistant([said], NO_MODEL, "toolUse")
         on_text(said)
         return pi.assistant([Block("text", said)], NO_MODEL, "stop")
 
-    def _understand(self, message: str) -> Block | str:
+    def _parse_command(self, message: str) -> Block | str:
         word, *rest = message.split(maxsplit=1) or [""]
         if word.lower() not in _COMMANDS:
             return self._advice

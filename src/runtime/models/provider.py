@@ -23,7 +23,7 @@ from ...wire.json_shape import is_too_deep
 from ...wire.media import image_type
 from ..failure import RunFailed
 from ..text import cut_end, well_formed, without_secrets
-from ..tools.call_ids import plain, unique_call_id, with_usable_ids
+from ..tools.call_ids import provider_safe, unique_call_id, with_usable_ids
 from .model import Prompt
 
 OLLAMA_URL = "http://localhost:11434/v1"
@@ -36,12 +36,12 @@ class ProviderModel:
         # This run's replies as the provider gave them: a thinking block is only accepted back with its signature.
         self._replies: list[ai.ModelResponse] = []
         try:
-            self._model = _connected(name, loop, frozenset(os.environ.items()))
+            self._model = _cached_model(name, loop, frozenset(os.environ.items()))
         except Exception as error:
             # What follows these words is advice for programmers.
             cause = re.split(" or pass it | To try Pydantic AI ", str(error))[0]
             advice = "Check the Agent's model, and start the daemon with the provider's key in its environment."
-            raise RunFailed(f"Cannot use {name}: {_detail(cause)} {advice}") from error
+            raise RunFailed(f"Cannot use {name}: {_error_detail(cause)} {advice}") from error
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage:
         tools = [
@@ -59,15 +59,15 @@ class ProviderModel:
                         on_text(well_formed(text))
                 response = stream.get()
         except Exception as error:
-            raise RunFailed(self._explained(error)) from error
+            raise RunFailed(self._failure_reason(error)) from error
         self._require_finished(response)
-        parts = [_usable(part) for part in response.parts]
+        parts = [_well_formed_part(part) for part in response.parts]
         # Anthropic refuses to be sent blank text, even its own.
         kept = [part for part in parts if not isinstance(part, ai.TextPart) or part.content.strip()]
         self._replies.append(replace(response, parts=kept))
-        blocks = [block for block in map(_block, response.parts, parts) if block]
+        blocks = [block for block in map(_pi_block, response.parts, parts) if block]
         stop = "toolUse" if response.tool_calls else "length" if response.finish_reason == "length" else "stop"
-        return pi.assistant(blocks, self._name, stop, _tokens(response))
+        return pi.assistant(blocks, self._name, stop, _pi_tokens(response))
 
     def _messages(self, prompt: Prompt) -> list[ai.ModelMessage]:
         messages: list[ai.ModelMessage] = []
@@ -91,10 +91,12 @@ class ProviderModel:
         if response.finish_reason == "length" and response.tool_calls:
             raise RunFailed(f"{self._name} reached its output limit inside a tool call. Ask for less at a time.")
 
-    def _explained(self, error: Exception) -> str:
+    def _failure_reason(self, error: Exception) -> str:
         if not isinstance(error, ModelHTTPError):
             address = without_secrets(self._model.base_url or "its server")
-            return f"No complete reply came from {self._name}: {_detail(error)} Check {address}, then send it again."
+            return (
+                f"No complete reply came from {self._name}: {_error_detail(error)} Check {address}, then send it again."
+            )
         advice = {
             401: "Check the API key in the daemon's environment.",
             403: "Check that the API key may use this model.",
@@ -103,11 +105,11 @@ class ProviderModel:
         }.get(error.status_code, "Check the Agent's model and limits.")
         if error.status_code >= 500:
             advice = "The provider has a fault. Try again later."
-        return f"{self._name} answered HTTP {error.status_code}: {_detail(error.body)} {advice}"
+        return f"{self._name} answered HTTP {error.status_code}: {_error_detail(error.body)} {advice}"
 
 
 @lru_cache(maxsize=16)
-def _connected(name: str, _loop: AbstractEventLoop, _environment: frozenset[tuple[str, str]]) -> Model:
+def _cached_model(name: str, _loop: AbstractEventLoop, _environment: frozenset[tuple[str, str]]) -> Model:
     """A new client spends 40 ms on loading certificates. One is good for as long as its loop and its settings."""
     return infer_model(name, _provider)
 
@@ -120,7 +122,7 @@ def _provider(name: str) -> Provider[Any]:
     return infer_provider(name)
 
 
-def _detail(cause: object) -> str:
+def _error_detail(cause: object) -> str:
     while isinstance(cause, dict) and (inner := cause.get("message") or cause.get("error")):
         cause = inner
     text = " ".join(str(cause).split()) or type(cause).__name__
@@ -166,18 +168,18 @@ def _arguments(call: ai.ToolCallPart) -> dict[str, Any] | None:
         return None
 
 
-def _usable(part: ai.ModelResponsePart) -> ai.ModelResponsePart:
+def _well_formed_part(part: ai.ModelResponsePart) -> ai.ModelResponsePart:
     if isinstance(part, ai.ToolCallPart):
         arguments = msgspec.json.encode(_arguments(part) or {}).decode()
         call = replace(part, tool_call_id=unique_call_id(part.tool_call_id), args=arguments)
-        call.tool_name = plain(part.tool_name)
+        call.tool_name = provider_safe(part.tool_name)
         return call
     if isinstance(part, ai.TextPart | ai.ThinkingPart):
         return replace(part, content=well_formed(part.content))
     return part
 
 
-def _block(given: ai.ModelResponsePart, part: ai.ModelResponsePart) -> Block | None:
+def _pi_block(given: ai.ModelResponsePart, part: ai.ModelResponsePart) -> Block | None:
     if isinstance(part, ai.ToolCallPart) and isinstance(given, ai.ToolCallPart):
         arguments = _arguments(given)
         return Block(
@@ -192,7 +194,7 @@ def _block(given: ai.ModelResponsePart, part: ai.ModelResponsePart) -> Block | N
     return Block("text", part.content) if isinstance(part, ai.TextPart) and part.content else None
 
 
-def _tokens(response: ai.ModelResponse) -> pi.Tokens:
+def _pi_tokens(response: ai.ModelResponse) -> pi.Tokens:
     usage = response.usage
     fresh = usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens
     return pi.Tokens(fresh, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.total_tokens)

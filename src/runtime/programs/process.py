@@ -18,7 +18,7 @@ SHOWN_CHARACTERS = 2000
 DRAIN_SECONDS = 1
 
 
-class _Watcher(asyncio.SubprocessProtocol):
+class _OutputCollector(asyncio.SubprocessProtocol):
     """asyncio's own `wait` also waits for the pipes, which a program's leftover child can keep open."""
 
     def __init__(self, on_text: Callable[[str], None]) -> None:
@@ -54,7 +54,7 @@ async def run(
     """Give `on_text` the stdout as it comes, and raise unless it ends well. `named` are the secret variables."""
     try:
         transport, watcher = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Watcher(on_text), *argv, cwd=folder, env=environment, start_new_session=True
+            lambda: _OutputCollector(on_text), *argv, cwd=folder, env=environment, start_new_session=True
         )
     except OSError as error:
         raise RunFailed(f"Cannot start {argv[0]}: {error.strerror}. Check the Agent's command and workspace.") from None

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from ...storage.home import Home
 from ...wire.limits import MIB
 from ...wire.sources import Source
-from ..extras import missing
-from .query import READ_ONLY, Answer, Brake, Row, SourceError
+from ..extras import missing_extra_message
+from .query import READ_ONLY, Answer, QueryStopper, Row, SourceError
 
 if TYPE_CHECKING:
     from psycopg import Connection, ServerCursor
@@ -55,11 +55,11 @@ _CONNECT_CAUSES = (
 
 
 @contextmanager
-def query(source: Source, home: Home, sql: str, seconds: float, brake: Brake) -> Iterator[Answer]:
+def query(source: Source, home: Home, sql: str, seconds: float, stopper: QueryStopper) -> Iterator[Answer]:
     try:
         import psycopg
     except ImportError:
-        raise SourceError(missing("postgres")) from None
+        raise SourceError(missing_extra_message("postgres")) from None
 
     def cancel() -> None:
         with suppress(psycopg.Error):
@@ -68,17 +68,17 @@ def query(source: Source, home: Home, sql: str, seconds: float, brake: Brake) ->
     variable = source.url_env or ""
     url = os.environ.get(variable, "").strip()
     # Closed without a commit, so whatever the query did to the transaction is undone.
-    with closing(_connect(variable, url)) as db, brake.attached(cancel):
+    with closing(_connect(variable, url)) as db, stopper.attached(cancel):
         secrets = [secret for secret in (url, db.info.password) if secret]
         try:
             db.read_only = True
-            # The brake comes first. This limit ends the query if the daemon dies.
+            # The stopper comes first. This limit ends the query if the daemon dies.
             db.execute(_SETTINGS, [str(math.ceil((seconds + 1) * 1000))])
             # DECLARE takes one statement, and only a query.
             with db.cursor("turnlog") as cursor:
-                brake.check()
+                stopper.check()
                 cursor.execute(sql.encode())
-                yield [column.name for column in cursor.description or ()], _rows(db, cursor, brake)
+                yield [column.name for column in cursor.description or ()], _rows(db, cursor, stopper)
         except psycopg.Error as error:
             message = error.diag.message_primary or "The connection was lost"
             advice = READ_ONLY if error.sqlstate in _NOT_A_PLAIN_QUERY else error.diag.message_hint or ""
@@ -112,11 +112,11 @@ def _connect(variable: str, url: str) -> Connection[Row]:
     return db
 
 
-def _rows(db: Connection[Row], cursor: ServerCursor[Row], brake: Brake) -> Iterator[Row]:
+def _rows(db: Connection[Row], cursor: ServerCursor[Row], stopper: QueryStopper) -> Iterator[Row]:
     """Batches start small and grow only while rows are short, so that wide rows do not fill memory."""
     count = 1
     while True:
-        brake.check()
+        stopper.check()
         batch = cursor.fetchmany(count)
         if db.execute(_STILL_READ_ONLY).fetchone() != ("on", "on"):
             raise SourceError(f"The query tried to switch off read-only mode. {READ_ONLY}")

@@ -16,7 +16,7 @@ READ_ONLY = "Sources are read-only: send one SELECT statement."
 
 
 class SourceError(Exception):
-    """Safe to show and to store: it holds no address and no password."""
+    """A query failed. The message is safe to show and to store: it holds no address and no password."""
 
 
 class TooSlow(SourceError):
@@ -24,11 +24,11 @@ class TooSlow(SourceError):
         super().__init__(f"The query was stopped after {seconds:g} seconds. Ask for less.")
 
 
-class Brake:
+class QueryStopper:
     """Stops a query from another thread."""
 
     def __init__(self) -> None:
-        self.pulled = threading.Event()
+        self.requested = threading.Event()
         self._lock = threading.Lock()  # a connection must not close while it is being interrupted
         self._interrupt: Callable[[], None] | None = None
 
@@ -47,9 +47,9 @@ class Brake:
                 self._interrupt()
 
     def check(self) -> None:
-        if self.pulled.is_set():
+        if self.requested.is_set():
             raise SourceError("The query was stopped.")
 
 
-def readable(value: Value) -> bool | int | float | str | None:
+def blob_as_hex(value: Value) -> bool | int | float | str | None:
     return f"0x{value.hex()}" if isinstance(value, bytes) else value

@@ -12,7 +12,7 @@ from ...storage.home import Home
 from ...wire.sources import Source
 from ..text import well_formed
 from . import postgres, sqlite
-from .query import Answer, Brake, Consumer, Row, SourceError, T, TooSlow
+from .query import Answer, Consumer, QueryStopper, Row, SourceError, T, TooSlow
 
 _STOP_SECONDS = 3  # a server that no longer answers must not hold up the run
 
@@ -21,7 +21,7 @@ _STOP_SECONDS = 3  # a server that no longer answers must not hold up the run
 class Database:
     dialect: str
     tables_sql: str
-    query: Callable[[Source, Home, str, float, Brake], AbstractContextManager[Answer]]
+    query: Callable[[Source, Home, str, float, QueryStopper], AbstractContextManager[Answer]]
 
 
 DATABASES = {
@@ -37,17 +37,17 @@ async def read(source: Source, home: Home, sql: str, seconds: float, consume: Co
     """
     if "\0" in sql:
         raise SourceError("The SQL holds a NUL character. Remove it.")
-    brake = Brake()
+    stopper = QueryStopper()
     outcome: Future[T] = Future()
 
     def until_stopped(rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
-            brake.check()
+            stopper.check()
             yield row
 
     def work() -> None:
         try:
-            with DATABASES[source.kind].query(source, home, well_formed(sql), seconds, brake) as (columns, rows):
+            with DATABASES[source.kind].query(source, home, well_formed(sql), seconds, stopper) as (columns, rows):
                 result = consume(columns, until_stopped(rows))
             outcome.set_result(result)
         except BaseException as error:
@@ -62,14 +62,14 @@ async def read(source: Source, home: Home, sql: str, seconds: float, consume: Co
             raise TooSlow(seconds)
         return done.result()
     finally:
-        await _stop(brake, done)
+        await _stop(stopper, done)
 
 
-async def _stop(brake: Brake, done: asyncio.Future[Any]) -> None:
-    brake.pulled.set()
+async def _stop(stopper: QueryStopper, done: asyncio.Future[Any]) -> None:
+    stopper.requested.set()
     loop = asyncio.get_running_loop()
     deadline = loop.time() + _STOP_SECONDS
     # An interrupt that arrives between two statements is lost, so it is repeated.
     while not done.done() and loop.time() < deadline:
-        await asyncio.to_thread(brake.interrupt)
+        await asyncio.to_thread(stopper.interrupt)
         await asyncio.wait([done], timeout=0.1)

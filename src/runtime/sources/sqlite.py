@@ -9,7 +9,7 @@ from pathlib import Path
 from ...storage.home import Home
 from ...wire.limits import MIB, size_text
 from ...wire.sources import Source
-from .query import READ_ONLY, Answer, Brake, SourceError
+from .query import READ_ONLY, Answer, QueryStopper, SourceError
 
 TABLES_SQL = (
     "SELECT sql || ';' FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name"
@@ -30,18 +30,18 @@ _ADVICE = {
 
 
 @contextmanager
-def query(source: Source, home: Home, sql: str, seconds: float, brake: Brake) -> Iterator[Answer]:
+def query(source: Source, home: Home, sql: str, seconds: float, stopper: QueryStopper) -> Iterator[Answer]:
     uri = f"{_allowed_file(Path(source.path or ''), home).as_uri()}?mode=ro"
     try:
         with (
             closing(sqlite3.connect(uri, uri=True, timeout=min(seconds, _LOCK_SECONDS), isolation_level=None)) as db,
-            brake.attached(db.interrupt),
+            stopper.attached(db.interrupt),
         ):
             db.text_factory = lambda data: data.decode(errors="replace")
             db.execute("PRAGMA query_only = ON")
             db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, VALUE_BYTES)
             db.set_authorizer(_authorize)
-            db.set_progress_handler(brake.pulled.is_set, _STEPS_BETWEEN_CHECKS)
+            db.set_progress_handler(stopper.requested.is_set, _STEPS_BETWEEN_CHECKS)
             cursor = db.execute(sql)
             if cursor.description is None:
                 raise SourceError(f"That is not a query. {READ_ONLY}")
@@ -52,7 +52,7 @@ def query(source: Source, home: Home, sql: str, seconds: float, brake: Brake) ->
 
 
 def _allowed_file(given: Path, home: Home) -> Path:
-    """Checked at every query, because a link can be changed after the source was added."""
+    """The source's file. It is checked at every query, because a link can be changed after the source was added."""
     try:
         path = given.resolve(strict=True)
         if not stat.S_ISREG(path.stat().st_mode):

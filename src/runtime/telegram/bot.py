@@ -15,7 +15,7 @@ from aiogram.utils.token import TokenValidationError
 from ..background.sending import keep_sending
 from . import incoming, outgoing
 from .channel import Telegram
-from .errors import FAILURES, explained
+from .errors import FAILURES, failure_reason
 
 POLL_SECONDS = 25
 SHORTEST_POLL_SECONDS = 1  # a server that does not hold the request must not be asked in a tight loop
@@ -54,14 +54,14 @@ async def _poll(telegram: Telegram, bot: Bot) -> None:
             updates: list[Any] = await bot(asking, request_timeout=seconds + 10)
             telegram.report(None)
             for update in updates:
-                await incoming.take(telegram, bot, update)
+                await incoming.handle_update(telegram, bot, update)
                 offset = update["update_id"] + 1
             pause = 0
             if seconds and not updates:
                 await asyncio.sleep(began + SHORTEST_POLL_SECONDS - clock())
         except Exception as error:
             if not isinstance(error, FAILURES):
-                logger.error("Polling Telegram failed: %s", explained(error))
-            telegram.report(explained(error))
+                logger.error("Polling Telegram failed: %s", failure_reason(error))
+            telegram.report(failure_reason(error))
             pause = min(max(2 * pause, 0.5), LONGEST_PAUSE_SECONDS)
             await asyncio.sleep(error.retry_after if isinstance(error, TelegramRetryAfter) else pause)

@@ -6,7 +6,7 @@ from ...services.store import Store
 from ...wire.errors import TelegramUnconfigured
 from ...wire.pairings import PairingCode
 from ..access.codes import OneTimeCodes
-from ..extras import imported, missing
+from ..extras import import_in_thread, missing_extra_message
 
 PAIRING_SECONDS = 10 * 60
 
@@ -29,8 +29,8 @@ class Telegram:
 
     async def run(self) -> None:
         try:
-            bot = await imported(".bot", __package__)
+            bot = await import_in_thread(".bot", __package__)
         except ImportError:
-            self.report(missing("telegram"))
+            self.report(missing_extra_message("telegram"))
         else:
             await bot.run(self)

@@ -8,7 +8,7 @@ from ..text import cut_end, without_secrets
 FAILURES = (AiogramError, ClientError, TimeoutError)
 
 
-def explained(error: Exception) -> str:
+def failure_reason(error: Exception) -> str:
     match error:
         case TelegramConflictError():
             return "Another program is polling this bot, or it has a webhook. Stop that, or give turnlog its own bot."

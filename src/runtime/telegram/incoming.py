@@ -23,7 +23,7 @@ from ...wire.media import mime_type
 from ...wire.runs import Attachment, Input
 from ..text import cut_middle, well_formed
 from .channel import Telegram
-from .errors import FAILURES, explained
+from .errors import FAILURES, failure_reason
 
 DOWNLOAD_BYTES = 20 * MIB
 DOWNLOAD_SECONDS = 300
@@ -33,8 +33,8 @@ _READ_FIELDS = ("message_id", "date", "chat", "text", "caption", "document", "ph
 _COMMAND = re.compile(r"/(?:start|pair)\b\s*", re.IGNORECASE)
 
 
-async def take(telegram: Telegram, bot: Bot, raw: dict[str, Any]) -> None:
-    """Once this returns, the update may be confirmed."""
+async def handle_update(telegram: Telegram, bot: Bot, raw: dict[str, Any]) -> None:
+    """Act on one update. Once this returns, it may be confirmed."""
     if "message" in raw:
         raw = raw | {"message": {name: value for name, value in raw["message"].items() if name in _READ_FIELDS}}
     update = Update.model_validate(raw)
@@ -66,26 +66,26 @@ async def keep_queueing(telegram: Telegram, bot: Bot) -> None:
                 for chat_id, update in first.items():
                     if working.get(chat_id) != update.id:
                         working[chat_id] = update.id
-                        tasks.create_task(_queue(telegram, bot, update))
+                        tasks.create_task(_queue_message(telegram, bot, update))
                 await changed.wait()
 
 
-async def _queue(telegram: Telegram, bot: Bot, update: OpenUpdate) -> None:
+async def _queue_message(telegram: Telegram, bot: Bot, update: OpenUpdate) -> None:
     content = chats.content_of(telegram.store.db, update)
     given: Input | str = "Only text, photos and documents can be passed on."
     try:
         if content.media:
-            given = Input(content.text, (await _fetched(telegram, bot, content.media),))
+            given = Input(content.text, (await _fetch_attachment(telegram, bot, content.media),))
         elif content.text:
             given = Input(content.text)
     except TurnlogError as error:
         given = str(error)
     except Exception as error:
-        given = f"Its file could not be fetched. {explained(error)}"
+        given = f"Its file could not be fetched. {failure_reason(error)}"
     await telegram.store.write_patiently(chat_actor(update.chat_id), chats.handle, update, given)
 
 
-async def _fetched(telegram: Telegram, bot: Bot, media: Media) -> Attachment:
+async def _fetch_attachment(telegram: Telegram, bot: Bot, media: Media) -> Attachment:
     if (media.size or 0) > DOWNLOAD_BYTES:
         raise TooLarge(_TOO_LARGE)
     for pause in range(1, DOWNLOAD_TRIES):

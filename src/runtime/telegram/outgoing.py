@@ -15,7 +15,7 @@ from ...services.background import notices
 from ...services.results import results
 from ..background.sending import SendError
 from .channel import Telegram
-from .errors import FAILURES, explained
+from .errors import FAILURES, failure_reason
 
 TEXT_UNITS = 4096
 SEND_SECONDS = 120
@@ -32,16 +32,16 @@ async def deliver(telegram: Telegram, bot: Bot, send: Send) -> None:
         name = re.sub(r"[\x00-\x1f\x7f]", "_", result.name)  # it travels in a header
         with file:
             document = BufferedInputFile(await asyncio.to_thread(file.read), name)
-        return await _call(bot, SendDocument(chat_id=chat_id, document=document))
+        return await _call_api(bot, SendDocument(chat_id=chat_id, document=document))
     buttons = _buttons(send.approval_id) if send.kind == "hold" else None
-    for part in parts(await store.read_in_thread(notices.for_chat, store.home, telegram.site, send)):
-        await _call(
+    for part in split_text(await store.read_in_thread(notices.for_chat, store.home, telegram.site, send)):
+        await _call_api(
             bot, SendMessage(chat_id=chat_id, text=part, reply_markup=buttons, link_preview_options=_NO_PREVIEW)
         )
     return None
 
 
-def parts(text: str) -> Iterator[str]:
+def split_text(text: str) -> Iterator[str]:
     """Pieces within Telegram's limit, which counts UTF-16 units. They end at a line's end where one is near."""
     while text:
         part = text[:TEXT_UNITS].encode("utf-16-le")[: 2 * TEXT_UNITS].decode("utf-16-le", "ignore")
@@ -59,15 +59,15 @@ def _buttons(approval_id: str | None) -> InlineKeyboardMarkup:
     return InlineKeyboardMarkup(inline_keyboard=[row])
 
 
-async def _call(bot: Bot, method: TelegramMethod[Any]) -> None:
-    """Only a 429 is tried again, because only that says for certain that nothing was sent."""
+async def _call_api(bot: Bot, method: TelegramMethod[Any]) -> None:
+    """Call the Bot API. Only a 429 is tried again, because only that says for certain that nothing was sent."""
     for _ in range(RATE_LIMITED_TRIES):
         try:
             await bot(method, request_timeout=SEND_SECONDS)
         except TelegramRetryAfter as error:
             await asyncio.sleep(error.retry_after)
         except FAILURES as error:
-            raise SendError(explained(error)) from None
+            raise SendError(failure_reason(error)) from None
         else:
             return
     raise SendError("Telegram kept asking turnlog to slow down.")

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ...wire.agents import McpServer
-from ..extras import imported, missing
+from ..extras import import_in_thread, missing_extra_message
 from ..failure import RunFailed
 from ..programs.environment import child_environment
 from ..text import SHORTEST_SECRET, cut_middle, without_secrets
-from .call_ids import plain
+from .call_ids import provider_safe
 from .tool import Output, Tool, ToolError, ToolUse
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ _TELL_PID = 'echo $$ >&2; exec "$@"'
 async def mcp_tools(servers: Sequence[McpServer], workspace_root: Path, taken: set[str]) -> AsyncIterator[list[Tool]]:
     """Connect to the servers, and give their tools under names that are not in `taken`."""
     try:
-        await imported("mcp")
+        await import_in_thread("mcp")
     except ImportError:
-        raise RunFailed(missing("mcp")) from None
+        raise RunFailed(missing_extra_message("mcp")) from None
     connections = [_Connection(server, workspace_root) for server in servers]
     try:
         tools, names = [], set(taken)
@@ -53,13 +53,13 @@ async def mcp_tools(servers: Sequence[McpServer], workspace_root: Path, taken: s
 
 
 def _free_name(server: str, tool: str, taken: set[str]) -> str:
-    prefixed = plain(f"{server}_{tool}")
+    prefixed = provider_safe(f"{server}_{tool}")
     numbered = (f"{prefixed[:58]}_{number}" for number in count(2))
-    return next(name for name in chain((plain(tool), prefixed), numbered) if name not in taken)
+    return next(name for name in chain((provider_safe(tool), prefixed), numbered) if name not in taken)
 
 
 class _Connection:
-    """It lives in a task of its own, so that the SDK's task groups neither cancel the run nor wrap its errors."""
+    """One server, in a task of its own, so that the SDK's task groups neither cancel the run nor wrap its errors."""
 
     def __init__(self, server: McpServer, folder: Path) -> None:
         import anyio
@@ -70,7 +70,7 @@ class _Connection:
         self._failure: str | None = None
         self._ready = asyncio.Event()
         self._scope = anyio.CancelScope()  # unlike Task.cancel, this lets the SDK finish its shutdown
-        self._task = asyncio.create_task(self._hold())
+        self._task = asyncio.create_task(self._stay_connected())
 
     async def listing(self) -> "list[types.Tool]":
         try:
@@ -81,7 +81,7 @@ class _Connection:
             return self._listed
         reason = f"The MCP server {self.server.name} could not start ({self._failure}). "
         reason += f"Check its {'command' if self.server.command else 'url'} and env in the Agent's mcpServers."
-        if said := self._last_words():
+        if said := self._stderr_tail():
             reason += f" It said: {said}"
         raise RunFailed(self._safe_error(reason))
 
@@ -95,7 +95,7 @@ class _Connection:
                 ) from None
             if result.is_error:
                 raise ToolError(self._safe_error(_text_of(result) or f"{name} failed and gave no reason."))
-            return Output(self._hide(_text_of(result)))
+            return Output(self._hide_secrets(_text_of(result)))
 
         return Tool(name, listed.description or "", {"properties": {}, **listed.input_schema}, run)
 
@@ -110,7 +110,7 @@ class _Connection:
         await asyncio.wait([self._task], timeout=STOP_SECONDS)
         self._task.cancel()
 
-    async def _hold(self) -> None:
+    async def _stay_connected(self) -> None:
         try:
             with self._scope:
                 async with AsyncExitStack() as stack:
@@ -150,7 +150,7 @@ class _Connection:
         await stack.enter_async_context(http)
         return Client(streamable_http_client(self.server.url or "", http_client=http, keep_open_on_network_error=True))
 
-    def _last_words(self) -> str:
+    def _stderr_tail(self) -> str:
         file = self._stderr.fileno()
         end = os.pread(file, STDERR_BYTES, max(0, os.fstat(file).st_size - STDERR_BYTES))
         # The first line is the process id, or else is cut.
@@ -161,7 +161,7 @@ class _Connection:
             text = text.replace(self.server.url, "[its url]")  # some hold a key
         return cut_middle(without_secrets(text, self.server.env), REASON_BYTES)
 
-    def _hide(self, text: str) -> str:
+    def _hide_secrets(self, text: str) -> str:
         """Replace the server's secrets in a result. Its other variables, such as a folder, have to stay readable."""
         for name in self.server.env:
             value = os.environ.get(name, "").strip()

@@ -9,16 +9,16 @@ from ...services.runs import inbox
 from .tool import Output, Tool, ToolUse, tool
 
 
-class Letter(Struct):
+class AgentMessage(Struct):
     agent: str
     text: str
 
 
-@tool(Letter)
-async def send_message(call: ToolUse, letter: Letter) -> Output:
+@tool(AgentMessage)
+async def send_message(call: ToolUse, message: AgentMessage) -> Output:
     """Send a message to another Agent of your Team, which reads it in a run of its own. No reply comes back here."""
     sender = call.run.agent_id
-    wake = await call.store.write(agent_actor(sender), inbox.send, sender, letter.agent, letter.text, call.run.id)
+    wake = await call.store.write(agent_actor(sender), inbox.send, sender, message.agent, message.text, call.run.id)
     return Output("The message waits for the owner's approval." if wake.status == "held" else "The message was sent.")
 
 

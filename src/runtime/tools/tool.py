@@ -19,7 +19,7 @@ A = TypeVar("A", bound=msgspec.Struct)
 
 
 class ToolError(Exception):
-    """The model is told, and the run goes on."""
+    """A call failed. The model is told, and the run goes on."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def tool(arguments: type[A]) -> Callable[[Callable[[ToolUse, A], Awaitable[Outpu
     return declare
 
 
-async def answer(tools: Mapping[str, Tool], call: ToolUse, asked: pi.Block) -> pi.PiMessage:
+async def run_call(tools: Mapping[str, Tool], call: ToolUse, asked: pi.Block) -> pi.PiMessage:
     """Run a call and give its result message. Only the tools that were offered can be reached."""
     try:
         if asked.name is None or asked.name not in tools:

@@ -14,13 +14,13 @@ from ...storage.workspace import Workspace
 from ...wire.agents import Agent, Limits, McpServer
 from ...wire.context import ContextMessage, ContextSizes, RunContext
 from ...wire.runs import Scope
-from ..text import size
+from ..text import utf8_size
 from ..tools.files import FILE_TOOLS
 from ..tools.messages import message_tools
 from ..tools.sources import source_tools
 from ..tools.tool import Tool
 from . import context
-from .context import MARKER, Context
+from .context import OMISSION_NOTICE, Context
 
 ABOUT_FILES = (
     "You have a workspace of files. Files that the user attaches are saved there under uploads/. "
@@ -40,10 +40,13 @@ class Briefing:
 
     def as_run_context(self) -> RunContext:
         messages = [_as_context_message(message) for message in self.context.messages]
-        sizes = ContextSizes(self.context.runs, len(messages), sum(m.bytes for m in messages), size(self.instructions))
+        sizes = ContextSizes(
+            self.context.runs, len(messages), sum(m.bytes for m in messages), utf8_size(self.instructions)
+        )
         names = [tool.name for tool in self.tools]
-        given = (self.instructions, messages, names, self.context.omitted)
-        return RunContext(self.conversation_id, *given, sizes, self.agent.limits)
+        return RunContext(
+            self.conversation_id, self.instructions, messages, names, self.context.omitted, sizes, self.agent.limits
+        )
 
 
 def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript) -> Briefing:
@@ -59,7 +62,12 @@ def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scop
         "\n\n".join(
             filter(
                 None,
-                (agent.instructions, about_files, notes.for_model(db, agent_id), MARKER if earlier.omitted else ""),
+                (
+                    agent.instructions,
+                    about_files,
+                    notes.for_model(db, agent_id),
+                    OMISSION_NOTICE if earlier.omitted else "",
+                ),
             )
         ),
         earlier,
@@ -81,5 +89,11 @@ def of_next_chat(db: Db, home: Home, agent_id: str) -> RunContext:
 
 
 def _as_context_message(message: pi.PiMessage) -> ContextMessage:
-    about = (message.wire_role, message.text, context.bytes_of([message]), message.wire_calls)
-    return ContextMessage(*about, message.tool_call_id, message.tool_name)
+    return ContextMessage(
+        role=message.wire_role,
+        content=message.text,
+        bytes=context.bytes_of([message]),
+        tool_calls=message.wire_calls,
+        tool_call_id=message.tool_call_id,
+        tool_name=message.tool_name,
+    )

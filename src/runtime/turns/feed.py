@@ -48,7 +48,7 @@ class Feed:
             else:
                 await self._changed.wait()
 
-    async def first(self) -> None:
+    async def wait_for_first_frame(self) -> None:
         """Wait until the run's input is safe in its transcript, or the run has ended."""
         async for _ in self.follow():
             return

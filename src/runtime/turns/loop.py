@@ -12,7 +12,7 @@ from .briefing import Briefing
 from .recorder import Recorder
 
 
-async def converse(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
+async def run_model(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
     model, steps = await model_for(briefing.agent), briefing.agent.limits.steps
     tools = {tool.name: tool for tool in briefing.tools}
     async with AsyncExitStack() as servers:

@@ -26,12 +26,12 @@ from .context import as_text
 from .recorder import Recorder
 
 
-async def converse(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
+async def run_program(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
     agent, root = briefing.agent, briefing.workspace.root
     # In the home, where the next start removes what a crash leaves: the context holds messages.
     with tempfile.TemporaryDirectory(dir=recorder.store.home.staging) as folder:
         async with listening(partial(_deliver, briefing, recorder)) as socket:
-            environment = child_environment(agent.env) | _furnish(Path(folder), briefing)
+            environment = child_environment(agent.env) | _write_turn_files(Path(folder), briefing)
             environment |= {SOCKET_VARIABLE: socket, WORKSPACE_VARIABLE: str(root), "PWD": str(root)}
             stdin = _prompt(briefing, asked) if agent.stdin == "prompt" else asked.text
             await process.run(agent.command or (), stdin, root, environment, agent.env, recorder.stream)
@@ -39,7 +39,7 @@ async def converse(briefing: Briefing, given: Input, asked: PiMessage, recorder:
     recorder.reply(pi.assistant([Block("text", said)] if said else [], PROGRAM, "stop"))
 
 
-def _furnish(folder: Path, briefing: Briefing) -> dict[str, str]:
+def _write_turn_files(folder: Path, briefing: Briefing) -> dict[str, str]:
     """Write the context, and a `turnlog` command that is this very installation."""
     with open(folder / "context.json", "wb", opener=private) as file:
         file.write(msgspec.json.encode(briefing.as_run_context()))
@@ -56,7 +56,7 @@ def _prompt(briefing: Briefing, asked: PiMessage) -> str:
 
 
 async def _deliver(briefing: Briefing, recorder: Recorder, delivery: Delivery) -> DeliveryReply:
-    """It goes into the transcript as the tool call that a model would have made."""
+    """Deliver a program's file, and record that as the tool call that a model would have made."""
     call = Block(
         "toolCall", id=delivery.call_id or unique_call_id(), name=deliver_file.name, arguments={"path": delivery.path}
     )

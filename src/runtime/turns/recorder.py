@@ -12,7 +12,7 @@ from ...storage.appender import Appender
 from ...storage.pi import Block, PiMessage
 from ...storage.workspace import Workspace
 from ...wire import frames
-from ..tools.tool import Tool, ToolUse, answer
+from ..tools.tool import Tool, ToolUse, run_call
 from .feed import Feed, events_of
 
 FINISH_TOOL_SECONDS = 1.5
@@ -42,7 +42,9 @@ class Recorder:
 
     async def use_tool(self, tools: Mapping[str, Tool], workspace: Workspace, asked: Block) -> PiMessage:
         await asyncio.to_thread(self.appender.sync)  # a call is on disk before it has any effect
-        answering = asyncio.create_task(answer(tools, ToolUse(asked.id or "", self.store, self.run, workspace), asked))
+        answering = asyncio.create_task(
+            run_call(tools, ToolUse(asked.id or "", self.store, self.run, workspace), asked)
+        )
         try:
             return self.record(await asyncio.shield(answering))
         except asyncio.CancelledError:

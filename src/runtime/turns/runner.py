@@ -39,7 +39,7 @@ class Runner:
         self._feeds: dict[str, Feed] = {}  # by run
         self._errands: dict[str, asyncio.Task[Any]] = {}  # by Agent
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._stopping = False
+        self._stopping_error = False
 
     def start(self) -> None:
         self._store.listeners.append(self._committed)
@@ -48,7 +48,7 @@ class Runner:
 
     async def stop(self) -> None:
         """Interrupt what is running. What is waiting stays in the log, for the next start."""
-        self._stopping = True
+        self._stopping_error = True
         for turn in self._turns.values():
             turn.stop(_STOPPED)
         for errand in self._errands.values():
@@ -60,12 +60,12 @@ class Runner:
         for task in self._tasks:
             task.cancel()
         for feed in self._feeds.values():
-            feed.abandon(_stopping())
+            feed.abandon(_stopping_error())
 
     async def submit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
         """Returns once the input is on disk. The run goes on whatever becomes of the caller."""
-        if self._stopping:
-            raise _stopping()
+        if self._stopping_error:
+            raise _stopping_error()
         return await asyncio.shield(self._spawn(self._admit(actor, agent_id, request)))
 
     async def follow(self, run_id: str) -> Feed:
@@ -74,8 +74,8 @@ class Runner:
             for frame in await self._store.read_in_thread(replay, self._store.home, run_id):
                 replayed.add(frame)
             return replayed
-        if self._stopping:
-            raise _stopping()
+        if self._stopping_error:
+            raise _stopping_error()
         return self._feeds.setdefault(run_id, Feed())
 
     async def errand(self, agent_id: str, work: Coroutine[Any, Any, T]) -> T:
@@ -104,15 +104,15 @@ class Runner:
         await (await self.follow(turn.run.id)).exit()
 
     async def _admit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
-        await self._check_ahead(agent_id, request)
+        await self._hash_transcript_early(agent_id, request)
         run, started = await self._store.write(actor, inputs.admit, agent_id, request)
         inputs.require_not_held(self._store.db, run)
         feed = self._begin(run, request.input) if started else await self.follow(run.id)
         if run.status == "running":
-            await feed.first()
+            await feed.wait_for_first_frame()
         return run, feed
 
-    async def _check_ahead(self, agent_id: str, request: Submission) -> None:
+    async def _hash_transcript_early(self, agent_id: str, request: Submission) -> None:
         """Hash a transcript that has not been seen yet here, so that the writer need not."""
         target = request.conversation_id or (request.expected and request.expected.conversation_id)
         if target and self._store.home.known.of(target).verified is None:
@@ -132,7 +132,7 @@ class Runner:
         return turn is not None and turn.run.id == event.run_id
 
     def _dispatch(self, agent_id: str) -> None:
-        if not self._stopping and self._store.read(runs.next_to_start, agent_id):
+        if not self._stopping_error and self._store.read(runs.next_to_start, agent_id):
             self._spawn(self._start_next(agent_id))
 
     async def _start_next(self, agent_id: str) -> None:
@@ -143,7 +143,7 @@ class Runner:
     def _begin(self, run: RunState, given: Input | None) -> Feed:
         feed = self._feeds.setdefault(run.id, Feed())
         turn = self._turns[run.agent_id] = Turn(self._store, run, feed, given)
-        if self._stopping:
+        if self._stopping_error:
             turn.stop(_STOPPED)
         self._spawn(self._run_turn(turn, feed))
         return feed
@@ -153,7 +153,7 @@ class Runner:
             await self._settle(turn, feed, await turn.run_to_end())
         finally:
             self._feeds.pop(turn.run.id, None)
-            feed.abandon(_stopping())  # heard only by those who were given no exit
+            feed.abandon(_stopping_error())  # heard only by those who were given no exit
             if self._turns.get(turn.run.agent_id) is turn:
                 del self._turns[turn.run.agent_id]
 
@@ -170,9 +170,17 @@ class Runner:
                 if patience and clock() > patience:
                     patience = None
                     outcome = replace(outcome, kind="failed", reason=f"The run's end could not be recorded. {error}")
-                    ending = (outcome.kind, outcome.reason, turn.final_text, outcome.steps, outcome.usage)
-                    delivered = results.ids_of_run(self._store.db, run.id)
-                    feed.add(frames.Done(Exit(run.id, run.conversation_id, *ending, delivered)))
+                    unrecorded = Exit(
+                        run.id,
+                        run.conversation_id,
+                        kind=outcome.kind,
+                        reason=outcome.reason,
+                        final_text=turn.final_text,
+                        steps=outcome.steps,
+                        usage=outcome.usage,
+                        result_ids=results.ids_of_run(self._store.db, run.id),
+                    )
+                    feed.add(frames.Done(unrecorded))
                 await asyncio.sleep(RETRY_SECONDS)
             else:
                 if patience and exit:
@@ -194,7 +202,7 @@ class Runner:
         return task
 
 
-def _stopping() -> Stopping:
+def _stopping_error() -> Stopping:
     return Stopping("The daemon is stopping. A message that it had accepted runs when it is back.")
 
 

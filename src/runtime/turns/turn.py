@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 class Turn:
-    """It holds the Agent's lease until the runner settles it."""
+    """A started run, which holds the Agent's lease until the runner settles it."""
 
     def __init__(self, store: Store, run: RunState, feed: Feed, given: Input | None) -> None:
         self.run = run
@@ -77,7 +77,7 @@ class Turn:
             self._recorder.announce(entry)
             if self._stop_reason:
                 return "interrupted", self._stop_reason
-            converse = program.converse if self._briefing.agent.command else loop.converse
+            converse = program.run_program if self._briefing.agent.command else loop.run_model
             self._answering = asyncio.create_task(converse(self._briefing, given, entry.message, self._recorder))
             await asyncio.wait_for(self._answering, self._briefing.agent.limits.seconds)
         except asyncio.CancelledError:
@@ -96,14 +96,15 @@ class Turn:
 
     def _open(self, db: Db) -> tuple[Input, pi.Entry]:
         """Read the context and put the input on disk. This is never cancelled, so an accepted input is not lost."""
-        home, ids = self._store.home, (self.run.agent_id, self.run.conversation_id)
+        home, agent_id, conversation_id = self._store.home, self.run.agent_id, self.run.conversation_id
         given = self._given or inputs.stored_input(db, self.run)
         if given is None:
             raise RunFailed("The waiting message is missing from the database. Send it again.")
-        with history.opened(db, home, *ids, write=True) as transcript:
-            self._briefing = briefing.prepare(db, home, *ids, self.run.scope, transcript)
-            leaf = history.leaf(db, self.run.conversation_id, transcript)
-            appender = Appender(transcript, home.transcript(*ids), home.torn_lines(*ids))
+        with history.opened(db, home, agent_id, conversation_id, write=True) as transcript:
+            self._briefing = briefing.prepare(db, home, agent_id, conversation_id, self.run.scope, transcript)
+            leaf = history.leaf(db, conversation_id, transcript)
+            path, torn_lines = home.transcript(agent_id, conversation_id), home.torn_lines(agent_id, conversation_id)
+            appender = Appender(transcript, path, torn_lines)
             self._recorder = Recorder(self._store, self.run, self._feed, appender, leaf)
         paths, unsaved = [], None
         for file in given.attachments:

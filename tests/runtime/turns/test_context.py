@@ -17,7 +17,7 @@ async def sent(api, model, conversation, **limits):
     await api.run("Next", conversationId=conversation)
     system, *earlier, last = model.requests[-1]["messages"]
     assert (system["role"], last["content"]) == ("system", "Next")
-    return earlier, context.MARKER in system["content"]
+    return earlier, context.OMISSION_NOTICE in system["content"]
 
 
 async def talk(api, *texts):
@@ -122,11 +122,16 @@ async def test_instructions_and_earlier_runs_reach_the_model_but_not_the_transcr
     scripted.call("list_files")
     exit = await api.run("Third", conversationId=conversation)
     request = json.dumps(scripted.requests[-1])
-    assert [request.count(text) for text in ("Answer in Welsh", context.MARKER, "Second", "First")] == [1, 1, 1, 0]
+    assert [request.count(text) for text in ("Answer in Welsh", context.OMISSION_NOTICE, "Second", "First")] == [
+        1,
+        1,
+        1,
+        0,
+    ]
     own = (await api.read(f"/api/runs/{exit['runId']}/transcript"))["messages"]
     assert ([m["role"] for m in own], texts(own)) == (["user", "assistant", "tool", "assistant"], ["Third"])
     stored = api.transcript_file(conversation).read_text()
-    assert [stored.count(text) for text in ("Welsh", context.MARKER, "Second", "deliver_file")] == [0, 0, 1, 0]
+    assert [stored.count(text) for text in ("Welsh", context.OMISSION_NOTICE, "Second", "deliver_file")] == [0, 0, 1, 0]
 
 
 TEXT = st.builds(str.__mul__, st.text("a \né語🌍", max_size=4), st.integers(1, 20))
