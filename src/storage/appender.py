@@ -25,7 +25,7 @@ class Appender:
 
     @property
     def span(self) -> Span | None:
-        """All that was appended, for the event that will cite it."""
+        """The span of all that was appended, for the event that will cite it."""
         return Span(self._start, self._end, self._hash.hexdigest()) if self._end > self._start else None
 
     def append(self, entry: pi.Entry) -> None:

@@ -1,10 +1,10 @@
-"""Keeps erasure apart from those who read a home directly. Readers share the lock; erasure takes it alone."""
+"""The lock that keeps erasure apart from those who read or copy files. They share it; erasure takes it alone."""
 
 import asyncio
 import fcntl
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from pathlib import Path
 
 from ..wire.errors import StorageUnavailable
@@ -30,17 +30,25 @@ def shared(root: Path) -> Iterator[None]:
         yield
 
 
+def shared_async(root: Path) -> AbstractAsyncContextManager[None]:
+    """The daemon holds this while it copies what could be erased, so that no copy outlives an erasure."""
+    return _awaited(root, fcntl.LOCK_SH, "An erasure is under way, so nothing was changed. Try again after it.")
+
+
+def exclusive(root: Path) -> AbstractAsyncContextManager[None]:
+    refusal = "A backup or a check is reading the home, so nothing was erased. Try again after it."
+    return _awaited(root, fcntl.LOCK_EX, refusal)
+
+
 @asynccontextmanager
-async def exclusive(root: Path) -> AsyncIterator[None]:
+async def _awaited(root: Path, kind: int, refusal: str) -> AsyncIterator[None]:
     with _folder(root) as folder:
         for _ in range(int(PATIENCE_SECONDS / _TRY_SECONDS)):
             try:
-                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(folder, kind | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
                 await asyncio.sleep(_TRY_SECONDS)
         else:
-            raise StorageUnavailable(
-                "A backup or a check is reading the home, so nothing was erased. Try again after it."
-            )
+            raise StorageUnavailable(refusal)
         yield

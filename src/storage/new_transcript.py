@@ -25,13 +25,13 @@ class NewTranscript:
         self._file, self._start, self._lines = file, 0, bytearray(header)
         self.cut()
 
-    def add(self, line: bytes, *, is_summary: bool = False) -> None:
-        """A compaction on the current branch opens a span, so that a turn can find it."""
-        if is_summary or len(self._lines) + len(line) > SPAN_BYTES:
+    def add(self, lines: bytes, *, is_summary: bool = False) -> None:
+        """The lines stay in one span. A compaction on the current branch opens one, so that a turn can find it."""
+        if is_summary or len(self._lines) + len(lines) > SPAN_BYTES:
             self.cut()
         if is_summary:
             self.summary_at = self._start
-        self._lines += line
+        self._lines += lines
         if self._start + len(self._lines) > TRANSCRIPT_BYTES:
             raise TooLarge(f"The transcript would be over the limit of {size_text(TRANSCRIPT_BYTES)}.")
 

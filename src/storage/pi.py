@@ -109,13 +109,15 @@ class Replacement(_Pi, frozen=True):
     content: str | list[Block] | None = None
 
 
-class _Link(_Pi, frozen=True):
+class Link(_Pi, frozen=True):
+    """An entry's place in the tree."""
+
     type: str
     id: str
     parent_id: str | None
 
 
-class Entry(_Link, frozen=True):
+class Entry(Link, frozen=True):
     timestamp: str = ""
     message: PiMessage | None = None
     summary: str | None = None
@@ -128,14 +130,15 @@ class Entry(_Link, frozen=True):
 
     @property
     def said(self) -> PiMessage | None:
-        """Its message. Summaries, and what Pi's extensions tell the model, count as messages too."""
+        """The entry's message. Summaries, and what Pi's extensions tell the model, count as messages too."""
         if self.type == "message":
             return self.message
         return PiMessage(self.type, self.content, summary=self.summary) if self.type in _SAYING else None
 
 
 _decode = msgspec.json.Decoder(Entry).decode
-_decode_link = msgspec.json.Decoder(_Link).decode
+_decode_link = msgspec.json.Decoder(Link).decode
+decode_links = msgspec.json.Decoder(Link).decode_lines
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)  # what `decode_entry` raises
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -27,6 +27,7 @@ class Survey(NamedTuple):
     """`digest` is the same however the file's lines were spaced and ended."""
 
     digest: str
+    header: Json
     name: str | None
     summaries: set[str]  # the ids of the compactions on the current branch
 
@@ -43,6 +44,7 @@ def survey(path: Path, name: str) -> Survey:
     for number, entry in _entries(path, name):
         digest.update(msgspec.json.encode(entry, order="sorted"))
         if entry["type"] == "session":
+            header = entry
             continue
         try:
             read = pi.decode_entry(json_line(entry))
@@ -62,19 +64,21 @@ def survey(path: Path, name: str) -> Survey:
     while leaf is not None:
         summaries |= {leaf} & compactions
         leaf = parents[leaf]
-    return Survey(digest.hexdigest(), title, summaries)
+    return Survey(digest.hexdigest(), header, title, summaries)
 
 
-def convert(path: Path, name: str, found: Survey, conversation_id: str, file: BinaryIO) -> NewTranscript:
-    entries = (entry for _, entry in _entries(path, name))
-    written = NewTranscript(file, json_line(next(entries) | {"id": conversation_id}))
+def header_line(found: Survey, conversation_id: str) -> bytes:
+    return json_line(found.header | {"id": conversation_id})
+
+
+def convert(path: Path, name: str, found: Survey, written: NewTranscript) -> None:
+    """Add the file's entries to a transcript that has its header."""
     try:
-        for entry in entries:
+        for _, entry in islice(_entries(path, name), 1, None):
             written.add(json_line(entry), is_summary=entry["id"] in found.summaries)
     except TooLarge as error:
         raise TooLarge(f"{name} grows when it is converted to version 3. {error}") from None
     written.cut()
-    return written
 
 
 def _entries(path: Path, name: str) -> Iterator[tuple[int, Json]]:

@@ -60,16 +60,17 @@ def refusal_for(error: OSError) -> TurnlogError:
 
 @dataclass(slots=True)
 class Known:
-    """What this process knows of a transcript beyond the log."""
+    """The facts that this process has about a transcript beyond the log."""
 
     verified: FileState | None = None  # how the file stood when it was last known to be whole
+    altered_at: int | None = None  # the start of a span that has since failed its hash
     own_end: int = 0  # how far this process has written, or is about to
     appending: bool = False
     appended: Span | None = None  # what the run in progress has written, which no event vouches for yet
 
 
 class KnownTranscripts:
-    """Lets a turn start without hashing the whole history again, as long as nobody else has touched the file."""
+    """This memory lets a turn start without hashing the whole history again, as long as nobody else has touched the file."""
 
     def __init__(self) -> None:
         self._known: dict[str, Known] = {}
@@ -114,18 +115,22 @@ class Transcript:
 
     def check(self, spans: Iterable[Span]) -> None:
         """Raise unless the file is what the log says. `spans` is read only if the file may have changed."""
-        self.check_size()
-        # A crash can leave part of a line behind. Whole lines that nobody accounts for are an alteration,
-        # unless a run has put its own in the place of such remains since the file was opened.
-        if b"\n" in self.beyond(self.size) and self.known.own_end <= self.size:
-            raise unavailable("has lines that turnlog did not write")
+        self.check_end()
         if self.known.verified != self._state:
             for span in spans:
                 self.read(span)
             if self._appended:
                 self.read(self._appended)
+            self.known.altered_at = None
             if not self.known.appending:
                 self.known.verified = self._state
+
+    def check_end(self) -> None:
+        self.check_size()
+        # A crash can leave part of a line behind. Whole lines that nobody accounts for are an alteration,
+        # unless a run has put its own in the place of such remains since the file was opened.
+        if b"\n" in self.beyond(self.size) and self.known.own_end <= self.size:
+            raise unavailable("has lines that turnlog did not write")
 
     def check_size(self) -> None:
         if self.file_size > TRANSCRIPT_BYTES:
@@ -136,7 +141,7 @@ class Transcript:
     def read(self, span: Span) -> bytes:
         data = self._bytes_between(span.start, span.end)
         if hashlib.sha256(data).hexdigest() != span.sha256:
-            self.known.verified = None
+            self.known.verified, self.known.altered_at = None, span.start
             raise unavailable(f"was altered between bytes {span.start} and {span.end}")
         return data
 
@@ -146,8 +151,15 @@ class Transcript:
     def entries(self, span: Span) -> list[pi.Entry]:
         return _decode(self.read(span), skip_header=span.start == 0)
 
+    def links(self, span: Span) -> list[pi.Link]:
+        """Only the place of each entry is decoded, which is much quicker. The span must not hold the header."""
+        try:
+            return pi.decode_links(self.read(span))
+        except pi.UNREADABLE:
+            raise unavailable("has a line that cannot be read") from None
+
     def uncommitted(self) -> list[pi.Entry]:
-        """What a run in progress has written so far."""
+        """The entries that a run in progress has written so far."""
         return _decode(self.beyond(self.committed)[: self.size - self.committed], skip_header=False)
 
     def branch(self, newest_first: Iterable[S]) -> Iterator[tuple[pi.Entry, S | None]]:

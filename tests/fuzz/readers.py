@@ -20,6 +20,7 @@ from turnlog.services.progress import quietly
 from turnlog.storage import log, pi, pi_import
 from turnlog.storage.appender import salvage
 from turnlog.storage.home import Home
+from turnlog.storage.new_transcript import NewTranscript
 from turnlog.storage.transcript import Known, Transcript, span_of
 from turnlog.wire.agents import Limits
 from turnlog.wire.errors import ConversationUnavailable, Damaged, HomeUnusable, InvalidRequest, StorageUnavailable
@@ -59,7 +60,9 @@ def pi_session(data, folder):
         str(error).encode()
         return
     with (folder / "converted").open("w+b") as file:
-        spans = pi_import.convert(path, "session", found, "id", file).spans
+        written = NewTranscript(file, pi_import.header_line(found, "id"))
+        pi_import.convert(path, "session", found, written)
+        spans = written.spans
         file.flush()
         _use(file, spans)
 

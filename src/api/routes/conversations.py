@@ -4,7 +4,7 @@ from litestar import delete, get, patch, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services.conversations import conversations, history, import_export, resuming
+from ...services.conversations import conversations, forking, history, import_export, resuming
 from ...services.lifecycle import erasure
 from ...wire.base import Deleted, Page
 from ...wire.conversations import (
@@ -54,10 +54,10 @@ async def get_conversation(
     before: Annotated[str | None, QueryParameter(description="A message id")] = None,
 ) -> History:
     """A conversation and all its messages, unless `limit` and `before` page back from the end."""
-    store, ids = request.store, (request.agent_id(agent), id)
+    store, agent_id = request.store, request.agent_id(agent)
     if history.is_short(store.db, id):
-        return store.read(history.show, store.home, *ids, limit, before)
-    return await store.read_in_thread(history.show, store.home, *ids, limit, before)
+        return store.read(history.show, store.home, agent_id, id, limit, before)
+    return await store.read_in_thread(history.show, store.home, agent_id, id, limit, before)
 
 
 @patch(CONVERSATION, opt=WRITE)
@@ -86,7 +86,7 @@ async def select_conversation(
     request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Select]
 ) -> ConversationAndSelection:
     """Resume a conversation."""
-    return await request.store.write(request.actor, resuming.select, request.agent_id(agent), id, data)
+    return await resuming.select(request.store, request.actor, request.agent_id(agent), id, data)
 
 
 @post(f"{CONVERSATION}/fork", opt=WRITE, status_code=200)
@@ -94,7 +94,7 @@ async def fork_conversation(
     request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Fork]
 ) -> ConversationAndSelection:
     """Copy a conversation, up to a message, and select the copy. Repeating the request is safe."""
-    return await request.store.write(request.actor, resuming.fork, request.agent_id(agent), id, data)
+    return await forking.fork(request.store, request.actor, request.agent_id(agent), id, data)
 
 
 @delete(CONVERSATION, opt=WRITE, status_code=200)

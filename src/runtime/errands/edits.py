@@ -29,26 +29,33 @@ SUMMARISE = (
 
 async def truncate(store: Store, actor: str, agent_id: str, asked: Truncate) -> Truncated:
     expected = asked.expected_selection.as_selection()
+    await history.check_ahead(store, agent_id, expected.conversation_id)
     async with leased(store, actor, agent_id, leasing.take_for_edit, "truncate", expected) as conversation_id:
-        where = (store.home, agent_id, conversation_id)
-        before = await store.read_in_thread(editing.count, *where)
+        before = await store.read_in_thread(editing.count_messages, store.home, agent_id, conversation_id)
         if before != asked.keep_count:
-            point = await store.read_in_thread(editing.cut_point, *where, before - asked.keep_count)
-            await store.write(actor, editing.truncate, agent_id, conversation_id, *point)
+            drop = before - asked.keep_count
+            leaf, summary_at = await store.read_in_thread(
+                editing.cut_point, store.home, agent_id, conversation_id, drop
+            )
+            await store.write(actor, editing.truncate, agent_id, conversation_id, leaf, summary_at)
     return Truncated(before, asked.keep_count)
 
 
 async def compact(store: Store, runner: Runner, actor: str, agent_id: str, asked: Compact) -> Compacted:
     expected = asked.expected_selection.as_selection()
+    await history.check_ahead(store, agent_id, expected.conversation_id)
     async with leased(store, actor, agent_id, leasing.take_for_edit, "compact", expected) as conversation_id:
-        agent, where = require_model(store.read(agents.get, agent_id)), (store.home, agent_id, conversation_id)
-        earlier = await store.read_in_thread(_to_summarise, *where)
+        agent = require_model(store.read(agents.get, agent_id))
+        earlier = await store.read_in_thread(_to_summarise, store.home, agent_id, conversation_id)
         if not earlier.runs:
             raise NothingToCompact("This conversation has no completed run that is not summarised already.")
         instructions = "\n\n".join(filter(None, (SUMMARISE, asked.custom_instructions)))
         reply = await runner.errand(agent_id, _summarise(agent, instructions, as_text(earlier.messages)))
-        before = await store.read_in_thread(editing.count, *where)
-        await store.write(actor, editing.compact, agent_id, conversation_id, reply.text.strip(), reply.tokens.input)
+        before = await store.read_in_thread(editing.count_messages, store.home, agent_id, conversation_id)
+        leaf = await store.read_in_thread(editing.last_entry_id, store.home, agent_id, conversation_id)
+        await store.write(
+            actor, editing.compact, agent_id, conversation_id, leaf, reply.text.strip(), reply.tokens.input
+        )
     return Compacted(before, before + 1, reply.text.strip())
 
 

@@ -11,7 +11,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.base import Page
-from ...wire.errors import AgentIdle, JobStateConflict, QueueFull, TurnlogError
+from ...wire.errors import AgentIdle, JobStateConflict, QueueFull, StorageUnavailable, TurnlogError
 from ...wire.jobs import Job, JobEnd, JobList
 from ...wire.limits import RUNNING_JOBS
 from ...wire.runs import WORKSPACE_TOOLS, Input
@@ -50,6 +50,8 @@ def finish(tx: Transaction, job_id: str, rows: int | None, error: str | None) ->
         try:
             with tx.attempt():
                 follow_up: str | None = inputs.admit(tx, job.agent_id, request)[0].id
+        except StorageUnavailable:
+            raise  # it may pass, so the whole command is tried again
         except TurnlogError as refusal:
             follow_up, error = None, f"{error or 'The file was written.'} Its follow-up could not run: {refusal}"
             outbox.announce(tx, job.agent_id, "text", f"The export to {job.path} needs attention. {error}")

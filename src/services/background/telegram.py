@@ -10,7 +10,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.base import Page
-from ...wire.errors import NotFound, TurnlogError
+from ...wire.errors import NotFound, StorageUnavailable, TurnlogError
 from ...wire.pairings import PairingList
 from ...wire.runs import Input
 from ..conversations.conversations import selected_or_first
@@ -81,6 +81,8 @@ def handle(tx: Transaction, update: OpenUpdate, given: Input | str) -> None:
             with tx.attempt():
                 _close(tx, update, inputs.admit(tx, update.agent_id, request)[0].id)
             return
+        except StorageUnavailable:
+            raise  # it may pass, so the whole command is tried again
         except TurnlogError as error:
             given = str(error)
     _close(tx, update, None)

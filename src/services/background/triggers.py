@@ -16,7 +16,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.base import Page, given_fields
-from ...wire.errors import InvalidRequest, TurnlogError
+from ...wire.errors import InvalidRequest, StorageUnavailable, TurnlogError
 from ...wire.runs import SOURCE_TOOLS, WORKSPACE_TOOLS, Input, Scope
 from ...wire.triggers import NewTrigger, Occurrence, OccurrenceList, ScopeChoice, Trigger, TriggerChanges, TriggerList
 from ..outbox import outbox
@@ -66,6 +66,8 @@ def fire_due(tx: Transaction) -> None:
         try:
             with tx.attempt():
                 _fire(tx, plan, due, next_at)
+        except StorageUnavailable:
+            raise  # it may pass, so the whole command is tried again
         except TurnlogError as error:
             tx.emit(
                 [TriggerFired(plan.trigger_id, plan.agent_id, due, next_at, None, texts.put_str(tx.db, str(error)))]

@@ -13,7 +13,7 @@ from ...wire.errors import InvalidRequest
 from . import history
 
 
-def count(db: Db, home: Home, agent_id: str, conversation_id: str) -> int:
+def count_messages(db: Db, home: Home, agent_id: str, conversation_id: str) -> int:
     with history.opened(db, home, agent_id, conversation_id) as transcript:
         return sum(pi.as_message(entry) is not None for entry, _ in history.backwards(db, conversation_id, transcript))
 
@@ -37,18 +37,23 @@ def truncate(tx: Transaction, agent_id: str, conversation_id: str, leaf: str | N
     tx.emit([ConversationTruncated(conversation_id, agent_id, span, summary_at)])
 
 
-def compact(tx: Transaction, agent_id: str, conversation_id: str, summary: str, tokens_before: int) -> None:
-    with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
-        entry = pi.compaction_entry(summary, tokens_before, history.leaf(tx.db, conversation_id, transcript), tx.now)
-    span = _append(tx, agent_id, conversation_id, entry)
+def last_entry_id(db: Db, home: Home, agent_id: str, conversation_id: str) -> str | None:
+    with history.opened(db, home, agent_id, conversation_id) as transcript:
+        return history.leaf(db, conversation_id, transcript)
+
+
+def compact(
+    tx: Transaction, agent_id: str, conversation_id: str, leaf: str | None, summary: str, tokens_before: int
+) -> None:
+    span = _append(tx, agent_id, conversation_id, pi.compaction_entry(summary, tokens_before, leaf, tx.now))
     tx.emit([ConversationCompacted(conversation_id, agent_id, span)])
 
 
 def _append(tx: Transaction, agent_id: str, conversation_id: str, entry: pi.Entry) -> Span:
-    ids = (agent_id, conversation_id)
+    path, torn = tx.home.transcript(agent_id, conversation_id), tx.home.torn_lines(agent_id, conversation_id)
     with (
-        history.opened(tx.db, tx.home, *ids, write=True) as transcript,
-        closing(Appender(transcript, tx.home.transcript(*ids), tx.home.torn_lines(*ids))) as appender,
+        history.opened_in_writer(tx, agent_id, conversation_id, write=True) as transcript,
+        closing(Appender(transcript, path, torn)) as appender,
     ):
         appender.append(entry)
         appender.sync()

@@ -11,10 +11,12 @@ from ...projections.spans import Written
 from ...storage import file_steps, pi
 from ...storage.database import Db
 from ...storage.home import Home
+from ...storage.transaction import Transaction
 from ...storage.transcript import Transcript, open_regular
 from ...wire.conversations import Head, History, Message, SelectedMessages
 from ...wire.errors import ConversationUnavailable, NotFound
 from ...wire.limits import KIB
+from ..store import Store
 
 # Up to here a transcript is read in about a millisecond, which is less than threads lose to each other.
 SHORT_BYTES = 96 * KIB
@@ -40,6 +42,30 @@ def opened(db: Db, home: Home, agent_id: str, conversation_id: str, *, write: bo
     with unchecked(db, home, agent_id, conversation_id, write=write) as transcript:
         transcript.check(spans.newest_first(db, conversation_id, transcript.committed))
         yield transcript
+
+
+@contextmanager
+def opened_in_writer(
+    tx: Transaction, agent_id: str, conversation_id: str, *, write: bool = False
+) -> Iterator[Transcript]:
+    """The transcript, checked only as far as bounded work allows.
+
+    A long one is not hashed here. It is refused if a reader, such as `check_ahead`, has found it altered.
+    """
+    with unchecked(tx.db, tx.home, agent_id, conversation_id, write=write) as transcript:
+        if transcript.committed <= SHORT_BYTES:
+            transcript.check(spans.newest_first(tx.db, conversation_id, transcript.committed))
+        else:
+            transcript.check_end()
+            if (altered_at := transcript.known.altered_at) is not None:
+                transcript.read(spans.starting_at(tx.db, conversation_id, altered_at))
+        yield transcript
+
+
+async def check_ahead(store: Store, agent_id: str, conversation_id: str | None) -> None:
+    """Hash a long transcript, if it may have changed, before a command that uses `opened_in_writer`."""
+    if conversation_id and not is_short(store.db, conversation_id):
+        await store.read_in_thread(is_available, store.home, agent_id, conversation_id)
 
 
 def is_available(db: Db, home: Home, agent_id: str, conversation_id: str) -> bool:

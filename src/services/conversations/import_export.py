@@ -1,11 +1,11 @@
-"""Bringing conversations in from Pi's files, and writing them out."""
+"""Importing conversations from Pi's files, and exporting them."""
 
 import asyncio
 import itertools
 import re
 from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import IO
 from uuid import UUID, uuid5
 
@@ -14,7 +14,7 @@ from ...projections import agents, conversations, spans
 from ...storage import disk, file_steps, pi_import
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.new_transcript import NewTranscript
+from ...storage.new_transcript import StagedTranscript, staged_transcript
 from ...storage.transaction import Transaction
 from ...wire.conversations import Conversation, ExportFormat, History
 from ...wire.limits import TITLE_CHARACTERS
@@ -33,34 +33,30 @@ async def import_session(
     store: Store, actor: str, agent_id: str, name: str, body: AsyncIterator[bytes]
 ) -> Conversation:
     """The conversation is not selected. The same file again gives the same one."""
-    given, converted = file_steps.staging_path(store.home), file_steps.staging_path(store.home)
-    adopting = None
+    upload = file_steps.staging_path(store.home)
     try:
-        with open(given, "xb", opener=disk.private) as file:
+        with open(upload, "xb", opener=disk.private) as file:
             async for chunk in body:
                 file.write(chunk)
-        found = await asyncio.to_thread(pi_import.survey, given, name)
+        found = await asyncio.to_thread(pi_import.survey, upload, name)
         conversation_id = _id_for(store.db, agent_id, found.digest)
         if conversations.provenance(store.db, conversation_id):
             return conversations.get(store.db, agent_id, conversation_id)
-        with open(converted, "xb", opener=disk.private) as file:
-            written = await asyncio.to_thread(pi_import.convert, given, name, found, conversation_id, file)
-        await asyncio.to_thread(disk.sync, converted)  # so that the writer's own sync has nothing left to do
         title = _title(found.name) or _title(PurePath(name).stem) or "Imported"
-        adopting = store.write(actor, _adopt, agent_id, conversation_id, title, converted, written)
-        return await adopting
+        with staged_transcript(store.home, pi_import.header_line(found, conversation_id)) as converted:
+            await asyncio.to_thread(pi_import.convert, upload, name, found, converted)
+            await asyncio.to_thread(converted.finish)
+            return await store.write(actor, _adopt, agent_id, conversation_id, title, converted)
     finally:
-        given.unlink(missing_ok=True)
-        if adopting is None or (not adopting.cancelled() and adopting.exception()):
-            converted.unlink(missing_ok=True)
+        upload.unlink(missing_ok=True)
 
 
 def export(db: Db, home: Home, agent_id: str, conversation_id: str, format: ExportFormat) -> IO[bytes]:
     conversations.get(db, agent_id, conversation_id)
-    return disk.spooled(home.staging, _pieces(db, home, agent_id, conversation_id, format))
+    return disk.spooled(home.staging, _exported_chunks(db, home, agent_id, conversation_id, format))
 
 
-def _pieces(db: Db, home: Home, agent_id: str, conversation_id: str, format: ExportFormat) -> Iterator[bytes]:
+def _exported_chunks(db: Db, home: Home, agent_id: str, conversation_id: str, format: ExportFormat) -> Iterator[bytes]:
     if format == "pi":
         with history.opened(db, home, agent_id, conversation_id) as transcript:
             yield from map(transcript.read, spans.oldest_first(db, conversation_id))
@@ -91,17 +87,13 @@ def _id_for(db: Db, agent_id: str, digest: str) -> str:
 
 
 def _title(name: str | None) -> str:
-    """Never the first message: titles stay in the log when the words are erased."""
+    """A title is never the first message: titles stay in the log when the words are erased."""
     return " ".join("".join(c if c.isprintable() else " " for c in name or "").split())[:TITLE_CHARACTERS].strip()
 
 
-def _adopt(
-    tx: Transaction, agent_id: str, conversation_id: str, title: str, staged: Path, written: NewTranscript
-) -> Conversation:
+def _adopt(tx: Transaction, agent_id: str, conversation_id: str, title: str, staged: StagedTranscript) -> Conversation:
     agents.get(tx.db, agent_id)
-    if conversations.provenance(tx.db, conversation_id):  # the same file, sent twice at once
-        staged.unlink()
-    else:
-        tx.adopt(staged, tx.home.transcript(agent_id, conversation_id))
-        tx.emit([ConversationCreated(conversation_id, agent_id, title, tuple(written.spans), None, written.summary_at)])
+    if not conversations.provenance(tx.db, conversation_id):  # or the same file was sent twice at once
+        staged.hand_over(tx, tx.home.transcript(agent_id, conversation_id))
+        tx.emit([ConversationCreated(conversation_id, agent_id, title, tuple(staged.spans), None, staged.summary_at)])
     return conversations.get(tx.db, agent_id, conversation_id)

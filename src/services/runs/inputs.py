@@ -52,7 +52,7 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
     if request.origin == "chat":
         agent.require_idle(workload)
     conversation_id = _target(tx, agent_id, request)
-    with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
+    with history.opened_in_writer(tx, agent_id, conversation_id) as transcript:
         rules.require_room_to_write(transcript.size)
     if request.source:
         sources.pin(tx, agent_id, conversation_id, request.source)

@@ -19,7 +19,7 @@ def take_for_edit(tx: Transaction, agent_id: str, purpose: Purpose, expected: Se
     selection.require(selections.get(tx.db, agent_id), expected)
     agent.require_idle(runs.workload(tx.db, agent_id))
     conversation_id = selected(tx.db, agent_id)
-    with history.opened(tx.db, tx.home, agent_id, conversation_id) as transcript:
+    with history.opened_in_writer(tx, agent_id, conversation_id) as transcript:
         run_rules.require_room_to_write(transcript.size)
     tx.emit([LeaseTaken(agent_id, purpose, conversation_id)])
     return conversation_id
