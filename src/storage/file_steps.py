@@ -39,6 +39,11 @@ def places(db: Db, home: Home, target: Path) -> list[Path]:
     return [*(home.staging / name for (name,) in staged), target]
 
 
+def pending_removals(db: Db, home: Home) -> set[Path]:
+    """The files and folders that are gone as far as the log goes, and may still be on disk."""
+    return {home.root / target for (target,) in db.execute("SELECT target FROM file_steps WHERE action = 'remove'")}
+
+
 def carry_out(db: Db, home: Home) -> list[int]:
     """Do the noted steps, and return the ids of those that are now done. Each can be repeated."""
     done, folders = [], set()

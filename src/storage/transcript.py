@@ -70,7 +70,7 @@ class Known:
 
 
 class KnownTranscripts:
-    """This memory lets a turn start without hashing the whole history again, as long as nobody else has touched the file."""
+    """This lets a turn start without hashing the whole history again, unless another program touched the file."""
 
     def __init__(self) -> None:
         self._known: dict[str, Known] = {}

@@ -39,9 +39,11 @@ def create(home: Home, path: Path, *, skip_damaged: bool = False, progress: Prog
                 if not skip_damaged:
                     raise Damaged(f"{skipped[item.member]} To back up all the rest, add --skip-damaged.") from None
         files, left_out = _add_workspaces(packer, db, home, progress)
-        made = (head, now, list(skipped.values()), left_out)
-        packer.add_manifest(Manifest(*made, "turnlog-backup", FORMAT_VERSION, version("turnlog"), list(skipped), files))
-    return Backup(*made)
+        damage, release = list(skipped.values()), version("turnlog")
+        packer.add_manifest(
+            Manifest(head, now, damage, left_out, "turnlog-backup", FORMAT_VERSION, release, list(skipped), files)
+        )
+    return Backup(head, now, damage, left_out)
 
 
 def _add_workspaces(packer: Packer, db: Db, home: Home, progress: Progress) -> tuple[dict[str, str], list[str]]:
@@ -54,7 +56,9 @@ def _add_workspaces(packer: Packer, db: Db, home: Home, progress: Progress) -> t
         if team.link or root.is_symlink():
             left_out.append(f"{root} (the linked folder of Team {team.id})")
         elif root.is_dir():
-            for folder, below, _, descriptor in os.fwalk(root, onerror=lambda error: left_out.append(_why(error))):
+            for folder, below, _, descriptor in os.fwalk(
+                root, onerror=lambda error: left_out.append(_path_and_cause(error))
+            ):
                 packer.add_folder(home.relative(Path(folder)))
                 for name in sorted(os.listdir(descriptor)):
                     member = home.relative(Path(folder, name))
@@ -89,10 +93,10 @@ def _add_file(packer: Packer, member: str, name: str, folder: int) -> dict[str, 
 
 
 def _chunks(descriptor: int) -> Iterator[bytes]:
-    """No further than its present size, so that a file that keeps growing cannot hold the backup up."""
+    """A file is read no further than its present size, so one that keeps growing cannot hold the backup up."""
     for start in range(0, os.fstat(descriptor).st_size, MIB):
         yield os.pread(descriptor, MIB, start)
 
 
-def _why(error: OSError) -> str:
+def _path_and_cause(error: OSError) -> str:
     return f"{error.filename!a} ({error.strerror})"

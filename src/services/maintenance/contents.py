@@ -1,4 +1,4 @@
-"""What the log cites and does not hold: results' bytes, texts and transcripts. Verify and backup both walk these."""
+"""Content that the log cites and does not hold: results' bytes, texts and transcripts. Verify and backup use it."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -39,12 +39,10 @@ def items(db: Db, home: Home) -> Iterator[Item]:
         thing, remedy = f"Result {result.id} ({result.name})", f"{RESTORE}, or give the file up: {drop}."
         yield Item(f"{BLOBS}/{result.id}", thing, remedy, partial(_blob, db, result))
     for conversation in conversations.every(db):
-        ids = (conversation.agent_id, conversation.id)
-        path = home.relative(home.transcript(*ids))
+        path = home.relative(home.transcript(conversation.agent_id, conversation.id))
         thing = f"The transcript of conversation {conversation.id} ({conversation.title})"
-        yield Item(
-            path, thing, f"{RESTORE}, or take {path} out of one and put it back.", partial(_lines, db, home, *ids)
-        )
+        remedy = f"{RESTORE}, or take {path} out of one and put it back."
+        yield Item(path, thing, remedy, partial(_lines, db, home, conversation.agent_id, conversation.id))
 
 
 def _text(db: Db, text_id: str) -> Iterator[bytes]:

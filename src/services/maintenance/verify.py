@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from ...projections import conversations, leases, projector, runs, spans
-from ...storage import chain, log
+from ...storage import chain, file_steps, log
 from ...storage.database import Db, transaction
 from ...storage.home import Home
 from ...wire.checks import Damage, LogHead, Report
@@ -85,29 +85,32 @@ def _views(db: Db) -> Iterator[Damage]:
 
 
 def _strays(db: Db, home: Home) -> Iterator[Damage]:
-    """Files and lines that the log does not know. A running daemon may have added them since the snapshot."""
+    """Find files and lines that the log does not know. A running daemon may have added them since the snapshot."""
+    removed = file_steps.pending_removals(db, home)
     with connected(home) as live:
         if not projector.are_current(live):
             live = db
         for path in home.agents.glob("*/sessions/*"):
-            ids = (path.parent.parent.name, path.stem)
-            if path != home.transcript(*ids) or not any(_is_known(view, *ids) for view in (db, live)):
+            if not removed.isdisjoint((path, *path.parents)):
+                continue
+            agent_id, conversation_id = path.parent.parent.name, path.stem
+            is_known = any(_is_kept(view, agent_id, conversation_id) for view in (db, live))
+            if not is_known or path != home.transcript(agent_id, conversation_id):
                 remedy = "If the log was cut back, restore a backup. Otherwise move the file out of the home."
                 yield Damage(f"The file {home.relative(path)}", "is unknown to the log", remedy)
                 continue
-            with suppress(ConversationUnavailable), history.unchecked(db, home, *ids) as transcript:
-                transcript.check_size()
-                end = transcript.committed
-                if b"\n" in transcript.beyond(end) and not _may_go_beyond(live, *ids, end):
+            with suppress(ConversationUnavailable), history.unchecked(db, home, agent_id, conversation_id) as file:
+                file.check_size()
+                end = file.committed
+                if b"\n" in file.beyond(end) and not _may_go_beyond(live, agent_id, conversation_id, end):
+                    thing = f"The transcript of conversation {conversation_id}"
                     remedy = f"Keep a copy, then cut {home.relative(path)} back to {end} bytes."
-                    yield Damage(
-                        f"The transcript of conversation {ids[1]}", "has lines that turnlog did not write", remedy
-                    )
+                    yield Damage(thing, "has lines that turnlog did not write", remedy)
 
 
-def _is_known(db: Db, agent_id: str, conversation_id: str) -> bool:
+def _is_kept(db: Db, agent_id: str, conversation_id: str) -> bool:
     origin = conversations.provenance(db, conversation_id)
-    return origin is not None and origin.agent_id == agent_id
+    return origin is not None and origin.agent_id == agent_id and not origin.erased
 
 
 def _may_go_beyond(db: Db, agent_id: str, conversation_id: str, end: int) -> bool:
