@@ -1,12 +1,14 @@
 """An Agent: its name, Team and settings."""
 
 import re
+from collections.abc import Iterator
 
 from ..wire.agents import NO_MODEL
 from ..wire.base import one_line
 from ..wire.errors import AgentBusy, InvalidRequest
 from ..wire.limits import NAME_CHARACTERS
 from .base import Event, Id, Name, TextId, Value
+from .names import Names
 
 
 class StoredLimits(Value, frozen=True):
@@ -25,6 +27,16 @@ class Profile(Value, frozen=True):
     limits: StoredLimits
     setup: TextId | None
 
+    def changes_since(self, old: "Profile") -> Iterator[str]:
+        if self.name != old.name:
+            yield f"name from {old.name} to {self.name}"
+        if self.model != old.model:
+            yield f"model from {old.model} to {self.model}"
+        if self.limits != old.limits:
+            yield "new limits"
+        if self.setup != old.setup:
+            yield "new instructions"
+
 
 class AgentEvent(Event, frozen=True):
     agent_id: Id
@@ -41,12 +53,21 @@ class AgentCreated(AgentEvent, frozen=True):
     team_id: Id
     profile: Profile
 
+    def sentence(self, names: Names) -> str:
+        return f"Created Agent {names.agent(self.agent_id)} in Team {self.team_id}, with model {self.profile.model}."
+
 
 class AgentUpdated(AgentEvent, frozen=True):
     """An Agent's settings were replaced."""
 
     type = "agent.updated"
     profile: Profile
+
+    def sentence(self, names: Names) -> str:
+        created, updates = names.earlier(AgentCreated), names.earlier(AgentUpdated)
+        previous = updates[-1] if updates else created[0]
+        changes = ", ".join(self.profile.changes_since(previous.profile))
+        return f"Changed Agent {names.agent(self.agent_id)}: {changes}."
 
 
 class AgentMoved(AgentEvent, frozen=True):
@@ -56,12 +77,18 @@ class AgentMoved(AgentEvent, frozen=True):
     from_team_id: Id
     team_id: Id
 
+    def sentence(self, names: Names) -> str:
+        return f"Moved Agent {names.agent(self.agent_id)} from Team {self.from_team_id} to Team {self.team_id}."
+
 
 class AgentDeleted(AgentEvent, frozen=True):
     """An Agent was deleted, with its conversations. Its results stay."""
 
     type = "agent.deleted"
     team_id: Id
+
+    def sentence(self, names: Names) -> str:
+        return f"Deleted Agent {names.agent(self.agent_id)} and its conversations."
 
 
 class AgentState(Value, frozen=True):

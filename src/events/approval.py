@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 from ..wire.approvals import ApprovalStatus
 from ..wire.errors import ApprovalStateConflict
 from .base import Event, Id, TextId, Value
+from .names import Names, short
 from .policy import USER
 
 AttemptKind = Literal["http", "telegram", "library"]
@@ -42,6 +43,13 @@ class ApprovalRequested(ApprovalEvent, frozen=True):
     expires_at: int
     chat_id: int | None = None
 
+    def payload(self, names: Names) -> str:
+        return names.result(self.result_id) if self.result_id else f"the message to {names.agent(self.agent_id)}"
+
+    def sentence(self, names: Names) -> str:
+        awaited = f"approval {short(self.approval_id)} for {self.payload(names)}"
+        return f"Awaited {awaited}, under policy revision {self.policy_revision}."
+
 
 class Transition(ApprovalEvent, frozen=True):
     before: ClassVar[ApprovalStatus] = "pending"
@@ -53,17 +61,26 @@ class ApprovalDenied(Transition, frozen=True):
 
     type = "approval.denied"
 
+    def sentence(self, names: Names) -> str:
+        return f"Denied {_held(names)}."
+
 
 class ApprovalCancelled(Transition, frozen=True):
     """A hold was withdrawn."""
 
     type = "approval.cancelled"
 
+    def sentence(self, names: Names) -> str:
+        return f"Cancelled the hold on {_held(names)}."
+
 
 class ApprovalExpired(Transition, frozen=True):
     """Nobody decided in time."""
 
     type = "approval.expired"
+
+    def sentence(self, names: Names) -> str:
+        return f"Ended the hold on {_held(names)}: nobody decided in time."
 
 
 class ApprovalDelivering(Transition, frozen=True):
@@ -72,12 +89,18 @@ class ApprovalDelivering(Transition, frozen=True):
     type = "approval.delivering"
     policy_revision: int = 0
 
+    def sentence(self, names: Names) -> str:
+        return f"Approved {_held(names)}, under policy revision {self.policy_revision}."
+
 
 class ApprovalDelivered(Transition, frozen=True):
     """What was approved reached its destination."""
 
     type = "approval.delivered"
     before = "delivering"
+
+    def sentence(self, names: Names) -> str:
+        return f"Delivered {_held(names)}."
 
 
 class ApprovalDeliveryFailed(Transition, frozen=True):
@@ -86,11 +109,17 @@ class ApprovalDeliveryFailed(Transition, frozen=True):
     type = "approval.delivery_failed"
     before = "delivering"
 
+    def sentence(self, names: Names) -> str:
+        return f"Could not deliver {_held(names)}."
+
 
 class ApprovalInspected(ApprovalEvent, frozen=True):
     """Somebody previewed a held file."""
 
     type = "approval.inspected"
+
+    def sentence(self, names: Names) -> str:
+        return f"Previewed {_held(names)} while it was held."
 
 
 class Hold(Value, frozen=True):
@@ -133,3 +162,7 @@ def advance(hold: Hold, transition: Transition, now: int) -> list[Event]:
     overdue = isinstance(transition, ApprovalExpired) and hold.status == "pending"
     require(hold, "expired" if overdue else transition.before, now)
     return [transition]
+
+
+def _held(names: Names) -> str:
+    return names.earlier(ApprovalRequested)[0].payload(names)

@@ -9,6 +9,8 @@ from typing import Annotated, ClassVar, TypeVar
 import msgspec
 from msgspec import Meta
 
+from .names import Names
+
 Id = Annotated[str, Meta(title="id")]
 Name = Annotated[str, Meta(title="name")]
 Title = Annotated[str, Meta(title="title")]
@@ -33,6 +35,10 @@ class Event(Value, frozen=True):
 
     @property
     def stream(self) -> str:
+        raise NotImplementedError
+
+    def sentence(self, names: Names) -> str:
+        """The event as the audit trail tells it: one sentence, whose unsaid subject is the actor."""
         raise NotImplementedError
 
 

@@ -5,6 +5,7 @@ from ..wire.conversations import Conversation
 from ..wire.errors import ConversationRequestConflict, TitleConflict
 from ..wire.limits import TITLE_CHARACTERS
 from .base import Event, Id, Name, Span, Title, Value
+from .names import Names
 
 
 class Creation(Value, frozen=True):
@@ -36,6 +37,9 @@ class ConversationCreated(ConversationEvent, frozen=True):
     request: Creation | None
     summary_at: int | None = None
 
+    def sentence(self, names: Names) -> str:
+        return f"Began {names.conversation(self.conversation_id)} with {names.agent(self.agent_id)}."
+
 
 class ConversationRenamed(ConversationEvent, frozen=True):
     """A conversation got another title."""
@@ -44,12 +48,18 @@ class ConversationRenamed(ConversationEvent, frozen=True):
     title: Title
     title_revision: int
 
+    def sentence(self, names: Names) -> str:
+        return f"Renamed {names.former_title(self.conversation_id)} to {names.conversation(self.conversation_id)}."
+
 
 class ConversationPinned(ConversationEvent, frozen=True):
     """From now on, a conversation's runs get this source alone."""
 
     type = "conversation.pinned"
     source_id: Id
+
+    def sentence(self, names: Names) -> str:
+        return f"Pinned {names.conversation(self.conversation_id)} to source {names.source(self.source_id)}."
 
 
 class ConversationCompacted(ConversationEvent, frozen=True):
@@ -58,6 +68,9 @@ class ConversationCompacted(ConversationEvent, frozen=True):
     type = "conversation.compacted"
     span: Span
 
+    def sentence(self, names: Names) -> str:
+        return f"Summarised {names.conversation(self.conversation_id)}."
+
 
 class ConversationTruncated(ConversationEvent, frozen=True):
     """A branch was begun at an earlier message. `summaryAt` is where that branch's newest summary starts."""
@@ -65,6 +78,9 @@ class ConversationTruncated(ConversationEvent, frozen=True):
     type = "conversation.truncated"
     span: Span
     summary_at: int | None
+
+    def sentence(self, names: Names) -> str:
+        return f"Went back to an earlier message of {names.conversation(self.conversation_id)}."
 
 
 class Provenance(Value, frozen=True):

@@ -2,6 +2,7 @@
 
 from .base import Event, Id, Span, Value
 from .conversation import ConversationEvent
+from .names import Names, counted
 
 
 class Kept(Value, frozen=True):
@@ -20,6 +21,9 @@ class ConversationPurged(ConversationErasure, frozen=True):
 
     type = "conversation.purged"
 
+    def sentence(self, names: Names) -> str:
+        return f"Erased {names.conversation(self.conversation_id)}."
+
 
 class ConversationRewritten(ConversationErasure, frozen=True):
     """These runs were erased from a conversation that open work needs. Its transcript is now `header` and `kept`."""
@@ -28,6 +32,9 @@ class ConversationRewritten(ConversationErasure, frozen=True):
     header: Span
     kept: tuple[Kept, ...]
 
+    def sentence(self, names: Names) -> str:
+        return f"Erased all of {names.conversation(self.conversation_id)} that no open work needs."
+
 
 class ConversationsCleared(Event, frozen=True):
     """An Agent's finished runs, learning candidates and review stamps were erased."""
@@ -35,6 +42,9 @@ class ConversationsCleared(Event, frozen=True):
     type = "conversations.cleared"
     agent_id: Id
     deleted_runs: int
+
+    def sentence(self, names: Names) -> str:
+        return f"Cleared the history of {names.agent(self.agent_id)}: {counted(self.deleted_runs, 'run')}."
 
     @property
     def stream(self) -> str:

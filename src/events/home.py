@@ -1,6 +1,7 @@
 """The home as a whole."""
 
 from .base import Event, Sha256
+from .names import Names
 
 
 class HomeRestored(Event, frozen=True):
@@ -10,6 +11,9 @@ class HomeRestored(Event, frozen=True):
     head_position: int
     head_hash: Sha256
     backed_up_at: int
+
+    def sentence(self, names: Names) -> str:
+        return f"Restored this home from a backup that ended at event {self.head_position}."
 
     @property
     def stream(self) -> str:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .base import Event, FolderPath, Id, TextId
+from .names import Names
 from .run import StoredScope
 
 JobEnd = Literal["completed", "failed", "cancelled"]
@@ -28,6 +29,9 @@ class JobStarted(JobEvent, frozen=True):
     path: FolderPath
     scope: StoredScope
 
+    def sentence(self, names: Names) -> str:
+        return f"Started exporting from {names.source(self.source_id)} to {self.path}."
+
 
 class JobEnded(JobEvent, frozen=True):
     """An export ended. Unless it was cancelled, a follow-up run tells the Agent."""
@@ -37,3 +41,6 @@ class JobEnded(JobEvent, frozen=True):
     rows: int | None
     error: TextId | None
     follow_up_run_id: Id | None
+
+    def sentence(self, names: Names) -> str:
+        return f"Ended the export to {names.earlier(JobStarted)[0].path}: {self.status}."

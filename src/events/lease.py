@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .base import Event, Id
+from .names import Names
 
 Purpose = Literal["compact", "truncate", "review"]
 
@@ -22,8 +23,14 @@ class LeaseTaken(LeaseEvent, frozen=True):
     purpose: Purpose
     conversation_id: Id | None
 
+    def sentence(self, names: Names) -> str:
+        return f"Took {names.agent(self.agent_id)}'s lease, to {self.purpose}."
+
 
 class LeaseReleased(LeaseEvent, frozen=True):
-    """That work ended, or was given up."""
+    """The work that held an Agent's lease ended, or was given up."""
 
     type = "lease.released"
+
+    def sentence(self, names: Names) -> str:
+        return f"Gave {names.agent(self.agent_id)}'s lease back."

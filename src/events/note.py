@@ -5,6 +5,7 @@ from typing import Literal
 from ..wire.errors import TooLarge
 from ..wire.notes import NOTES_BYTES
 from .base import Event, Id, TextId, Value
+from .names import Names
 
 NoteKind = Literal["memory", "profile", "annotation", "skill"]
 
@@ -26,6 +27,9 @@ class NoteAdded(NoteEvent, frozen=True):
     text: TextId
     byte_length: int
 
+    def sentence(self, names: Names) -> str:
+        return f"Gave {names.agent(self.agent_id)} {_a_note(self.kind)}."
+
 
 class NoteEdited(NoteEvent, frozen=True):
     """A note's kind or text changed. A replaced text is erased."""
@@ -35,11 +39,19 @@ class NoteEdited(NoteEvent, frozen=True):
     text: TextId
     byte_length: int
 
+    def sentence(self, names: Names) -> str:
+        return f"Changed {_a_note(self.kind)} of {names.agent(self.agent_id)}."
+
 
 class NoteDeleted(NoteEvent, frozen=True):
     """A note was deleted, and its text erased."""
 
     type = "note.deleted"
+
+    def sentence(self, names: Names) -> str:
+        added, edits = names.earlier(NoteAdded), names.earlier(NoteEdited)
+        previous = edits[-1] if edits else added[0]
+        return f"Erased {_a_note(previous.kind)} of {names.agent(self.agent_id)}."
 
 
 class ReviewCompleted(Event, frozen=True):
@@ -49,6 +61,9 @@ class ReviewCompleted(Event, frozen=True):
     review_id: Id
     agent_id: Id
     run_ids: tuple[Id, ...]
+
+    def sentence(self, names: Names) -> str:
+        return f"Had {names.agent(self.agent_id)} review its recent runs."
 
     @property
     def stream(self) -> str:
@@ -71,6 +86,9 @@ class CandidateProposed(CandidateEvent, frozen=True):
     review_id: Id
     text: TextId
 
+    def sentence(self, names: Names) -> str:
+        return f"Proposed a note for {names.agent(self.agent_id)}."
+
 
 class CandidateAccepted(CandidateEvent, frozen=True):
     """A candidate became a memory note."""
@@ -78,11 +96,17 @@ class CandidateAccepted(CandidateEvent, frozen=True):
     type = "candidate.accepted"
     note_id: Id
 
+    def sentence(self, names: Names) -> str:
+        return f"Accepted a proposed note for {names.agent(self.agent_id)}."
+
 
 class CandidateRejected(CandidateEvent, frozen=True):
     """A candidate was turned down, and its text erased."""
 
     type = "candidate.rejected"
+
+    def sentence(self, names: Names) -> str:
+        return f"Turned down a proposed note for {names.agent(self.agent_id)}."
 
 
 class NoteState(Value, frozen=True):
@@ -109,3 +133,7 @@ def require_room(used: int, size: int) -> None:
             f"An Agent's notes may have {NOTES_BYTES} bytes together. This one has {size}, and {NOTES_BYTES - used} "
             "are free. Shorten it, or remove another."
         )
+
+
+def _a_note(kind: NoteKind) -> str:
+    return "an annotation" if kind == "annotation" else f"a {kind} note"

@@ -1,13 +1,17 @@
 """A Team's policy, and the one authorizer that every channel asks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 from ..wire.errors import CommunicationDenied, InvalidRequest, PolicyConflict
 from .base import Event, Id, Value
+from .names import Names
 
 Posture = Literal["allow", "approval_required"]
+Parties = tuple[str | None, str | None]  # who sends, and to whom
 USER = None
+
+_POSTURE_WORDS = {"allow": "allowed", "approval_required": "need approval", None: "denied"}
 
 
 class EdgeState(Value, frozen=True):
@@ -18,20 +22,6 @@ class EdgeState(Value, frozen=True):
     posture: Posture
 
 
-class PolicyChanged(Event, frozen=True):
-    """A Team's policy was replaced."""
-
-    type = "policy.changed"
-    team_id: Id
-    revision: int
-    edges: tuple[EdgeState, ...]
-    inspect_held: bool
-
-    @property
-    def stream(self) -> str:
-        return f"policy:{self.team_id}"
-
-
 class PolicyState(Value, frozen=True):
     team_id: str
     revision: int = 0
@@ -39,8 +29,75 @@ class PolicyState(Value, frozen=True):
     inspect_held: bool = False
 
 
+class PolicyEvent(Event, frozen=True):
+    team_id: Id
+    revision: int
+
+    @property
+    def stream(self) -> str:
+        return f"policy:{self.team_id}"
+
+    def applied_to(self, policy: PolicyState) -> PolicyState:
+        raise NotImplementedError
+
+
+class PolicyChanged(PolicyEvent, frozen=True):
+    """A Team's policy was replaced."""
+
+    type = "policy.changed"
+    edges: tuple[EdgeState, ...]
+    inspect_held: bool
+
+    def applied_to(self, policy: PolicyState) -> PolicyState:
+        return PolicyState(self.team_id, self.revision, self.edges, self.inspect_held)
+
+    def sentence(self, names: Names) -> str:
+        old = before(self, names.earlier(PolicyEvent))
+        rules = [rule_text(names, *parties, posture) for parties, posture in changes(old, self).items()]
+        if self.inspect_held != old.inspect_held:
+            rules.append("held files can be previewed" if self.inspect_held else "held files stay sealed")
+        return f"Set policy revision {self.revision} of Team {self.team_id}: {'; '.join(rules) or 'no change'}."
+
+
+class PolicyJoined(PolicyEvent, frozen=True):
+    """An Agent entered a Team's policy. `fromUser` and `toUser` are its postures with the user; null is a denial."""
+
+    type = "policy.joined"
+    agent_id: Id
+    from_user: Posture | None
+    to_user: Posture | None
+
+    @property
+    def edges(self) -> tuple[EdgeState, ...]:
+        both_ways = ((USER, self.agent_id, self.from_user), (self.agent_id, USER, self.to_user))
+        return tuple(EdgeState(source, target, posture) for source, target, posture in both_ways if posture)
+
+    def applied_to(self, policy: PolicyState) -> PolicyState:
+        return PolicyState(self.team_id, self.revision, policy.edges + self.edges, policy.inspect_held)
+
+    def sentence(self, names: Names) -> str:
+        messages = rule_text(names, USER, self.agent_id, self.from_user)
+        files = rule_text(names, self.agent_id, USER, self.to_user)
+        return f"Set policy revision {self.revision} of Team {self.team_id}: {messages}; {files}."
+
+
+class PolicyLeft(PolicyEvent, frozen=True):
+    """An Agent left a Team's policy, and every edge that named it was removed."""
+
+    type = "policy.left"
+    agent_id: Id
+
+    def applied_to(self, policy: PolicyState) -> PolicyState:
+        others = tuple(edge for edge in policy.edges if self.agent_id not in (edge.source_id, edge.target_id))
+        return PolicyState(self.team_id, self.revision, others, policy.inspect_held)
+
+    def sentence(self, names: Names) -> str:
+        agent = names.agent(self.agent_id)
+        return f"Set policy revision {self.revision} of Team {self.team_id}: no rules for {agent} any more."
+
+
 def posture(policy: PolicyState, source: str | None, target: str | None) -> Posture | None:
-    """None is a denial. A policy names members only, so this checks membership too."""
+    """The posture between two parties, or None for a denial. A policy names members only, so others are denied."""
     return next((edge.posture for edge in policy.edges if (edge.source_id, edge.target_id) == (source, target)), None)
 
 
@@ -65,18 +122,36 @@ def replace(
         raise PolicyConflict(
             f"The policy is now at revision {policy.revision}. Read it again, then repeat your change."
         )
-    return _next(policy, edges, inspect_held)
+    return [PolicyChanged(policy.team_id, policy.revision + 1, edges, inspect_held)]
 
 
 def join(policy: PolicyState, agent_id: str) -> list[Event]:
-    both_ways = (EdgeState(USER, agent_id, "allow"), EdgeState(agent_id, USER, "allow"))
-    return _next(policy, (*policy.edges, *both_ways), policy.inspect_held)
+    return [PolicyJoined(policy.team_id, policy.revision + 1, agent_id, from_user="allow", to_user="allow")]
 
 
 def leave(policy: PolicyState, agent_id: str) -> list[Event]:
-    others = (edge for edge in policy.edges if agent_id not in (edge.source_id, edge.target_id))
-    return _next(policy, others, policy.inspect_held)
+    return [PolicyLeft(policy.team_id, policy.revision + 1, agent_id)]
 
 
-def _next(policy: PolicyState, edges: Iterable[EdgeState], inspect_held: bool) -> list[Event]:
-    return [PolicyChanged(policy.team_id, policy.revision + 1, tuple(edges), inspect_held)]
+def before(event: PolicyEvent, earlier: Sequence[PolicyEvent]) -> PolicyState:
+    """The policy that an event found. Its stream may begin with a deleted Team of the same id, which does not count."""
+    policy = PolicyState(event.team_id)
+    for step in earlier[len(earlier) - (event.revision - 1) :]:
+        policy = step.applied_to(policy)
+    return policy
+
+
+def changes(old: PolicyState, event: PolicyEvent) -> dict[Parties, Posture | None]:
+    """The postures that an event changed. None is a denial."""
+    was, now = _postures(old), _postures(event.applied_to(old))
+    return {parties: now.get(parties) for parties in was | now if was.get(parties) != now.get(parties)}
+
+
+def rule_text(names: Names, source: str | None, target: str | None, posture: Posture | None) -> str:
+    ends = (("files from" if target is USER else "messages from", source), ("to" if source else "messages to", target))
+    named = [f"{lead} {names.agent(agent_id)}" for lead, agent_id in ends if agent_id]
+    return " ".join([*named, _POSTURE_WORDS[posture]])
+
+
+def _postures(policy: PolicyState) -> dict[Parties, Posture]:
+    return {(edge.source_id, edge.target_id): edge.posture for edge in policy.edges}

@@ -4,6 +4,7 @@ from ..wire.errors import PublicationConflict, QuotaExceeded
 from ..wire.limits import size_text
 from ..wire.results import Quota, Result
 from .base import Event, Id, Name, Sha256
+from .names import Names
 
 
 class ResultEvent(Event, frozen=True):
@@ -29,11 +30,18 @@ class ResultPublished(ResultEvent, frozen=True):
     byte_length: int
     sha256: Sha256
 
+    def sentence(self, names: Names) -> str:
+        file = f"{names.result(self.result_id)}, {size_text(self.byte_length)}"
+        return f"Captured {file}, in {names.conversation(self.conversation_id)}."
+
 
 class ResultReleased(ResultEvent, frozen=True):
     """A result became visible to the owner and their devices."""
 
     type = "result.released"
+
+    def sentence(self, names: Names) -> str:
+        return f"Released {names.result(self.result_id)}."
 
 
 class ResultErased(ResultEvent, frozen=True):
@@ -41,11 +49,17 @@ class ResultErased(ResultEvent, frozen=True):
 
     type = "result.deleted"
 
+    def sentence(self, names: Names) -> str:
+        return f"Deleted {names.result(self.result_id)}."
+
 
 class ResultReclaimed(ResultEvent, frozen=True):
     """The bytes of a result that was never released were freed. A tombstone stays."""
 
     type = "result.reclaimed"
+
+    def sentence(self, names: Names) -> str:
+        return f"Erased {names.result(self.result_id)}, which was never released."
 
 
 def require_repeatable(earlier: Result, sha256: str, *, awaited: bool) -> None:

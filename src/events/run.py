@@ -7,6 +7,7 @@ from ..wire.limits import HELD_INPUTS, TRANSCRIPT_BYTES, TRANSCRIPT_FULL_BYTES, 
 from ..wire.runs import RunStatus, Scope, Usage
 from .agent import Workload
 from .base import Event, Id, Name, Span, TextId, Value
+from .names import Names, counted, short
 
 Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job"]
 ExitKind = Literal["completed", "failed", "interrupted"]
@@ -51,11 +52,17 @@ class RunAccepted(RunEvent, frozen=True):
     cause_id: Id | None = None
     depth: int = 0
 
+    def sentence(self, names: Names) -> str:
+        return f"Sent {names.agent(self.agent_id)} a message in {names.conversation(self.conversation_id)}."
+
 
 class RunQueued(RunEvent, frozen=True):
     """A held input was approved, and took its place in line."""
 
     type = "run.queued"
+
+    def sentence(self, names: Names) -> str:
+        return f"Put the approved message in line for {names.agent(self.agent_id)}."
 
 
 class RunStarted(RunEvent, frozen=True):
@@ -65,6 +72,9 @@ class RunStarted(RunEvent, frozen=True):
     turn_index: int
     model: Name
     source_ids: tuple[Id, ...] = ()
+
+    def sentence(self, names: Names) -> str:
+        return f"Started run {short(self.run_id)} of {names.agent(self.agent_id)} with model {self.model}."
 
 
 class RunSettled(RunEvent, frozen=True):
@@ -77,17 +87,29 @@ class RunSettled(RunEvent, frozen=True):
     usage: StoredUsage
     span: Span | None
 
+    def sentence(self, names: Names) -> str:
+        tokens = self.usage.input_tokens + self.usage.output_tokens
+        effort = counted(self.steps, "step") + (f", {counted(tokens, 'token')}" if tokens else "")
+        return f"Ended run {short(self.run_id)}: {self.kind}, {effort}."
+
 
 class RunUncertain(RunEvent, frozen=True):
     """A queued message was cut off by a crash or a restore. The queue stops."""
 
     type = "run.uncertain"
 
+    def sentence(self, names: Names) -> str:
+        agent = names.agent(self.agent_id)
+        return f"Stopped the queue of {agent}: run {short(self.run_id)} may or may not have had its effect."
+
 
 class RunReconciled(RunEvent, frozen=True):
     """Somebody acknowledged an uncertain message. The queue goes on."""
 
     type = "run.reconciled"
+
+    def sentence(self, names: Names) -> str:
+        return f"Acknowledged run {short(self.run_id)}, so the queue of {names.agent(self.agent_id)} goes on."
 
 
 class RunState(Value, frozen=True):

@@ -3,6 +3,7 @@
 from ..wire.conversations import Selection
 from ..wire.errors import ConversationConflict
 from .base import Event, Id
+from .names import Names
 
 
 class SelectionChanged(Event, frozen=True):
@@ -12,6 +13,10 @@ class SelectionChanged(Event, frozen=True):
     agent_id: Id
     conversation_id: Id | None
     revision: int
+
+    def sentence(self, names: Names) -> str:
+        selected = names.conversation(self.conversation_id) if self.conversation_id else "no conversation"
+        return f"Selected {selected} for {names.agent(self.agent_id)}."
 
     @property
     def stream(self) -> str:

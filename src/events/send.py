@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .base import Event, Id, TextId, Value
+from .names import Names
 
 SendKind = Literal["reply", "file", "hold", "expiry", "failure", "text"]
 
@@ -27,18 +28,34 @@ class SendRequested(SendEvent, frozen=True):
     approval_id: Id | None = None
     text: TextId | None = None
 
+    @property
+    def destination(self) -> str:
+        return f"Telegram chat {self.chat_id}" if self.chat_id else "the notify URL"
+
+    def sentence(self, names: Names) -> str:
+        return f"Queued the {self.kind} for {self.destination}."
+
 
 class SendStarted(SendEvent, frozen=True):
-    """It is about to leave. From here on it is never tried again."""
+    """A send is about to leave. From here on it is never tried again."""
 
     type = "send.started"
 
+    def sentence(self, names: Names) -> str:
+        send = names.earlier(SendRequested)[0]
+        return f"Began sending the {send.kind} to {send.destination}."
+
 
 class SendEnded(SendEvent, frozen=True):
-    """It arrived, or `error` says why it did not or may not have."""
+    """A send arrived, or `error` says why it did not or may not have."""
 
     type = "send.ended"
     error: TextId | None
+
+    def sentence(self, names: Names) -> str:
+        send = names.earlier(SendRequested)[0]
+        outcome = "Failed, or may have failed, to send" if self.error else "Sent"
+        return f"{outcome} the {send.kind} to {send.destination}."
 
 
 class Send(Value, frozen=True):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from ..wire.errors import SourceConflict
 from .base import Event, FolderPath, Id, Name
+from .names import Names
 
 SourceKind = Literal["sqlite", "postgres"]
 
@@ -26,11 +27,17 @@ class SourceAdded(SourceEvent, frozen=True):
     path: FolderPath | None
     url_env: Name | None
 
+    def sentence(self, names: Names) -> str:
+        return f"Let {names.agent(self.agent_id)} read the {self.kind} source {self.name}."
+
 
 class SourceRemoved(SourceEvent, frozen=True):
     """An Agent may no longer read a database. Conversations pinned to it get no other."""
 
     type = "source.removed"
+
+    def sentence(self, names: Names) -> str:
+        return f"Took source {names.source(self.source_id)} from {names.agent(self.agent_id)}."
 
 
 def needs_pinning(pinned: str | None, wanted: str, *, has_runs: bool) -> bool:

@@ -4,6 +4,7 @@ from ..wire.base import one_line
 from ..wire.errors import AlreadyExists, TeamNotEmpty
 from ..wire.limits import TITLE_CHARACTERS
 from .base import Event, FolderPath, Id, Name
+from .names import Names
 
 
 class TeamEvent(Event, frozen=True):
@@ -21,11 +22,18 @@ class TeamCreated(TeamEvent, frozen=True):
     name: Name
     link: FolderPath | None
 
+    def sentence(self, names: Names) -> str:
+        linked = f", linked to {self.link}" if self.link else ""
+        return f"Created Team {self.team_id}{linked}."
+
 
 class TeamDeleted(TeamEvent, frozen=True):
     """A Team was deleted, with its results and the workspace that turnlog owned."""
 
     type = "team.deleted"
+
+    def sentence(self, names: Names) -> str:
+        return f"Deleted Team {self.team_id} and its results."
 
 
 def create(team_id: str, name: str | None, link: str | None, *, taken: bool) -> list[Event]:

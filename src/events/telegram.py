@@ -1,6 +1,7 @@
 """A Telegram chat: its pairing, and what it has sent."""
 
 from .base import Event, Id, TextId
+from .names import Names, short
 
 
 class ChatEvent(Event, frozen=True):
@@ -17,11 +18,17 @@ class ChatPaired(ChatEvent, frozen=True):
 
     type = "telegram.paired"
 
+    def sentence(self, names: Names) -> str:
+        return f"Paired Telegram chat {self.chat_id} with {names.agent(self.agent_id)}."
+
 
 class ChatUnpaired(ChatEvent, frozen=True):
     """A chat is a stranger again."""
 
     type = "telegram.unpaired"
+
+    def sentence(self, names: Names) -> str:
+        return f"Unpaired Telegram chat {self.chat_id} from {names.agent(self.agent_id)}."
 
 
 class UpdateReceived(ChatEvent, frozen=True):
@@ -32,6 +39,9 @@ class UpdateReceived(ChatEvent, frozen=True):
     conversation_id: Id
     content: TextId
 
+    def sentence(self, names: Names) -> str:
+        return f"Bound a Telegram message to {names.conversation(self.conversation_id)}."
+
 
 class UpdateHandled(ChatEvent, frozen=True):
     """A chat's message became a run, or was refused."""
@@ -39,6 +49,10 @@ class UpdateHandled(ChatEvent, frozen=True):
     type = "telegram.handled"
     update_id: Id
     run_id: Id | None
+
+    def sentence(self, names: Names) -> str:
+        outcome = f"as run {short(self.run_id)}" if self.run_id else "without a run"
+        return f"Handled a Telegram message for {names.agent(self.agent_id)}, {outcome}."
 
 
 def chat_actor(chat_id: int) -> str:

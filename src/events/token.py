@@ -1,6 +1,7 @@
 """A device's credential."""
 
 from .base import Event, Id, Name, Sha256
+from .names import Names
 
 
 class TokenEvent(Event, frozen=True):
@@ -19,8 +20,15 @@ class TokenCreated(TokenEvent, frozen=True):
     read_only: bool
     sha256: Sha256
 
+    def sentence(self, names: Names) -> str:
+        access = "read-only" if self.read_only else "read-write"
+        return f"Gave device {names.device(self.token_id)} a {access} credential."
+
 
 class TokenRevoked(TokenEvent, frozen=True):
     """A device's credential stopped working."""
 
     type = "token.revoked"
+
+    def sentence(self, names: Names) -> str:
+        return f"Revoked the credential of device {names.device(self.token_id)}."

@@ -8,6 +8,7 @@ from cronsim import CronSim, CronSimError
 
 from ..wire.errors import InvalidRequest
 from .base import Event, Id, Name, TextId, Value
+from .names import Names, short
 from .run import StoredScope
 
 TriggerKind = Literal["interval", "cron"]
@@ -40,6 +41,9 @@ class TriggerSet(TriggerEvent, frozen=True):
     conversation_id: Id | None
     next_at: int | None
 
+    def sentence(self, names: Names) -> str:
+        return f"Set schedule {short(self.trigger_id)} of {names.agent(self.agent_id)}."
+
 
 class TriggerFired(TriggerEvent, frozen=True):
     """An occurrence was created: a run, or else the reason why its input was refused."""
@@ -50,11 +54,17 @@ class TriggerFired(TriggerEvent, frozen=True):
     run_id: Id | None
     reason: TextId | None
 
+    def sentence(self, names: Names) -> str:
+        return f"Fired schedule {short(self.trigger_id)} of {names.agent(self.agent_id)}."
+
 
 class TriggerDeleted(TriggerEvent, frozen=True):
     """A schedule was removed."""
 
     type = "trigger.deleted"
+
+    def sentence(self, names: Names) -> str:
+        return f"Deleted schedule {short(self.trigger_id)} of {names.agent(self.agent_id)}."
 
 
 def valid_timing(kind: TriggerKind, interval_sec: int | None, cron_expr: str | None, zone: str | None) -> Timing:

@@ -40,3 +40,8 @@ def modules_in(kind):
 @pytest.mark.parametrize("topic", EVENTS)
 def test_events_hold_no_type_of_the_wire(topic):
     assert [module for module in modules_in(EVENTS[topic]) if module.startswith("turnlog.wire")] == []
+
+
+@pytest.mark.parametrize("topic", EVENTS)
+def test_every_event_has_a_sentence_of_its_own(topic):
+    assert "sentence" in vars(EVENTS[topic])

@@ -86,6 +86,11 @@ def test_the_present_formats_home_and_backup_hold_every_type_of_event(home, tmp_
         assert set(EVENTS) - {json.loads(line)["topic"] for line in lines.split("\n") if line} == set()
 
 
+def test_every_event_of_a_released_log_is_told_in_a_sentence(old_home):
+    told = [json.loads(line) for line in turnlog("audit", "log", "--json").stdout.split("\n") if line]
+    assert told and [one for one in told if "cannot be read" in one["text"] or not one["text"].endswith(".")] == []
+
+
 async def test_a_released_home_verifies_answers_as_it_did_and_goes_on(release, old_home, clock, model):
     turnlog("verify", "--expect", release.head)
     async with in_process(old_home, clock) as api:

@@ -52,19 +52,35 @@ async def test_a_restart_keeps_the_next_time_and_merges_the_missed_ones(home, cl
             assert (len(trigger["occurrences"]), trigger["nextAt"]) == (fired, at(f"2027-{tomorrow}T06:00Z"))
 
 
-async def test_a_schedule_fires_by_itself_and_an_idle_daemon_does_not_poll(api, monkeypatch):
-    path = await schedule(api, **HOURLY | {"intervalSec": 1})
+async def test_a_schedule_fires_by_itself(api):
+    await schedule(api, **HOURLY | {"intervalSec": 1})
     await eventually(lambda: api.events(type="run.settled"))
-    await api.ok("PATCH", path, {"intervalSec": 3600})
-    await api.run("let the rest end")
 
-    async def idle_for_a_second():
-        statements = []
-        api.service.store.db.set_trace_callback(statements.append)
-        await asyncio.sleep(1)
-        return statements == []
 
-    assert await eventually(idle_for_a_second)
+async def skip(seconds):
+    """Move the event loop's time on, and let the timers that this sets off do their work."""
+    loop = asyncio.get_running_loop()
+    time = loop.time
+    loop.time = lambda: time() + seconds  # never set back, which would strand the timers that are set from now on
+    for _ in range(20):
+        await asyncio.sleep(0)
+
+
+@pytest.mark.parametrize(("enabled", "quiet_seconds"), [(False, 30 * 86_400), (True, 55)])
+async def test_an_idle_daemon_does_not_poll(api, enabled, quiet_seconds):
+    """Only while something is due does it look once a minute, to notice a changed clock."""
+    await api.ok("PATCH", await schedule(api, **HOURLY), {"enabled": enabled})
+    statements = []
+    api.service.store.db.set_trace_callback(statements.append)
+
+    async def stays_quiet():
+        await skip(60)
+        statements.clear()
+        await skip(quiet_seconds)
+        return not statements
+
+    # What the requests set off may still be ending. A poll shows in every round.
+    assert any([await stays_quiet() for _ in range(10)]), statements
 
 
 async def test_a_busy_agent_defers_one_occurrence_which_an_edit_does_not_change(api, scripted, clock):

@@ -1,6 +1,5 @@
 """`turnlog schedule`."""
 
-import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,6 +8,7 @@ from rich.table import Table
 
 from ...client.home import Client
 from ...client.http import without_none
+from ...wire import durations
 from ...wire.limits import PAGE_MAX
 from ...wire.runs import ToolName
 from ...wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
@@ -19,25 +19,22 @@ from ..stdin import confirm, text_or_stdin
 
 app = App(name="schedule")
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
 
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Plan:
-    every: Annotated[str | None, Parameter(help="An interval, such as 90s, 15m, 2h, 1d or 1w.")] = None
+    every: Annotated[str | None, Parameter(help=f"An interval, such as {durations.EXAMPLES}.")] = None
     cron: Annotated[str | None, Parameter(help="A cron expression, such as '0 6 * * MON'.")] = None
     timezone: Annotated[str | None, Parameter(help="For --cron, such as Europe/Berlin (UTC).")] = None
     source: Annotated[str | None, Parameter(help="A source that it may read and export from.")] = None
     tool: Annotated[list[ToolName] | None, Parameter(help="In place of the workspace tools. Repeat for more.")] = None
     conversation: Annotated[str | None, Parameter(help="Where it runs. Without it, in the selected one.")] = None
 
-    async def given(self, client: Client) -> dict[str, Any]:
-        interval = self.every and re.fullmatch(r"(\d{1,9}) *([smhdw]?)", self.every.strip().lower())
-        if self.every is not None and (not interval or self.cron):
-            raise UsageError("--every takes a number and one of s, m, h, d or w, and does not go with --cron.")
+    async def request_fields(self, client: Client) -> dict[str, Any]:
+        if self.every is not None and self.cron:
+            raise UsageError("--every does not go with --cron. Give one of them.")
         values = {
-            "interval_sec": int(interval[1]) * _UNITS[interval[2]] if interval else None,
+            "interval_sec": None if self.every is None else _interval_seconds(self.every),
             "cron_expr": self.cron,
             "timezone": self.timezone,
             "source_id": self.source,
@@ -64,7 +61,9 @@ async def create(
     if not (plan.every or plan.cron):
         raise UsageError("Say when, with --every or --cron.")
     await _show(
-        client, await client.agent(agent).create_trigger(text_or_stdin(message), **await plan.given(client)), json
+        client,
+        await client.agent(agent).create_trigger(text_or_stdin(message), **await plan.request_fields(client)),
+        json,
     )
 
 
@@ -78,7 +77,7 @@ async def list_schedules(
         (
             short(one.id),
             _timing(one),
-            _next(one),
+            _next_time(one),
             one.occurrences[0].status if one.occurrences else "",
             excerpt(one.message),
         )
@@ -105,7 +104,7 @@ async def edit(
     client: Connected,
 ) -> None:
     """Change a schedule. --tool replaces its whole scope, so repeat --source with it."""
-    given = await plan.given(client) | ({"message": text_or_stdin(message)} if message else {})
+    given = await plan.request_fields(client) | ({"message": text_or_stdin(message)} if message else {})
     if not given:
         raise UsageError("Say what to change: --message, --every, --cron, --timezone, --source or --conversation.")
     await _change(client, id, json, **given)
@@ -127,7 +126,7 @@ async def enable(id: Id, /, *, json: Json = False, client: Connected) -> None:
 async def run(id: Id, /, *, json: Json = False, client: Connected) -> None:
     """Run a schedule now, in addition."""
     made = await client.run_trigger(await full_id(client, "trigger", id))
-    answer(OccurrenceReply(made), json, _occurrences([made]))
+    answer(OccurrenceReply(made), json, _occurrence_table([made]))
 
 
 @app.command
@@ -136,7 +135,7 @@ async def history(
 ) -> None:
     """List a schedule's occurrences, newest first."""
     page = await client.occurrences(await full_id(client, "trigger", id), limit=limit, offset=offset)
-    answer(page, json, _occurrences(page.occurrences), page_footer(page, "occurrences"))
+    answer(page, json, _occurrence_table(page.occurrences), page_footer(page, "occurrences"))
 
 
 @app.command
@@ -145,6 +144,16 @@ async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connect
     found = await client.trigger(await full_id(client, "trigger", id))
     confirm(f"Delete the schedule “{excerpt(found.message)}”?", yes)
     answer(await client.delete_trigger(found.id), json, f"Deleted schedule {short(found.id)}.")
+
+
+def _interval_seconds(every: str) -> int:
+    seconds = durations.parse_seconds(f"{every}s" if every.strip().isdecimal() else every)
+    if seconds is None:
+        raise UsageError(
+            f"{every!r} is no clear interval in whole seconds. --every takes one such as {durations.EXAMPLES}. "
+            "For months or times of day, use --cron."
+        )
+    return seconds
 
 
 async def _change(client: Client, id: str, json: bool, **changes: Any) -> None:
@@ -157,7 +166,7 @@ async def _show(client: Client, trigger: Trigger, json: bool) -> None:
     values = {
         "Schedule": short(trigger.id),
         "When": _timing(trigger),
-        "Next": _next(trigger),
+        "Next": _next_time(trigger),
         "Conversation": short(trigger.conversation_id) if trigger.conversation_id else "Whichever is selected then",
         "Tools": ", ".join(trigger.scope.tools),
         "Sources": ", ".join(names.get(one, short(one)) for one in trigger.scope.source_ids),
@@ -168,11 +177,11 @@ async def _show(client: Client, trigger: Trigger, json: bool) -> None:
         json,
         fields(values),
         "" if trigger.occurrences else None,
-        _occurrences(trigger.occurrences),
+        _occurrence_table(trigger.occurrences),
     )
 
 
-def _occurrences(found: list[Occurrence]) -> Table | None:
+def _occurrence_table(found: list[Occurrence]) -> Table | None:
     rows = ((when(one.due_at), short(one.run_id or ""), one.status, one.reason or "") for one in found)
     return table(("Due", "Run", "Status", "Reason"), rows, wrap=("Reason",))
 
@@ -180,8 +189,8 @@ def _occurrences(found: list[Occurrence]) -> Table | None:
 def _timing(trigger: Trigger) -> str:
     if (seconds := trigger.interval_sec) is None:
         return f"{trigger.cron_expr} ({trigger.timezone})"
-    return next(f"every {seconds // size}{unit}" for unit, size in reversed(_UNITS.items()) if seconds % size == 0)
+    return f"every {durations.duration_text(seconds)}"
 
 
-def _next(trigger: Trigger) -> str:
+def _next_time(trigger: Trigger) -> str:
     return "disabled" if trigger.next_at is None else when(trigger.next_at)

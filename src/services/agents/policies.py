@@ -18,7 +18,7 @@ from ..outbox import outbox
 def get(db: Db, team_id: str) -> Policy:
     policy = policies.get(db, teams.get(db, team_id).id)
     edges = (
-        Edge(_kind(edge.source_id), edge.source_id, _kind(edge.target_id), edge.target_id, edge.posture)
+        Edge(_party_kind(edge.source_id), edge.source_id, _party_kind(edge.target_id), edge.target_id, edge.posture)
         for edge in policy.edges
     )
     return Policy(policy.revision, tuple(edges), policy.inspect_held)
@@ -28,8 +28,8 @@ def replace(tx: Transaction, team_id: str, new: NewPolicy) -> Policy:
     policy = policies.get(tx.db, teams.get(tx.db, team_id).id)
     edges = tuple(
         EdgeState(
-            _party(tx.db, team_id, edge.source_kind, edge.source_id),
-            _party(tx.db, team_id, edge.target_kind, edge.target_id),
+            _party_id(tx.db, team_id, edge.source_kind, edge.source_id),
+            _party_id(tx.db, team_id, edge.target_kind, edge.target_id),
             edge.posture,
         )
         # A stale edit may name an Agent that has left since. It should hear that it is stale.
@@ -41,7 +41,8 @@ def replace(tx: Transaction, team_id: str, new: NewPolicy) -> Policy:
 
 
 def of_agent(db: Db, agent_id: str) -> PolicyState:
-    return policies.get(db, agents.get(db, agent_id).team_id)
+    """The part of its Team's policy that names an Agent."""
+    return policies.get(db, agents.get(db, agent_id).team_id, agent_id)
 
 
 def hold(
@@ -76,11 +77,11 @@ def recipients(db: Db, agent_id: str) -> list[str]:
     ]
 
 
-def _kind(party: str | None) -> PartyKind:
+def _party_kind(party: str | None) -> PartyKind:
     return "user" if party is USER else "agent"
 
 
-def _party(db: Db, team_id: str, kind: PartyKind, id_or_name: str | None) -> str | None:
+def _party_id(db: Db, team_id: str, kind: PartyKind, id_or_name: str | None) -> str | None:
     if (kind == "user") != (id_or_name is None):
         raise InvalidRequest("In an edge, the user's id is null, and an Agent's is its id or name.")
     if id_or_name is None:

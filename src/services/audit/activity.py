@@ -20,7 +20,7 @@ class Day(NamedTuple):
 
 
 def by_day(db: Db, now: int) -> list[Day]:
-    """In the daemon's time zone. Days are found by bisection, so this does not slow down as the log grows."""
+    """The last days, in the daemon's time zone. Bisection finds them, so a long log does not slow this down."""
     today, positions = date.fromtimestamp(now / 1000), range(log.head(db)[0])
     dates = [today - timedelta(back) for back in range(DAYS - 1, -2, -1)]
     starts = [int(datetime.combine(day, time()).timestamp() * 1000) for day in dates]

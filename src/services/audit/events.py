@@ -21,5 +21,13 @@ def page(db: Db, after: int, limit: int, stream: str | None = None, event_type: 
 
 def as_logged_event(record: Record) -> LoggedEvent:
     payload = _decode(record.state)
-    where = (record.position, record.stream, record.version)
-    return LoggedEvent(*where, type_of(record.topic), payload.at, payload.actor, payload.data, record.hash)
+    return LoggedEvent(
+        position=record.position,
+        stream=record.stream,
+        version=record.version,
+        type=type_of(record.topic),
+        at=payload.at,
+        actor=payload.actor,
+        data=payload.data,
+        hash=record.hash,
+    )

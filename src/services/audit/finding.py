@@ -26,11 +26,11 @@ def stream_by_id(db: Db, prefix: str, *kinds: str) -> str | None:
     return found[0] if found else None
 
 
-def ids(db: Db, kind: str, given: str) -> set[str]:
-    """All that ever had this name, or else the one whose id starts so."""
+def ids_named(db: Db, kind: str, given: str) -> set[str]:
+    """The ids of all that ever had this name, or else the one whose id starts so."""
     named = (read(record) for record in log.records(db, topics=topics_of(*_NAMED_BY[kind])))
-    key = _key(given)
-    streams = {event.stream for event in named if _key(name_in(event) or "") == key}
+    key = _comparable(given)
+    streams = {event.stream for event in named if _comparable(name_in(event) or "") == key}
     if not streams and (stream := stream_by_id(db, given, kind)):
         streams = {stream}
     if not streams:
@@ -45,5 +45,5 @@ def results_with(db: Db, sha256: str) -> list[str]:
     return [data["resultId"] for data in likely if data.get("sha256") == sha256]
 
 
-def _key(name: str) -> str:
+def _comparable(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...storage import log
 from ...storage.database import Db
+from ...wire import durations
 from ...wire.errors import InvalidRequest
 from ..progress import EVENTS_AT_ONCE, Progress, counted
 from .reading import read
@@ -13,11 +14,10 @@ from .reading import read
 FORMS = (
     "Give a position (120), a date (2026-03-01, today, yesterday), a time (2026-03-01 14:30 is local, "
     "2026-03-01T14:30:00Z and 2026-03-01T14:30+02:00 have a zone), epoch milliseconds, "
-    "or an age (90s, 15m, 2h, 3d)."
+    f"or an age ({durations.EXAMPLES})."
 )
 EPOCH_DIGITS = 12  # no log is this long, and no home is older than 1973
 
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 
@@ -33,8 +33,8 @@ def parse(text: str, now: int, *, end_of_day: bool) -> Moment:
     text = text.strip()
     if re.fullmatch("[0-9]{1,15}", text):
         return Moment(int(text), len(text) < EPOCH_DIGITS)
-    if age := re.fullmatch("([0-9]{1,9}) ?([smhdw])( ago)?", text):
-        return Moment(now - int(age[1]) * _UNIT_SECONDS[age[2]] * 1000)
+    if (age := durations.parse_seconds(re.sub(r"(?i)\sago$", "", text))) is not None:
+        return Moment(now - age * 1000)
     try:
         if text in _DAYS_AGO:
             text = (date.fromtimestamp(now / 1000) - timedelta(_DAYS_AGO[text])).isoformat()
@@ -52,14 +52,14 @@ def parse(text: str, now: int, *, end_of_day: bool) -> Moment:
 
 
 def require_reached(db: Db, moment: Moment | None) -> None:
-    """A number past the end is more likely a year, or epoch seconds, than a position."""
+    """Refuse a position past the log's end: such a number is more likely a year, or epoch seconds."""
     last = log.head(db)[0]
     if moment and moment.is_position and moment.value > last:
         raise InvalidRequest(f"The log ends at position {last}, so it has no position {moment.value}. {FORMS}")
 
 
 def position_at(db: Db, moment: Moment, progress: Progress) -> int:
-    """A time means all before the first later event, which is a state that the home was in even if a clock jumped."""
+    """A moment's position. A time ends before the first later event, so the home was so even if a clock jumped."""
     require_reached(db, moment)
     if moment.is_position:
         return moment.value

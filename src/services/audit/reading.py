@@ -1,22 +1,25 @@
 """What the log says about a thing. The views are never asked: they forget what was deleted, and may be damaged."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
+from ...events.base import Event
 from ...events.catalog import EVENTS, type_of
+from ...events.names import short
 from ...storage import log
 from ...storage.database import Db
 from ...storage.log import Record
-from ...wire.base import SHORT_ID_CHARACTERS
 from ...wire.events import LoggedEvent
 from .events import as_logged_event
+
+E = TypeVar("E")
 
 UNREADABLE = "unreadable"
 REMEMBERED_STREAMS = 2048
 
 
 def read(record: Record) -> LoggedEvent:
-    """A damaged event gets a stand-in, so that the rest of the log can still be audited."""
+    """A record as the API shows it. A damaged one gets a stand-in, so that the rest can still be audited."""
     try:
         return as_logged_event(record)
     except ValueError:
@@ -27,10 +30,13 @@ def topics_of(*types: str) -> list[str]:
     return [topic for topic in EVENTS if type_of(topic) in types]
 
 
-def is_intact(db: Db, position: int) -> bool:
-    """Whether an event matches its hash, given the one before it."""
-    *before, record = [row for row in log.records(db, position - 2, 2) if row.position <= position]
-    return record.hash == log.chain_hash(before[0].hash if before else log.GENESIS_HASH, *record[:5])
+def decoded(record: Record) -> Event | None:
+    """A record's event in its own class, or None if it is damaged."""
+    try:
+        event: Event = log.DECODERS[record.topic](record.state).data
+    except (KeyError, ValueError):
+        return None
+    return event
 
 
 def name_in(event: LoggedEvent) -> str | None:
@@ -41,11 +47,12 @@ def name_in(event: LoggedEvent) -> str | None:
 
 
 class Facts:
-    """Looks things up by their streams. It remembers them, so make a new one once the log has grown."""
+    """A reader of the log's streams. It remembers them, so make a new one once the log has grown."""
 
     def __init__(self, db: Db) -> None:
         self.db = db
         self.stream = lru_cache(REMEMBERED_STREAMS)(self._stream)
+        self._decoded = lru_cache(REMEMBERED_STREAMS)(self._decoded_stream)
 
     def _stream(self, name: str) -> list[LoggedEvent]:
         return [read(record) for record in log.records(self.db, stream=name)]
@@ -55,10 +62,10 @@ class Facts:
         for event in reversed(self.stream(f"{kind}:{identity}")):
             if (position is None or event.position <= position) and (name := name_in(event)):
                 return name
-        return identity[:SHORT_ID_CHARACTERS]
+        return short(identity)
 
     def who(self, actor: str, position: int) -> str:
-        """The kind is always said, so that an Agent or a device called `owner` is not taken for the owner."""
+        """An actor's name. Its kind is always said, so that an Agent or a device called `owner` is not mistaken."""
         match actor.split(":", 1):
             case ["agent", agent_id]:
                 return f"Agent {self.name('agent', agent_id, position)}"
@@ -72,12 +79,12 @@ class Facts:
             return event.data
         return self.stream(event.stream)[0].data | event.data
 
-    def changed_edges(self, event: LoggedEvent) -> dict[tuple[str | None, str | None], str | None]:
-        """The postures, by source and target, that a policy event changed. None is a denial."""
-        earlier = [other for other in self.stream(event.stream) if other.position < event.position]
-        old, new = postures(earlier[-1]) if earlier else {}, postures(event)
-        return {pair: new.get(pair) for pair in old | new if old.get(pair) != new.get(pair)}
+    def _decoded_stream(self, name: str) -> list[tuple[Record, Event | None]]:
+        return [(record, decoded(record)) for record in log.records(self.db, stream=name)]
 
-
-def postures(event: LoggedEvent) -> dict[tuple[str | None, str | None], str]:
-    return {(edge["sourceId"], edge["targetId"]): edge["posture"] for edge in event.data.get("edges", ())}
+    def earlier(self, kind: type[E], stream: str, position: int) -> list[E]:
+        """A stream's events of a class before a position. Raises LookupError if any before it is lost or unreadable."""
+        found = [(record, event) for record, event in self._decoded(stream) if record.position <= position]
+        if any(event is None or record.version != version for version, (record, event) in enumerate(found, 1)):
+            raise LookupError(stream)
+        return [event for record, event in found if record.position < position and isinstance(event, kind)]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ...events import policy
+from ...events.policy import USER, PolicyEvent
 from ...events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
 from ...storage import log
 from ...storage.home import Home
@@ -13,8 +15,8 @@ from ...wire.results import Result
 from ...wire.runs import SOURCE_TOOLS
 from ..maintenance.snapshot import snapshot
 from . import finding
-from .reading import Facts, postures, read
-from .sentences import Entry, entry, rule
+from .reading import Facts, read
+from .sentences import Entry, NamesAt, entry
 from .turns import HoldStory, RunStory, hold_story, payloads, run_story
 
 
@@ -61,7 +63,7 @@ class Explanation(Wire, frozen=True):
     stories: list[ResultStory | ConversationStory]
 
 
-class _Found(NamedTuple):
+class _Mentions(NamedTuple):
     """`holds` are approvals' streams, by the id of the result, or else of the run, that they held."""
 
     events: list[LoggedEvent]
@@ -69,7 +71,7 @@ class _Found(NamedTuple):
 
 
 def of_id(home: Home, given: str) -> Explanation:
-    """An approval's or a run's id leads to the result or the conversation that it belongs to."""
+    """The story of a result or a conversation. An approval's or a run's id leads to the one that it belongs to."""
     with snapshot(home) as db:
         stream = finding.stream_by_id(db, given, "result", "conversation", "approval", "run")
         if stream is None:
@@ -81,22 +83,22 @@ def of_id(home: Home, given: str) -> Explanation:
         payloads(facts, stream)
         about = facts.stream(stream)[0].data
         if about.get("resultId"):
-            return Explanation([_result(facts, home, about["resultId"])])
-        return Explanation([_conversation(facts, home, about["conversationId"])])
+            return Explanation([_result_story(facts, home, about["resultId"])])
+        return Explanation([_conversation_story(facts, home, about["conversationId"])])
 
 
 def of_hash(home: Home, sha256: str) -> Explanation:
     with snapshot(home) as db:
         facts = Facts(db)
         if found := finding.results_with(db, sha256):
-            return Explanation([_result(facts, home, result_id) for result_id in found])
+            return Explanation([_result_story(facts, home, result_id) for result_id in found])
     raise NotFound(
         f"No result has this file's bytes (SHA-256 {sha256}). It was not delivered here, or has been changed since. "
         "To look for it by name, use `turnlog audit log --result NAME`."
     )
 
 
-def _result(facts: Facts, home: Home, result_id: str) -> ResultStory:
+def _result_story(facts: Facts, home: Home, result_id: str) -> ResultStory:
     own, typed = facts.stream(f"result:{result_id}"), payloads(facts, f"result:{result_id}")
     file: ResultPublished = typed[ResultPublished].data
     run = facts.stream(f"run:{file.run_id}") or own
@@ -109,31 +111,41 @@ def _result(facts: Facts, home: Home, result_id: str) -> ResultStory:
     sent = _mentioning(facts, "resultId", result_id, own[0].position, log.head(facts.db)[0]).events
     links += [step for event in sent if event.type == "send.requested" for step in facts.stream(event.stream)]
 
-    team_gone = _next(facts, f"team:{file.team_id}", "team.deleted", own[0].position)
-    agent_gone = _next(facts, f"agent:{file.agent_id}", "agent.deleted", own[0].position)
+    team_gone = _first_after(facts, f"team:{file.team_id}", "team.deleted", own[0].position)
+    agent_gone = _first_after(facts, f"agent:{file.agent_id}", "agent.deleted", own[0].position)
     times = {kind: payload.at for kind, payload in typed.items()}
     ends = [times[kind] for kind in (ResultErased, ResultReclaimed) if kind in times] + [e.at for e in team_gone]
     status = "deleted" if ends else "released" if ResultReleased in times else "held"
     receipt = Result(
-        *(result_id, file.team_id, file.agent_id, file.conversation_id, file.tool_call_id, file.name, file.mime_type),
-        *(file.byte_length, file.sha256, own[0].at, times.get(ResultReleased), ends[0] if ends else None),
+        id=result_id,
+        team_id=file.team_id,
+        agent_id=file.agent_id,
+        session_id=file.conversation_id,
+        tool_call_id=file.tool_call_id,
+        name=file.name,
+        mime_type=file.mime_type,
+        byte_length=file.byte_length,
+        sha256=file.sha256,
+        created_at=own[0].at,
+        released_at=times.get(ResultReleased),
+        deleted_at=ends[0] if ends else None,
     )
     return ResultStory(
         receipt,
         "reclaimed" if ResultReclaimed in times else status,
         facts.name("agent", file.agent_id, own[0].position),
         facts.name("conversation", file.conversation_id),
-        _earlier(facts, home, file.conversation_id, own[0].position, [*led_by, file.run_id]),
+        _earlier_runs(facts, home, file.conversation_id, own[0].position, [*led_by, file.run_id]),
         [run_story(facts, home, run_id, None) for run_id in led_by],
         run_story(facts, home, file.run_id, holds.get(file.run_id)),
-        _policy(facts, file, own[0].position),
+        _policy_story(facts, file, own[0].position),
         hold_story(facts, holds.get(result_id)),
-        _told(facts, [*links, *run, *own, *held, *team_gone, *agent_gone]),
+        _entries(facts, [*links, *run, *own, *held, *team_gone, *agent_gone]),
     )
 
 
-def _earlier(facts: Facts, home: Home, conversation_id: str, position: int, told: list[str]) -> EarlierRuns:
-    """A file is often made of rows that an earlier turn fetched."""
+def _earlier_runs(facts: Facts, home: Home, conversation_id: str, position: int, told: list[str]) -> EarlierRuns:
+    """The earlier runs that read a source: a file is often made of rows that one of them fetched."""
     began = min((event.position for event in facts.stream(f"conversation:{conversation_id}")), default=1)
     queried, unreadable = [], 0
     for event in _mentioning(facts, "conversationId", conversation_id, began, position).events:
@@ -157,7 +169,7 @@ def _causes(facts: Facts, accepted: LoggedEvent) -> tuple[list[str], list[Logged
         plans = [
             e for e in facts.stream(f"trigger:{cause}") if e.type == "trigger.set" and e.position < accepted.position
         ]
-        return [], plans[-1:] + _next(facts, f"trigger:{cause}", "trigger.fired", accepted.position)
+        return [], plans[-1:] + _first_after(facts, f"trigger:{cause}", "trigger.fired", accepted.position)
     job = facts.stream(f"job:{cause}") if origin == "job" else []
     if not (earlier := facts.stream(f"run:{job[0].data['runId'] if job else cause}")):
         return [], []
@@ -165,7 +177,7 @@ def _causes(facts: Facts, accepted: LoggedEvent) -> tuple[list[str], list[Logged
     return [*run_ids, earlier[0].data["runId"]], [*events, *earlier, *job]
 
 
-def _conversation(facts: Facts, home: Home, conversation_id: str) -> ConversationStory:
+def _conversation_story(facts: Facts, home: Home, conversation_id: str) -> ConversationStory:
     payloads(facts, f"conversation:{conversation_id}")
     first = facts.stream(f"conversation:{conversation_id}")[0]
     agent_id = first.data["agentId"]
@@ -179,31 +191,35 @@ def _conversation(facts: Facts, home: Home, conversation_id: str) -> Conversatio
         agent_id,
         facts.name("agent", agent_id),
         [run_story(facts, home, run_id, holds.get(run_id)) for run_id in run_ids],
-        _told(facts, events + _next(facts, f"agent:{agent_id}", "agent.deleted", first.position)),
+        _entries(facts, events + _first_after(facts, f"agent:{agent_id}", "agent.deleted", first.position)),
     )
 
 
-def _policy(facts: Facts, file: ResultPublished, position: int) -> PolicyStory:
+def _policy_story(facts: Facts, file: ResultPublished, position: int) -> PolicyStory:
     # By position, because a Team's id and so its revisions can be used again.
-    earlier = [event for event in facts.stream(f"policy:{file.team_id}") if event.position < position]
-    if not earlier:
+    stream = f"policy:{file.team_id}"
+    try:
+        events = facts.earlier(PolicyEvent, stream, position)
+        in_force = events[-1].applied_to(policy.before(events[-1], events[:-1]))
+    except LookupError:
         return PolicyStory(file.policy_revision, "not in the log", None)
-    said = rule(facts, file.agent_id, None, postures(earlier[-1]).get((file.agent_id, None)), position)
-    return PolicyStory(file.policy_revision, said, entry(facts, earlier[-1]))
+    posture = policy.posture(in_force, file.agent_id, USER)
+    rule = policy.rule_text(NamesAt(facts, stream, position), file.agent_id, USER, posture)
+    return PolicyStory(file.policy_revision, rule, entry(facts, facts.stream(stream)[len(events) - 1]))
 
 
-def _mentioning(facts: Facts, field: str, identity: str, start: int, end: int) -> _Found:
+def _mentioning(facts: Facts, field: str, identity: str, start: int, end: int) -> _Mentions:
     needle = identity.encode()
     likely = (read(record) for record in log.records(facts.db, start - 1, end - start + 1) if needle in record.state)
     events = [event for event in likely if event.data.get(field) == identity]
     requests = (event for event in events if event.type == "approval.requested")
-    return _Found(events, {event.data["resultId"] or event.data["runId"]: event.stream for event in requests})
+    return _Mentions(events, {event.data["resultId"] or event.data["runId"]: event.stream for event in requests})
 
 
-def _next(facts: Facts, stream: str, event_type: str, position: int) -> list[LoggedEvent]:
+def _first_after(facts: Facts, stream: str, event_type: str, position: int) -> list[LoggedEvent]:
     return [event for event in facts.stream(stream) if event.type == event_type and event.position > position][:1]
 
 
-def _told(facts: Facts, events: Iterable[LoggedEvent]) -> list[Entry]:
+def _entries(facts: Facts, events: Iterable[LoggedEvent]) -> list[Entry]:
     by_position = {event.position: event for event in events}
     return [entry(facts, by_position[position]) for position in sorted(by_position)]

@@ -6,10 +6,13 @@ it waits for new events or for a slow reader such as a pager.
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from ...events import policy
 from ...events.base import agent_actor
 from ...events.catalog import EVENTS
+from ...events.policy import PolicyEvent, PolicyJoined
 from ...storage import log
 from ...storage.database import Db
 from ...wire.errors import InvalidRequest
@@ -36,36 +39,36 @@ class Filter(NamedTuple):
 
 def pages(db: Db, wanted: Filter, limit: int | None = None, *, follow: bool = False) -> Iterator[list[Entry]]:
     """The matching events, oldest first. `limit` keeps the newest of those that are there now."""
-    sieve = _Sieve(db, wanted)
+    matcher = _Matcher(db, wanted)
     after = max(wanted.since.value - 1, 0) if wanted.since and wanted.since.is_position else 0
     last = wanted.until.value if wanted.until and wanted.until.is_position else log.head(db)[0]
     if limit is not None:
-        after = sieve.before_newest(limit, after, last)
+        after = matcher.before_newest(limit, after, last)
     while after < last or follow:
         if after < last:
             facts, end = Facts(db), min(after + PAGE_EVENTS, last)
-            yield [entry(facts, event) for event in sieve.between(facts, after, end)]
+            yield [entry(facts, event) for event in matcher.between(facts, after, end)]
             after = end
         else:
             time.sleep(POLL_SECONDS)
             last = log.head(db)[0]
 
 
-class _Sieve:
+class _Matcher:
     def __init__(self, db: Db, wanted: Filter) -> None:
         for moment in (wanted.since, wanted.until):
             require_reached(db, moment)
         self._db, self._wanted = db, wanted
-        self._family = None if wanted.type is None else _family(wanted.type)
+        self._topic_prefix = None if wanted.type is None else _topic_prefix(wanted.type)
         given = {"agent": wanted.agent, "conversation": wanted.conversation, "result": wanted.result}
-        self._ids = {f"{kind}Id": finding.ids(db, kind, text) for kind, text in given.items() if text is not None}
+        self._ids = {f"{kind}Id": finding.ids_named(db, kind, text) for kind, text in given.items() if text is not None}
         self._agents = self._ids.pop("agentId", set())
         self._actors = set(map(agent_actor, self._agents))
 
     def between(self, facts: Facts, after: int, end: int) -> list[LoggedEvent]:
         records = [record for record in log.records(self._db, after, end - after) if record.position <= end]
-        events = (read(record) for record in records if record.topic.startswith(self._family or ""))
-        return [event for event in events if self._in_time(event) and self._concerned(facts, event)]
+        events = (read(record) for record in records if record.topic.startswith(self._topic_prefix or ""))
+        return [event for event in events if self._in_time(event) and self._concerns_wanted(facts, event)]
 
     def before_newest(self, count: int, after: int, last: int) -> int:
         """The position after which `count` events match."""
@@ -81,7 +84,7 @@ class _Sieve:
         early = since and not since.is_position and event.at < since.value
         return not (early or (until and not until.is_position and event.at > until.value))
 
-    def _concerned(self, facts: Facts, event: LoggedEvent) -> bool:
+    def _concerns_wanted(self, facts: Facts, event: LoggedEvent) -> bool:
         if not self._ids and not self._agents:
             return True
         about = facts.about(event)
@@ -89,13 +92,22 @@ class _Sieve:
             return False
         if not self._agents or event.actor in self._actors:
             return True
-        parties = [about.get("agentId"), about.get("senderId")]
-        if "edges" in event.data:
-            parties += [party for pair in facts.changed_edges(event) for party in pair]
-        return not self._agents.isdisjoint(parties)
+        if event.type.startswith("policy."):
+            return not self._agents.isdisjoint(_ruled_by(facts, event))
+        return not self._agents.isdisjoint([about.get("agentId"), about.get("senderId")])
 
 
-def _family(given: str) -> str:
+def _ruled_by(facts: Facts, event: LoggedEvent) -> list[str | None]:
+    """The parties whose rules a policy event changed."""
+    parties = [event.data.get("agentId")]
+    if event.type != PolicyJoined.type:  # which names no other Agent
+        with suppress(LookupError):
+            *earlier, change = facts.earlier(PolicyEvent, event.stream, event.position + 1)
+            parties += [party for pair in policy.changes(policy.before(change, earlier), change) for party in pair]
+    return parties
+
+
+def _topic_prefix(given: str) -> str:
     """How the topics of a type, or of a whole family of types, begin."""
     start = f"{given.lower().rstrip('.*')}."
     if any(topic.startswith(start) for topic in EVENTS):

@@ -59,6 +59,7 @@ async def members(api):
     await api.ok("POST", "/api/teams", {"id": "passing", "link": str(linked)})
     leaver = await api.add_agent("leaver")
     await api.deliver("left.txt", b"It outlives its Agent.", leaver)
+    await api.set_posture("assistant", "leaver", "allow")
     await api.ok("PATCH", leaver, {"teamId": "passing"})
     await api.ok("DELETE", leaver)
     await api.ok("DELETE", "/api/teams/passing")

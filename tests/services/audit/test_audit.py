@@ -12,14 +12,8 @@ import pytest
 
 from tests.support.daemon import TURNLOG, A, Api, eventually
 from turnlog.cli.table import dispatch
-from turnlog.events.catalog import EVENTS
 from turnlog.services.audit import moments, timeline
-from turnlog.services.audit.reading import Facts
-from turnlog.services.audit.sentences import sentence
-from turnlog.services.maintenance.snapshot import connected
-from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged, InvalidRequest, NotFound
-from turnlog.wire.events import LoggedEvent
 
 NOON = 1_772_366_400_000  # 2026-03-01T12:00:00Z
 
@@ -82,21 +76,46 @@ async def test_stored_text_cannot_forge_a_line_or_steer_the_terminal(api, audit)
     assert "“[bold]x[/oops] {agent}\\u202e”" in audit("log")
 
 
-async def test_a_type_without_a_sentence_still_reads_with_names(api, home):
-    agent_id = (await api.read(A))["agent"]["id"]
-    data = {"agentId": agent_id, "triggerId": "ab" * 16, "missed": 2, "scope": None}
-    with connected(Home(home)) as db:
-        text = sentence(Facts(db), LoggedEvent(99, "trigger:x", 1, "trigger.fired_late", 0, "system", data, ""))
-        assert text == "Trigger fired late: assistant, triggerId abababab, missed 2."
-        for kind in EVENTS.values():
-            assert sentence(Facts(db), LoggedEvent(99, "x:y", 1, kind.type, 0, "system", {}, ""))
+async def test_an_agents_timeline_has_the_policy_events_that_changed_its_own_rules(api, audit):
+    await api.add_agent("Scout")
+    leaver = await api.add_agent("Leaver")
+    await api.set_posture("Scout", "Leaver", "approval_required")
+    await api.ok("DELETE", leaver)
+
+    def rules(agent):
+        return [event["text"].partition(": ")[2] for event in audit("log", "--json", "--type=policy", "--agent", agent)]
+
+    assert rules("assistant") == ["messages to assistant allowed; files from assistant allowed."]
+    assert rules("Scout")[1:] == ["messages from Scout to Leaver need approval.", "no rules for Leaver any more."]
+
+
+async def test_a_team_made_again_under_its_id_inherits_no_policy(api, audit):
+    await api.set_posture("assistant", "user", None, inspectHeld=True)
+    await api.ok("DELETE", A)
+    await api.ok("DELETE", "/api/teams/home")
+    await api.ok("POST", "/api/teams", {"id": "home"})
+    await api.add_agent("Scout")
+    assert not (await api.set_posture("user", "Scout", None))["inspectHeld"]
+    assert audit("log", "--json")[-1]["text"] == "Set policy revision 2 of Team home: messages to Scout denied."
+
+
+async def test_explain_finds_an_agents_rule_behind_later_joins_and_does_not_guess_past_damage(api, home, audit):
+    await api.set_posture("assistant", "user", "approval_required")
+    await api.add_agent("Scout")
+    (api.workspace / "a.txt").write_text("a")
+    await api.run("/deliver a.txt")
+    (hold,) = await api.pending()
+    assert "Revision 3: files from assistant need approval" in audit("explain", hold["resultId"])
+    with closing(sqlite3.connect(home / "turnlog.db")) as db, db:
+        db.execute("UPDATE events SET state = x'7b' WHERE topic = 'policy.changed.v1'")
+    assert audit("explain", hold["resultId"], "--json")[0]["stories"][0]["policy"]["rule"] == "not in the log"
 
 
 async def test_follow_shows_new_events_and_leaves_erasure_free(api, home):
     follower = await asyncio.create_subprocess_exec(*TURNLOG, "audit", "log", "-f", "-n", "1", stdout=-1)
     try:
         async with asyncio.timeout(30):
-            assert b"policy.changed" in await follower.stdout.readline()
+            assert b"policy.joined" in await follower.stdout.readline()
             folder = os.open(home, os.O_RDONLY)
             fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
             os.close(folder)
@@ -116,6 +135,7 @@ async def test_follow_shows_new_events_and_leaves_erasure_free(api, home):
         ("2026-03-01", NOON + 17 * 3_600_000 - 1),
         (str(NOON), NOON),
         ("2h", NOON - 7_200_000),
+        ("1 hour 30 min ago", NOON - 5_400_000),
     ],
 )
 def test_times_are_read_in_every_documented_form(new_york, text, expected):
