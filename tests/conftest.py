@@ -18,13 +18,6 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-@pytest.fixture(autouse=True)
-def patient_readers(monkeypatch):
-    """Lists and searches wait only briefly for the index. No test should depend on its being that fast."""
-    for name in ("LIST_PATIENCE_SECONDS", "SEARCH_PATIENCE_SECONDS"):
-        monkeypatch.setattr(f"turnlog.runtime.background.indexing.{name}", 30)
-
-
 @pytest.fixture
 def clock():
     return Clock()

@@ -10,18 +10,16 @@ from ..daemon import ASSISTANT, Daemon, serving
 
 CONVERSATIONS, MESSAGES_EACH = 200, 1000
 WORDS = [f"w{rank}" for rank in range(1, 20_001)]
+_WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 
 def measure() -> Iterator[Figure]:
-    chance, weights = random.Random(1), list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+    chance = random.Random(1)
     with serving() as daemon:
         yield Figure("A turn, with an empty index", _turn(daemon), "ms")
         for _ in range(CONVERSATIONS):
-            texts = (" ".join(chance.choices(WORDS, cum_weights=weights, k=20)) for _ in range(MESSAGES_EACH))
-            entries = [{"type": "message", "message": {"role": "user", "content": text}} for text in texts]
-            file = "\n".join(map(json.dumps, [{"type": "session"}, *entries]))
-            daemon.http.post(f"{ASSISTANT}/conversations/import", content=file).raise_for_status()
-        _await_index(daemon)
+            import_messages(daemon, chance)
+        await_index(daemon)
         for name, words in (
             ("One word", lambda: chance.choice(WORDS[50:2000])),
             ("Two words", lambda: " ".join(chance.sample(WORDS[10:500], 2))),
@@ -31,9 +29,15 @@ def measure() -> Iterator[Figure]:
         yield Figure("A turn, with the full index", _turn(daemon), "ms")
 
 
-def _await_index(daemon: Daemon) -> None:
-    daemon.call("POST", f"{ASSISTANT}/runs", {"message": "lastword"})
-    if not any(daemon.call("GET", "/api/search?q=lastword")["total"] for _ in range(300)):
+def import_messages(daemon: Daemon, chance: random.Random) -> None:
+    texts = (" ".join(chance.choices(WORDS, cum_weights=_WEIGHTS, k=20)) for _ in range(MESSAGES_EACH))
+    entries = [{"type": "message", "message": {"role": "user", "content": text}} for text in texts]
+    file = "\n".join(map(json.dumps, [{"type": "session"}, *entries]))
+    daemon.http.post(f"{ASSISTANT}/conversations/import", content=file).raise_for_status()
+
+
+def await_index(daemon: Daemon) -> None:
+    if all(daemon.call("GET", "/api/search")["behind"] for _ in range(300)):
         raise BenchError("The index did not catch up.")
 
 

@@ -130,12 +130,13 @@ class _Mapper(Mapper[str]):
         return Envelope(str(stored_event.originator_id), stored_event.originator_version, payload)
 
 
-class _Datastore(SQLiteDatastore):
-    """Lends the library our connection, so that events commit together with views and blobs."""
+class Datastore(SQLiteDatastore):
+    """Lends the library our connection, so that what it records commits together with what we write."""
 
     def __init__(self, db: Db) -> None:
         self.db = db
         self.originator_id_type = "text"
+        self.single_row_tracking = True
 
     @contextmanager
     def transaction(self, *, commit: bool) -> Iterator[SQLiteCursor]:
@@ -149,7 +150,7 @@ class _Datastore(SQLiteDatastore):
 
 
 class _ChainedRecorder(SQLiteApplicationRecorder):
-    datastore: _Datastore
+    datastore: Datastore
 
     def construct_create_table_statements(self) -> list[str]:
         # The position is explicit because VACUUM may renumber implicit rowids.
@@ -200,7 +201,7 @@ class EventLog(Application[str]):
         return _Mapper(JSONTranscoder())
 
     def construct_recorder(self) -> _ChainedRecorder:
-        return _ChainedRecorder(_Datastore(self.db), "events")
+        return _ChainedRecorder(Datastore(self.db), "events")
 
     def append(self, payload: Payload[Event]) -> int:
         """Add an event to the end of its stream, and return its position."""

@@ -14,4 +14,7 @@ class Hit(Wire, frozen=True):
 
 
 class HitList(Listing, frozen=True):
+    """`behind` says that the index has not yet taken in all that was said, so matches may be missing."""
+
     hits: list[Hit]
+    behind: bool = False

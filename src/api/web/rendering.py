@@ -8,7 +8,7 @@ import msgspec
 from litestar import Response
 from markupsafe import Markup
 
-from ...storage.words import marked
+from ...storage.search.words import marked
 from ...wire.limits import size_text
 
 if TYPE_CHECKING:  # a daemon that serves no page never loads them

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ..arguments import FREE_TEXT, AgentFilter, Connected, Json, Limit, Offset, require_known
-from ..display.output import answer, page_footer, short, table
+from ..display.output import answer, note, page_footer, short, table
 from ..display.shell import command
 from ..exits import UsageError
 from .agent import agent_names
@@ -38,3 +38,5 @@ async def search(
     )
     listed = table(("Agent", "Id", "Title", "In", "Match"), rows, wrap=("Agent", "Title", "Match"))
     answer(page, json, listed, page_footer(page, "matches"))
+    if page.behind:
+        note("The search index is behind, so matches may be missing. Try again soon.")

@@ -2,7 +2,8 @@
 
 import asyncio
 import sqlite3
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -10,8 +11,10 @@ from ...events.base import Event
 from ...projections import conversations
 from ...services.conversations import indexing
 from ...services.store import Store
-from ...storage import search_index, words
-from ...storage.database import Db, is_corrupt, transaction
+from ...storage import log
+from ...storage.database import as_refusal, connect, is_corrupt, transaction
+from ...storage.search import ranking, shards, words
+from ...storage.search.file import IndexFile
 from ...wire.base import Page
 from ...wire.conversations import ConversationList
 from ...wire.errors import NotFound, StorageUnavailable
@@ -26,14 +29,17 @@ LIST_PATIENCE_SECONDS = 0.25
 
 class Search:
     def __init__(self, store: Store) -> None:
-        self._store, self._path = store, store.home.search_index
-        self._connect()
+        self._store, self._db = store, connect(store.home.database)
+        self._indexer, self._indexing = indexing.Indexer(self._db, store.home), ThreadPoolExecutor(1, "turnlog-indexer")
+        self._matches, self._searching = IndexFile(store.home.search_index), ThreadPoolExecutor(1, "turnlog-search")
+        self._previews = IndexFile(store.home.search_index)
         self._behind, self._one_at_a_time = asyncio.Event(), asyncio.Lock()
         self._behind.set()
         self._catching_up: asyncio.Task[None] | None = None
-        self._closed = self._damaged = False
+        self._closed = False
+        self._forgetting = self._indexing.submit(self._indexer.forget_erased)  # a crash may have cut an erasure short
         store.listeners.append(self._committed)
-        store.after_erasure.append(self.catch_up)
+        store.after_erasure.append(self._forgotten)
 
     async def keep_up(self) -> None:
         while True:
@@ -54,27 +60,32 @@ class Search:
         self._closed = True
         if self._catching_up:
             await asyncio.wait([self._catching_up])
-        self._writer.close()
-        self._previews.close()
+        for thread in (self._indexing, self._searching):
+            await asyncio.to_thread(thread.shutdown)
+        for opened in (self._matches, self._previews, self._indexer, self._db):
+            opened.close()
 
     async def find(self, query: str, agent_id: str | None, page: Page) -> HitList:
+        position, _ = log.head(self._store.db)
         await self._nearly_current(SEARCH_PATIENCE_SECONDS)
         try:
-            return await self._store.read_in_thread(self._find, query, agent_id, page)
-        except sqlite3.DatabaseError as error:
+            found = await asyncio.wrap_future(self._searching.submit(self._find, query, agent_id, page, position))
+        except (OSError, sqlite3.Error) as error:
             if not is_corrupt(error):
-                raise
-            self._damaged = True
+                raise as_refusal(error) from None
+            self._indexing.submit(self._indexer.start_again)
             self._behind.set()
             raise StorageUnavailable("The search index was damaged, and is being made again. Try again soon.") from None
+        if found.behind:  # perhaps through no commit: the file was removed, or a rebuild was cut short
+            self._behind.set()
+        return found
 
     async def with_previews(self, listed: ConversationList) -> ConversationList:
-        ids, found = [one.id for one in listed.conversations], dict[str, str]()
-        with suppress(sqlite3.Error):  # the list does not depend on the index
-            found = search_index.previews(self._previews, ids)
-            if self._is_behind and not all(map(found.get, ids)):
-                await self._nearly_current(LIST_PATIENCE_SECONDS)
-                found = search_index.previews(self._previews, ids)
+        ids = [one.id for one in listed.conversations]
+        found = self._previews_of(ids)
+        if self._is_behind and not all(map(found.get, ids)):
+            await self._nearly_current(LIST_PATIENCE_SECONDS)
+            found = self._previews_of(ids)
         return replace(
             listed, conversations=[replace(one, preview=found.get(one.id, "")) for one in listed.conversations]
         )
@@ -82,6 +93,12 @@ class Search:
     def _committed(self, events: list[Event]) -> None:
         if any(isinstance(event, indexing.MOVED_BY) for event in events):
             self._behind.set()
+        if not self._closed and any(isinstance(event, indexing.ERASED_BY) for event in events):
+            self._forgetting = self._indexing.submit(self._indexer.forget_erased)
+
+    async def _forgotten(self) -> None:
+        """The work starts with the commit, so it is done even if the eraser hangs up."""
+        await asyncio.shield(asyncio.wrap_future(self._forgetting))
 
     @property
     def _is_behind(self) -> bool:
@@ -95,42 +112,29 @@ class Search:
     async def _steps(self) -> None:
         self._behind.clear()
         try:
-            if self._damaged:
-                self._replace_file()
-            try:
-                await self._advance()
-            except sqlite3.DatabaseError as error:
-                if not is_corrupt(error):
-                    raise
-                self._replace_file()
-                await self._advance()
+            while not self._closed and not await asyncio.wrap_future(self._indexing.submit(self._indexer.step)):
+                pass
         except Exception:
             self._behind.set()
             raise
 
-    async def _advance(self) -> None:
-        while not await self._store.read_in_thread(indexing.step, self._store.home, self._writer):
-            if self._closed:
-                return
-        await asyncio.to_thread(search_index.scrub, self._writer)  # outside any snapshot, which would pin the WAL
+    def _previews_of(self, conversation_ids: list[str]) -> dict[str, str]:
+        with suppress(OSError, sqlite3.Error):  # the list does not depend on the index
+            if index := self._previews.existing():
+                with transaction(index):
+                    return shards.previews(index, conversation_ids)
+        return {}
 
-    def _connect(self) -> None:
-        search_index.prepare(self._path)
-        self._writer, self._previews = search_index.connect(self._path), search_index.connect(self._path)
-
-    def _replace_file(self) -> None:
-        self._writer.close()
-        self._previews.close()
-        search_index.discard(self._path)
-        self._damaged = False
-        self._connect()
-
-    def _find(self, db: Db, query: str, agent_id: str | None, page: Page) -> HitList:
-        with closing(search_index.connect(self._path)) as index, transaction(index):
-            found, total = search_index.search(index, query, agent_id, page)
+    def _find(self, query: str, agent_id: str | None, page: Page, position: int) -> HitList:
+        db, index = self._store.db, self._matches.existing()
+        if index is None:
+            return HitList(0, page.limit, page.offset, [], behind=True)
+        with transaction(index):
+            found, total = ranking.search(index, query, agent_id, page)
+            behind = not indexing.reflects(db, index, position)
         hits = []
         for agent_id, conversation_id, message_id, role, _, text in found:
             with suppress(NotFound):
                 title = conversations.get(db, agent_id, conversation_id).title
                 hits.append(Hit(agent_id, conversation_id, title, message_id, role, words.snippet(text, query)))
-        return HitList(total, page.limit, page.offset, hits)
+        return HitList(total, page.limit, page.offset, hits, behind)

@@ -1,88 +1,186 @@
-"""Bringing the search index up to the log. It follows the notification log, so any step can be repeated."""
+"""Bringing the search index up to the log.
 
-from contextlib import closing, suppress
-from typing import Any
+Following the log is quick: it removes what was erased, and notes the conversations that changed. Reading those is the
+slow part, and an erasure does not wait for the rest of it.
+
+Nothing here holds a snapshot of the log's database, which would keep erased text in its WAL. What is read while it
+changes is put right by the event of that change, which the index takes in afterwards.
+"""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TypeVar
 
 from ...events.agent import AgentDeleted
-from ...events.catalog import EVENTS
-from ...events.conversation import ConversationCreated, ConversationEvent, ConversationRenamed, ConversationTruncated
+from ...events.base import Event
+from ...events.conversation import ConversationEvent, ConversationTruncated
 from ...events.erasure import ConversationErasure
 from ...events.run import RunSettled
 from ...projections import conversations
-from ...storage import log, pi, search_index
-from ...storage.database import Db, transaction
+from ...storage import log, pi
+from ...storage.database import Db, empty_wal, is_corrupt, refusing, transaction
+from ...storage.follower import Place, follow, has_taken
 from ...storage.home import Home
-from ...storage.log import DECODERS, EventLog
-from ...storage.search_index import Document
-from ...wire.errors import ConversationUnavailable, NotFound
+from ...storage.log import EventLog
+from ...storage.search import backlog, shards
+from ...storage.search.backlog import Indexed
+from ...storage.search.file import TURN_TRY_SECONDS, IndexFile
+from ...storage.search.shards import Document
+from ...wire.errors import ConversationUnavailable, NotFound, StorageUnavailable
 from ..progress import Progress
 from . import history
 
+T = TypeVar("T")
+
 MOVED_BY = (ConversationEvent, RunSettled, AgentDeleted)
-PREVIEW_CHARACTERS = 120
+ERASED_BY = (ConversationErasure, AgentDeleted)
+STEP_SECONDS = 0.05
 
-_TOPICS = [topic for topic, kind in EVENTS.items() if issubclass(kind, MOVED_BY)]
+logger = logging.getLogger(__name__)
 
 
-def step(db: Db, home: Home, index: Db) -> bool:
-    """Take in one section of the log, and say whether the index is now up to date."""
-    with transaction(index, write=True):
-        position, digest = search_index.progress(index)
-        if position > log.head(db)[0] or log.hash_at(db, position) != digest:  # it was made from another log
-            search_index.reset(index)
-            position = 0
-        section = EventLog(db).notification_log.select(position + 1, EventLog.log_section_size, topics=_TOPICS)
-        events: list[Any] = [DECODERS[notification.topic](notification.state).data for notification in section]
-        changed: dict[tuple[str, str], bool] = {}  # whether the title is to be indexed too
-        for event in events:
-            if isinstance(event, AgentDeleted):
-                search_index.remove_agent(index, event.agent_id)
-                continue
-            if anew := isinstance(event, ConversationErasure | ConversationTruncated):
-                search_index.remove_conversation(index, event.conversation_id)
-            ids, titled = (
-                (event.agent_id, event.conversation_id),
-                isinstance(event, ConversationCreated | ConversationRenamed),
-            )
-            changed[ids] = changed.get(ids) or anew or titled
-        for ids, with_title in changed.items():
-            with suppress(NotFound, ConversationUnavailable):
-                _index(db, home, index, *ids, with_title)
-        done = len(section) < EventLog.log_section_size
-        reached = log.head(db)[0] if done else section[-1].id
-        erased = any(isinstance(event, ConversationErasure | AgentDeleted) for event in events)
-        search_index.advance(index, reached, log.hash_at(db, reached), erased=erased)
-    return done
+@dataclass
+class IndexFollower:
+    """The index as a `Follower` of the log."""
+
+    db: Db
+    kinds: tuple[type[Event], ...] = MOVED_BY
+
+    def take(self, events: Sequence[tuple[int, Event]]) -> None:
+        removed: set[str] = set()
+        for position, event in events:
+            for conversation_id in self._voided_by(event):
+                backlog.remove(self.db, conversation_id)
+                removed.add(conversation_id)
+            if isinstance(event, ConversationEvent | RunSettled):
+                backlog.add(self.db, event.agent_id, event.conversation_id, position)
+        if removed:
+            shards.remove_conversations(self.db, removed)
+
+    def _voided_by(self, event: Event) -> list[str]:
+        if isinstance(event, AgentDeleted):
+            return backlog.of_agent(self.db, event.agent_id)
+        return [event.conversation_id] if isinstance(event, ConversationErasure | ConversationTruncated) else []
+
+
+class Indexer:
+    """The writer of the index, for one thread. That of a daemon and that of a rebuild take turns, step by step."""
+
+    def __init__(self, db: Db, home: Home) -> None:
+        self._db, self._log, self._home, self._file = db, EventLog(db), home, IndexFile(home.search_index)
+        self._faults: dict[str, Exception] = {}  # by conversation, so that one does not hold up the others
+        self._has_retried_away = False
+
+    def step(self) -> bool:
+        """Do a little, and say whether the index is now up to date. After a fault, the next steps try again."""
+        return self._in_turn(self._step)
+
+    def forget_erased(self) -> None:
+        """Leave no erased text in the index's files. The erasure has committed, so if need be the whole index goes."""
+        try:
+            if self._in_turn(self._forget_erased):
+                return
+            cause = "another program is reading it"
+        except Exception as error:
+            cause = str(error)
+        logger.warning("The search index could not be erased from (%s), so it is removed and made again.", cause)
+        try:
+            self._file.discard()
+        except OSError as error:
+            logger.error("The search index may hold erased text, and cannot be removed: %s", error)
+
+    def start_again(self) -> None:
+        with self._file.turn():
+            self._file.create()
+
+    def position(self) -> int:
+        return self._in_turn(lambda index: backlog.first_due(index) or Place(index).position)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _in_turn(self, work: Callable[[Db], T]) -> T:
+        with self._file.turn():
+            try:
+                index = self._file.existing()
+                return work(index if index and Place(index).is_in(self._db) else self._file.create())
+            except sqlite3.DatabaseError as error:
+                if not is_corrupt(error):
+                    raise
+                return work(self._file.create())
+
+    def _forget_erased(self, index: Db) -> bool:
+        done = Place(index).position == 0  # an empty index has nothing to forget
+        while not done:
+            done = follow(self._log, IndexFollower(index))
+        return empty_wal(index)
+
+    def _step(self, index: Db) -> bool:
+        if not self._has_retried_away:
+            backlog.retry_away(index)
+            self._has_retried_away = True
+        deadline = time.monotonic() + STEP_SECONDS
+        with transaction(index, write=True):
+            if not follow(self._log, IndexFollower(index)):
+                return False
+            while indexed := backlog.oldest(index, but=self._faults):
+                self._read(index, indexed)
+                if time.monotonic() > deadline:
+                    return False
+        if self._faults:
+            fault, self._faults = next(iter(self._faults.values())), {}
+            raise fault
+        return True
+
+    def _read(self, index: Db, indexed: Indexed) -> None:
+        try:
+            self._read_title(index, indexed)
+            messages, end = self._new_messages(indexed)
+        except NotFound:
+            backlog.mark_read(index, indexed.conversation_id, indexed.end)
+        except ConversationUnavailable:
+            backlog.mark_away(index, indexed.conversation_id)
+        except (StorageUnavailable, OSError) as fault:
+            self._faults[indexed.conversation_id] = fault
+        else:
+            for message in messages:
+                shards.add(index, message, as_preview=message is messages[0])
+            backlog.mark_read(index, indexed.conversation_id, end)
+
+    def _read_title(self, index: Db, indexed: Indexed) -> None:
+        now = conversations.get(self._db, indexed.agent_id, indexed.conversation_id)
+        if now.title_revision != indexed.title_revision:
+            shards.remove_title(index, now.id)
+            shards.add(index, Document(now.agent_id, now.id, None, None, now.created_at, now.title))
+            backlog.mark_title(index, now.id, now.title_revision)
+
+    def _new_messages(self, indexed: Indexed) -> tuple[list[Document], int]:
+        """What a transcript's branch has gained, oldest first, and where it ends. Reading checks each span."""
+        ids, found = (indexed.agent_id, indexed.conversation_id), []
+        with history.unchecked(self._db, self._home, *ids) as transcript:
+            transcript.size = transcript.committed  # a run in progress is indexed when it ends
+            for entry, span in history.backwards(self._db, indexed.conversation_id, transcript):
+                if span and span.start < indexed.end:
+                    break
+                message = pi.as_message(entry)
+                if message and message.content and message.role in ("user", "assistant"):
+                    found.append(Document(*ids, message.id, message.role, message.at, message.content))
+            return found[::-1], transcript.committed
+
+
+def reflects(db: Db, index: Db, position: int) -> bool:
+    """Whether the index holds all that was said up to a position in the log, but for unavailable transcripts."""
+    due = backlog.first_due(index)
+    return (due is None or due > position) and has_taken(db, Place(index), MOVED_BY, position)
 
 
 def rebuild(db: Db, home: Home, progress: Progress) -> None:
-    search_index.prepare(home.search_index, afresh=True)
-    with closing(search_index.connect(home.search_index)) as index:
-        while True:
-            with transaction(db):
-                if step(db, home, index):
-                    break
-                progress("Indexing", search_index.progress(index)[0], log.head(db)[0])
-        search_index.scrub(index)
-
-
-def _index(db: Db, home: Home, index: Db, agent_id: str, conversation_id: str, with_title: bool) -> None:
-    """Add what the transcript has gained. The branch is read from its end, as far back as is new."""
-    conversation = conversations.get(db, agent_id, conversation_id)
-    if with_title:
-        search_index.remove_title(index, conversation_id)
-        search_index.add(
-            index, Document(agent_id, conversation_id, None, None, conversation.created_at, conversation.title)
-        )
-    (end, preview), first = search_index.indexed(index, conversation_id), ""
-    with history.opened(db, home, agent_id, conversation_id) as transcript:
-        for entry, span in history.backwards(db, conversation_id, transcript):
-            if span and span.start < end:
-                break
-            message = pi.as_message(entry) if span else None  # a run in progress is indexed when it ends
-            if message and message.content and message.role in ("user", "assistant"):
-                search_index.add(
-                    index, Document(agent_id, conversation_id, message.id, message.role, message.at, message.content)
-                )
-                first = " ".join(message.content[: 4 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS]
-        search_index.mark(index, agent_id, conversation_id, transcript.committed, preview or first)
+    with refusing(), closing(Indexer(db, home)) as indexer:
+        indexer.start_again()
+        while not indexer.step():
+            progress("Indexing", indexer.position(), log.head(db)[0])
+            time.sleep(2 * TURN_TRY_SECONDS)  # lets a daemon that waits have its turn

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ...storage import disk, search_index
+from ...storage import disk
 from ...storage.database import APPLICATION_MARK
 from ...storage.home import TOKEN_MARK, Home
+from ...storage.search import file as index_file
 from ...wire.errors import HomeUnusable, StorageUnavailable
 
 _APPLICATION_ID_AT = 68  # in the header of a SQLite file
@@ -40,7 +41,7 @@ def _own_entries(home: Home) -> list[Path]:
         *folders,
         *drafts,
         home.address_file,
-        *search_index.files(home.search_index),
+        *index_file.paths(home.search_index),
         *journals,
         home.database,
         home.token_file,

@@ -105,6 +105,6 @@ async def test_an_index_that_is_damaged_within_heals_and_does_not_keep_erased_wo
 async def test_another_program_that_reads_the_index_does_not_take_its_log_away(api):
     await api.chat("needle")
     assert await found(api, "needle")
-    reading = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('SELECT * FROM progress'); db.close()"
+    reading = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('SELECT * FROM tracking'); db.close()"
     subprocess.run([sys.executable, "-c", reading, api.home / "search.db"], check=True)
     assert (api.home / "search.db-wal").exists()

@@ -63,6 +63,16 @@ def expression(query: str) -> str:
     return " AND ".join(required)
 
 
+def phrases(query: str) -> list[str]:
+    """What a query asks for, in either spelling, each once."""
+    return list(dict.fromkeys(_phrases(_both_spellings(query))))
+
+
+def countable(found: list[str]) -> str:
+    """Each term between spaces of its own, so that a phrase written this way can be counted in a text."""
+    return f" {'  '.join(found)} "
+
+
 def _both_spellings(query: str) -> str:
     return f"{query} {_JOINER.sub('', query)}"
 
@@ -74,7 +84,7 @@ def _phrases(query: str) -> list[str]:
 
 def marked(text: str, query: str) -> list[tuple[str, bool]]:
     """Each word of a text, and whether it holds something that the query asks for."""
-    wanted = _phrases(_both_spellings(query))
+    wanted = phrases(query)
     spaced = [(word, f" {' '.join(indexed(word).split())} ") for word in text.split()]
     return [(word, any(f" {phrase} " in folded for phrase in wanted)) for word, folded in spaced]
 
@@ -88,9 +98,9 @@ def snippet(text: str, query: str) -> str:
     return ("…" if at else "") + " ".join(text[at:end].split()) + ("…" if end < len(text) else "")
 
 
-def _first(text: str, phrases: list[str]) -> int | None:
+def _first(text: str, wanted: list[str]) -> int | None:
     """Only roughly, since folding changes a text's length."""
-    either = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in phrases if phrase.strip())
+    either = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in wanted if phrase.strip())
     needle = re.compile(rf"(?<!\S)(?:{either})(?!\S)")
     for stretch in _STRETCH.finditer(text):
         window = stretch[0] + stretch["next"]

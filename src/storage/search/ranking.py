@@ -1,0 +1,71 @@
+"""Finding documents, best first.
+
+FTS5 finds the matches. Its own BM25 knows only one shard, so the order would depend on where a document happens to lie.
+Here the same formula gets the figures of the whole index.
+"""
+
+import math
+
+from ...wire.base import Page
+from ..database import Db
+from . import words
+from .shards import Document
+
+# A longer query still needs all of its words, and is ranked by its first.
+RANKED_PHRASES = 32
+_K1, _B = 1.2, 0.75  # BM25's usual constants
+
+Values = dict[str, str | float | None]
+
+
+def search(db: Db, query: str, agent_id: str | None, page: Page) -> tuple[list[Document], int]:
+    """One page of the matches, best first and then newest first, and how many there are."""
+    if not (expression := words.expression(query)):
+        return [], 0
+    shards = [shard for (shard,) in db.execute("SELECT shard FROM shards WHERE documents > 0")]
+    values: Values = {"expression": expression, "agent": agent_id, "wanted": page.offset + page.limit}
+    counts = {shard: _count(db, shard, expression, agent_id) for shard in shards}
+    if not (total := sum(counts.values())):
+        return [], 0
+    score, weights = _score(db, shards, words.phrases(query)[:RANKED_PHRASES])
+    best = []
+    for shard in filter(counts.get, shards):
+        # No tie is left to the shard or the row's id, which depend on when the index was made.
+        ranked = f"""SELECT -({score}), -at, conversation_id, COALESCE(message_id, ''), {shard}, id
+            {_matches(shard, agent_id)} ORDER BY 1, 2, 3, 4 LIMIT :wanted"""
+        best += db.execute(ranked, values | weights).fetchall()
+    return [_document(db, shard, row) for *_, shard, row in sorted(best)[page.offset :][: page.limit]], total
+
+
+def _matches(shard: int, agent_id: str | None) -> str:
+    return f"""FROM terms_{shard} CROSS JOIN documents_{shard} AS document ON id = terms_{shard}.rowid
+        WHERE terms_{shard} MATCH :expression {"AND agent_id = :agent" if agent_id else ""}"""
+
+
+def _count(db: Db, shard: int, expression: str, agent_id: str | None = None) -> int:
+    matches = _matches(shard, agent_id) if agent_id else f"FROM terms_{shard} WHERE terms_{shard} MATCH :expression"
+    return int(db.execute(f"SELECT COUNT(*) {matches}", {"expression": expression, "agent": agent_id}).fetchone()[0])
+
+
+def _score(db: Db, shards: list[int], phrases: list[str]) -> tuple[str, Values]:
+    """BM25 as an SQL expression, and the values that it names."""
+    documents, length = db.execute("SELECT SUM(documents), SUM(words) FROM shards").fetchone()
+    parts, values = [], Values(average=length / documents)
+    for n, phrase in enumerate(phrases):
+        values[f"phrase{n}"] = words.countable(phrase.split())
+        values[f"rarity{n}"] = _rarity(db, shards, phrase, documents) if len(phrases) > 1 else 1.0
+        times = f"(length(document.terms) - length(replace(document.terms, :phrase{n}, ''))) / length(:phrase{n})"
+        damping = f"{_K1} * ({1 - _B} + {_B} * words / :average)"
+        # This is times / (times + damping), in a form that counts only once.
+        parts.append(f":rarity{n} * (1 - 1 / (1 + {times} / ({damping})))")
+    return " + ".join(parts), values
+
+
+def _rarity(db: Db, shards: list[int], phrase: str, documents: int) -> float:
+    holding = sum(_count(db, shard, f'"{phrase}"') for shard in shards)
+    return math.log(1 + (documents - holding + 0.5) / (holding + 0.5))
+
+
+def _document(db: Db, shard: int, row: int) -> Document:
+    query = f"SELECT agent_id, conversation_id, message_id, role, at, text FROM documents_{shard} WHERE id = ?"
+    return Document(*db.execute(query, (row,)).fetchone())
