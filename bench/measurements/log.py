@@ -14,6 +14,7 @@ from turnlog.events.conversation import ConversationCreated, Creation
 from turnlog.events.run import RunAccepted, RunSettled, RunStarted, StoredUsage
 from turnlog.events.selection import SelectionChanged
 from turnlog.services.maintenance import verify
+from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.services.maintenance.snapshot import snapshot
 from turnlog.storage.home import Home
 from turnlog.storage.log import EventLog, Payload
@@ -31,7 +32,7 @@ def measure() -> Iterator[Figure]:
         _fill(home, asyncio.run(_start(home)))
         with snapshot(home) as db:
             yield Figure("Check the chain", 1000 * EVENTS / milliseconds(lambda: _whole(db)), "events/s")
-        yield Figure("Rebuild, with that check", 1000 * EVENTS / milliseconds(lambda: verify.rebuild(home)), "events/s")
+        yield Figure("Rebuild, with that check", 1000 * EVENTS / milliseconds(lambda: rebuild(home)), "events/s")
         yield Figure("Start and stop, after imports", milliseconds(lambda: asyncio.run(_start(home))), "ms")
 
 

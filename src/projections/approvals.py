@@ -19,11 +19,10 @@ view = View(
             agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, attempt_kind TEXT NOT NULL,
             payload_kind TEXT NOT NULL, result_id TEXT, sender_id TEXT, expires_at BIGINT NOT NULL,
             created_at BIGINT NOT NULL, status TEXT NOT NULL, decided_at BIGINT, decided_by TEXT, reason TEXT,
-            error TEXT, chat_id BIGINT""",
+            error TEXT, chat_id BIGINT, UNIQUE (agent_id, conversation_id, position)""",
         "approval_counts": "team_id TEXT NOT NULL, status TEXT NOT NULL, total BIGINT, PRIMARY KEY (team_id, status)",
     },
     indexes=(
-        "INDEX approvals_with_reason ON approvals (conversation_id) WHERE reason IS NOT NULL",
         "INDEX approvals_by_status ON approvals (status, position)",
         "INDEX approvals_by_result ON approvals (result_id) WHERE result_id IS NOT NULL",
         "INDEX approvals_of_inputs ON approvals (run_id) WHERE result_id IS NULL",
@@ -67,7 +66,8 @@ def _advanced(db: Db, event: Transition, stamp: Stamp) -> None:
 def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
     """The decision stays. The reason for it may quote what is erased."""
     db.execute(
-        "UPDATE approvals SET reason = NULL WHERE conversation_id = ? AND reason IS NOT NULL", (event.conversation_id,)
+        "UPDATE approvals SET reason = NULL WHERE agent_id = ? AND conversation_id = ? AND reason IS NOT NULL",
+        (event.agent_id, event.conversation_id),
     )
 
 

@@ -28,10 +28,10 @@ view = View(
     {
         "conversations": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             title TEXT NOT NULL, title_revision BIGINT NOT NULL, created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
-            turns BIGINT NOT NULL, erased INTEGER NOT NULL, request TEXT, source_id TEXT, summary_at BIGINT""",
+            turns BIGINT NOT NULL, erased INTEGER NOT NULL, request TEXT, source_id TEXT, summary_at BIGINT,
+            UNIQUE (agent_id, erased, position)""",
         "conversation_counts": "agent_id TEXT PRIMARY KEY, listed BIGINT NOT NULL, made BIGINT NOT NULL",
     },
-    indexes=("INDEX conversations_listed ON conversations (agent_id, position) WHERE erased = 0",),
 )
 _SELECT = """SELECT conversation_id, agent_id, title, title_revision, created_at, updated_at, source_id
     FROM conversations WHERE erased = 0"""

@@ -7,12 +7,14 @@ import msgspec
 from ..events.agent import AgentDeleted
 from ..events.erasure import ConversationErasure
 from ..events.job import JobEnded, JobStarted
+from ..events.run import RunState
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.jobs import Job
 from ..wire.runs import Scope
+from . import runs
 from .view import View, scalar, to_json
 
 view = View(
@@ -20,7 +22,7 @@ view = View(
         "jobs": """position INTEGER PRIMARY KEY, job_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, source_id TEXT NOT NULL, sql TEXT, path TEXT NOT NULL,
             scope TEXT NOT NULL, created_at BIGINT NOT NULL, status TEXT NOT NULL, row_count BIGINT, error TEXT,
-            follow_up_run_id TEXT"""
+            follow_up_run_id TEXT, UNIQUE (agent_id, conversation_id, position)"""
     },
     indexes=(
         "INDEX jobs_by_agent ON jobs (agent_id, position)",
@@ -55,7 +57,7 @@ def _ended(db: Db, event: JobEnded, stamp: Stamp) -> None:
 def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
     """A job goes with the run that started it, whose words its query is."""
     erased = set(event.run_ids)
-    for job in _where(db, "conversation_id = ?", event.conversation_id):
+    for job in _where(db, "agent_id = ? AND conversation_id = ?", event.agent_id, event.conversation_id):
         if job.run_id in erased:
             db.execute("DELETE FROM jobs WHERE job_id = ?", (job.id,))
 
@@ -67,6 +69,11 @@ def get(db: Db, job_id: str) -> Job:
     for job in _where(db, "job_id = ?", job_id):
         return job
     raise NotFound(f"There is no job {job_id!r}. See `turnlog job list AGENT`.")
+
+
+def asker(db: Db, run: RunState) -> RunState:
+    """The run itself or, for a follow-up, the run that asked for its export."""
+    return runs.get(db, get(db, run.cause_id or "").run_id) if run.origin == "job" else run
 
 
 def follow_up_scope(db: Db, job_id: str) -> Scope:

@@ -22,12 +22,11 @@ view = View(
     {
         "notes": """position INTEGER PRIMARY KEY, note_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             kind TEXT NOT NULL, text TEXT NOT NULL, size INTEGER NOT NULL,
-            created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL""",
+            created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, UNIQUE (agent_id, position)""",
         "candidates": """position INTEGER PRIMARY KEY, candidate_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
-            text TEXT NOT NULL, created_at BIGINT NOT NULL""",
-        "reviewed_runs": "run_id TEXT PRIMARY KEY, agent_id TEXT NOT NULL",
+            text TEXT NOT NULL, created_at BIGINT NOT NULL, UNIQUE (agent_id, position)""",
+        "reviewed_runs": "run_id TEXT PRIMARY KEY, agent_id TEXT NOT NULL, UNIQUE (agent_id, run_id)",
     },
-    indexes=("INDEX notes_by_agent ON notes (agent_id)", "INDEX candidates_by_agent ON candidates (agent_id)"),
     texts=("notes.text", "candidates.text"),
 )
 

@@ -3,59 +3,18 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from ..events.base import Event
 from ..events.catalog import EVENTS
-from ..storage import log
+from ..modules import defined_in
+from ..storage import log, texts
 from ..storage.database import Db, table_names
 from ..storage.log import Record, Stamp
 from ..wire.errors import Damaged
-from . import (
-    agents,
-    approvals,
-    conversations,
-    jobs,
-    leases,
-    notes,
-    policies,
-    quota,
-    results,
-    runs,
-    selections,
-    sends,
-    sources,
-    spans,
-    teams,
-    telegram,
-    tokens,
-    triggers,
-)
-from .view import Handler, scalar
+from .view import Handler, View, scalar
 
-VIEWS = [
-    module.view
-    for module in (
-        teams,
-        agents,
-        policies,
-        tokens,
-        sources,
-        leases,
-        selections,
-        conversations,
-        spans,
-        runs,
-        results,
-        quota,
-        approvals,
-        notes,
-        triggers,
-        jobs,
-        telegram,
-        sends,
-    )
-]
+VIEWS = defined_in(__package__, View)
 
 # Raise it when a handler changes what it writes. A change to a table or an index is noticed without that.
 HANDLERS_VERSION = 1
@@ -64,11 +23,7 @@ CACHE_KIB = 2000  # SQLite's default
 REPLAY_CACHE_KIB = 64_000
 
 TABLES = {name: columns for view in VIEWS for name, columns in view.tables.items()}
-CITED_TEXTS = " UNION ALL ".join(
-    f"SELECT {column} FROM {column.partition('.')[0]} WHERE {column} IS NOT NULL"
-    for view in VIEWS
-    for column in view.texts
-)
+_CITATIONS = [column.split(".") for view in VIEWS for column in view.texts]
 _INDEXES = [index for view in VIEWS for index in view.indexes]
 _SCHEMA = [*TABLES, *TABLES.values(), *_INDEXES]
 _VERSION = hashlib.sha256(repr((HANDLERS_VERSION, [statement.split() for statement in _SCHEMA])).encode()).hexdigest()
@@ -85,24 +40,47 @@ def project(db: Db, event: Event, stamp: Stamp) -> None:
 
 def replay(db: Db, records: Iterable[Record], *, scratch: bool = False) -> None:
     """Replace every view with what these events give: the stored ones, or else temporary ones that hide them."""
-    schema = "temp" if scratch else "main"
-    db.execute(f"CREATE TABLE IF NOT EXISTS {schema}.views (name TEXT PRIMARY KEY, version TEXT NOT NULL)")
-    for name in {*TABLES, *(name for (name,) in db.execute("SELECT name FROM views").fetchall())}:
-        db.execute(f'DROP TABLE IF EXISTS {schema}."{name}"')
-    db.execute("DELETE FROM views")
-    db.executemany("INSERT INTO views VALUES (?, ?)", [(name, _VERSION) for name in TABLES])
+    schema: Literal["main", "temp"] = "temp" if scratch else "main"
+    start_empty(db, schema)
     db.execute(f"PRAGMA {schema}.cache_size = -{REPLAY_CACHE_KIB}")
+    apply(db, records)
+    _index(db)
+    db.execute(f"PRAGMA {schema}.cache_size = -{CACHE_KIB}")
+
+
+def start_empty(db: Db, schema: Literal["main", "temp"]) -> None:
+    db.execute(f"CREATE TABLE IF NOT EXISTS {schema}.views (name TEXT PRIMARY KEY, version TEXT NOT NULL)")
+    for name in {*TABLES, *(name for (name,) in db.execute(f"SELECT name FROM {schema}.views").fetchall())}:
+        db.execute(f'DROP TABLE IF EXISTS {schema}."{name}"')
+    db.execute(f"DELETE FROM {schema}.views")
+    db.executemany(f"INSERT INTO {schema}.views VALUES (?, ?)", [(name, _VERSION) for name in TABLES])
     for name, columns in TABLES.items():
         db.execute(f"CREATE TABLE {schema}.{name} ({columns})")
+
+
+def apply(db: Db, records: Iterable[Record]) -> None:
     for position, _, _, topic, state, _ in records:
         try:
             payload = log.DECODERS[topic](state)
             project(db, payload.data, Stamp(position, payload.at, payload.actor))
         except (KeyError, ValueError, OverflowError, sqlite3.IntegrityError) as error:
             raise Damaged(f"Event {position} ({topic}) cannot be replayed: {error}. Run `turnlog verify`.") from None
-    for index in _INDEXES:  # afterwards, because sorting once is quicker than keeping them up to date
+
+
+def store_scratch(db: Db) -> None:
+    """Put the temporary views in the place of the stored ones."""
+    start_empty(db, "main")
+    for name in TABLES:
+        db.execute(f"INSERT INTO main.{name} SELECT * FROM temp.{name}")
+        db.execute(f"DROP TABLE temp.{name}")
+    db.execute("DROP TABLE temp.views")
+    _index(db)
+
+
+def _index(db: Db) -> None:
+    """Indexes come last, because sorting once is quicker than keeping them up to date."""
+    for index in _INDEXES:
         db.execute(f"CREATE {index}")
-    db.execute(f"PRAGMA {schema}.cache_size = -{CACHE_KIB}")
 
 
 def are_current(db: Db) -> bool:
@@ -129,4 +107,10 @@ def differences(db: Db, table: str, most: int) -> list[str]:
 
 
 def cited_texts(db: Db) -> list[str]:
-    return [text_id for (text_id,) in db.execute(f"SELECT DISTINCT * FROM ({CITED_TEXTS})")]
+    cited = (f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL" for table, column in _CITATIONS)
+    return [text_id for (text_id,) in db.execute(" UNION ".join(cited))]
+
+
+def erase_texts_when_uncited(db: Db) -> None:
+    for table, column in _CITATIONS:
+        texts.erase_when_uncited(db, table, column)

@@ -1,4 +1,4 @@
-"""How many bytes of files each Team stores. It reads the receipts, so it comes after them."""
+"""How many bytes of files each Team stores."""
 
 from ..events.result import ResultErased, ResultEvent, ResultPublished, ResultReclaimed, ResultReleased
 from ..events.team import TeamCreated, TeamDeleted
@@ -10,7 +10,7 @@ from .view import View
 view = View({"quota": "team_id TEXT PRIMARY KEY, released_bytes BIGINT NOT NULL, private_bytes BIGINT NOT NULL"})
 
 # What each event does to the released and to the private bytes.
-_MOVES = {ResultPublished: (0, 1), ResultReleased: (1, -1), ResultErased: (-1, 0), ResultReclaimed: (0, -1)}
+_MOVES = {ResultReleased: (1, -1), ResultErased: (-1, 0), ResultReclaimed: (0, -1)}
 
 
 @view.on(TeamCreated)
@@ -18,7 +18,13 @@ def _team_created(db: Db, event: TeamCreated, stamp: Stamp) -> None:
     db.execute("INSERT INTO quota VALUES (?, 0, 0)", (event.team_id,))
 
 
-@view.on(ResultEvent)
+@view.on(ResultPublished)
+def _published(db: Db, event: ResultPublished, stamp: Stamp) -> None:
+    query = "UPDATE quota SET private_bytes = private_bytes + ? WHERE team_id = ?"
+    db.execute(query, (event.byte_length, event.team_id))
+
+
+@view.on(*_MOVES)
 def _moved(db: Db, event: ResultEvent, stamp: Stamp) -> None:
     db.execute(
         """UPDATE quota SET released_bytes = released_bytes + ? * byte_length,

@@ -138,13 +138,12 @@ def of_call(db: Db, conversation_id: str, tool_call_id: str) -> Result | None:
     return Result(*row) if row else None
 
 
-def abandoned_ids(db: Db) -> list[str]:
-    """The private results that have neither a live run nor an approval that could still release them."""
-    query = f"""SELECT result_id FROM results WHERE {_PRIVATE}
-        AND NOT EXISTS (SELECT 1 FROM runs WHERE run_id = results.run_id AND status = 'running')
-        AND NOT EXISTS (SELECT 1 FROM approvals
-            WHERE result_id = results.result_id AND status IN ('pending', 'delivering'))"""
-    return [result_id for (result_id,) in db.execute(query)]
+def abandoned(db: Db) -> list[tuple[str, str]]:
+    """The private results whose run and approval have ended, each with that approval's id."""
+    query = f"""SELECT result_id, approval_id FROM results CROSS JOIN approvals USING (result_id)
+        WHERE {_PRIVATE} AND status IN ('denied', 'cancelled', 'expired')
+        AND NOT EXISTS (SELECT 1 FROM runs WHERE run_id = results.run_id AND status = 'running')"""
+    return db.execute(query).fetchall()
 
 
 def _released_where(db: Db, condition: str, *values: object) -> list[Result]:

@@ -23,7 +23,8 @@ view = View(
             turn_index BIGINT, reason TEXT,
             steps INTEGER NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,
             output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT,
-            cause_id TEXT, depth INTEGER NOT NULL, uncertain INTEGER NOT NULL DEFAULT 0, began_at BIGINT""",
+            cause_id TEXT, depth INTEGER NOT NULL, uncertain INTEGER NOT NULL DEFAULT 0, began_at BIGINT,
+            UNIQUE (agent_id, conversation_id, position)""",
         # So that repeating the request of an erased run does not run it again.
         "erased_requests": "agent_id TEXT NOT NULL, request_id TEXT NOT NULL, PRIMARY KEY (agent_id, request_id)",
     },
@@ -121,13 +122,9 @@ def was_erased(db: Db, agent_id: str, request_id: str) -> bool:
     return bool(scalar(db, "SELECT 1 FROM erased_requests WHERE agent_id = ? AND request_id = ?", agent_id, request_id))
 
 
-def ids_by_conversation(db: Db, agent_id: str) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for conversation_id, run_id in db.execute(
-        "SELECT conversation_id, run_id FROM runs WHERE agent_id = ?", (agent_id,)
-    ):
-        found.setdefault(conversation_id, []).append(run_id)
-    return found
+def ids_in(db: Db, agent_id: str, conversation_id: str) -> list[str]:
+    query = "SELECT run_id FROM runs WHERE agent_id = ? AND conversation_id = ? ORDER BY position"
+    return [run_id for (run_id,) in db.execute(query, (agent_id, conversation_id))]
 
 
 def open_of(db: Db, agent_id: str) -> list[RunState]:

@@ -18,9 +18,9 @@ view = View(
             plan TEXT NOT NULL, message TEXT NOT NULL, next_at BIGINT, created_at BIGINT NOT NULL,
             fired BIGINT NOT NULL, last_run_id TEXT""",
         "occurrences": """position INTEGER PRIMARY KEY, trigger_id TEXT NOT NULL, agent_id TEXT NOT NULL,
-            due_at BIGINT NOT NULL, created_at BIGINT NOT NULL, run_id TEXT, reason TEXT""",
+            due_at BIGINT NOT NULL, created_at BIGINT NOT NULL, run_id TEXT, reason TEXT,
+            UNIQUE (trigger_id, position)""",
     },
-    indexes=("INDEX occurrences_by_trigger ON occurrences (trigger_id, position)",),
     texts=("triggers.message", "occurrences.reason"),
 )
 _decode = msgspec.json.Decoder(TriggerSet).decode

@@ -16,7 +16,9 @@ Handler = Callable[[Db, E, Stamp], None]
 class View:
     """Tables that events alone fill: a handler reads no clock, setting, file or blob.
 
-    `tables` maps each name to its columns. `texts` are the columns, as `table.column`, that cite erasable text.
+    `tables` maps each name to its columns. `texts` are the columns, as `table.column`, that cite erasable text: a
+    text is erased when its id leaves its column. A replay makes `indexes` last, so one that a handler needs is a
+    UNIQUE constraint of its table instead. Views are applied in no set order.
     """
 
     def __init__(self, tables: dict[str, str], indexes: tuple[str, ...] = (), texts: tuple[str, ...] = ()) -> None:

@@ -9,15 +9,15 @@ from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
-from ..events.base import Event
+from ..events.base import SYSTEM, Event
 from ..projections import projector
 from ..storage import blobs, browser_sessions, erasure_lock, file_steps, log, texts
-from ..storage.database import Db, connect, mark_format, refusing, transaction
+from ..storage.database import Db, connect, mark_format, refusing, stored_format, transaction
 from ..storage.home import Home
 from ..storage.log import EventLog
 from ..storage.transaction import Transaction
 from ..storage.writer import Writer
-from ..wire.errors import StorageUnavailable
+from ..wire.errors import ErasureUnfinished, StorageUnavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,6 +27,8 @@ Clock = Callable[[], int]
 READER_THREADS = 8
 READER_CACHE_KIB = 256  # each commit empties it anyway
 RETRY_SECONDS = 0.5
+READER_PATIENCE_SECONDS = 20
+_WAL_PAUSE_SECONDS = 0.1
 
 
 def wall_clock() -> int:
@@ -52,7 +54,8 @@ class Store:
         try:
             db: Db = self._thread.db
         except AttributeError:
-            db = self._thread.db = connect(self.home.database)
+            with refusing():
+                db = self._thread.db = connect(self.home.database)
             db.execute(f"PRAGMA cache_size = -{READER_CACHE_KIB}")
             self._readers.append(db)
         return db
@@ -85,22 +88,48 @@ class Store:
     async def erase(
         self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Like `write`, but what it deletes or leaves uncited is gone from every file when this returns.
+        """Like `write`, but what the command deletes or leaves uncited is gone from every file when this returns."""
+        async with self.erasing():
+            return await self.write_erasure(actor, lambda tx: command(tx, *args, **kwargs))
 
-        It waits for any backup or check that is reading the home.
-        """
-
-        def erasing(tx: Transaction) -> T:
-            answer, tx.erases = command(tx, *args, **kwargs), True
-            texts.erase_all_but(tx.db, projector.CITED_TEXTS)
-            texts.scrub(tx.db)
-            return answer
-
+    @asynccontextmanager
+    async def erasing(self) -> AsyncIterator[None]:
+        """Wait for other erasures, and for any backup or check that is reading the home, and keep them out."""
         async with self._erasing, erasure_lock.exclusive(self.home.root):
-            answer = await self.write(actor, erasing)
+            yield
+
+    async def write_erasure(self, actor: str, command: Callable[[Transaction], T]) -> T:
+        """The rest of `erase`, for a caller that has more to do within `erasing`."""
+
+        def erasure(tx: Transaction) -> tuple[T, Transaction]:
+            tx.erases = True
+            return command(tx), tx
+
+        answer, tx = await self.write(actor, erasure)
+        files_are_gone = await asyncio.to_thread(file_steps.delete_removed, tx.removed, self.read(file_steps.put_off))
         for finish in self.after_erasure:
             await finish()
+        if not await self._empty_wal():
+            raise ErasureUnfinished(
+                "It is erased, but another program is reading the database, and so a copy is still in its WAL. "
+                "turnlog removes that as soon as the program has finished."
+            )
+        if not files_are_gone or any(path.exists() for path in tx.staged):
+            raise ErasureUnfinished(
+                "It is erased, but some of its files could not be removed. The daemon's log names them, "
+                "and the next start tries again."
+            )
         return answer
+
+    async def _empty_wal(self) -> bool:
+        """The waiting is done here, so that the writer is free for others between its tries."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(READER_PATIENCE_SECONDS):
+                while self._writer.wal_holds_erased:
+                    await asyncio.sleep(_WAL_PAUSE_SECONDS)
+                    with suppress(StorageUnavailable):
+                        await self.write(SYSTEM, _try_the_wal_again)
+        return not self._writer.wal_holds_erased
 
     @contextmanager
     def watching(self, kinds: tuple[type[Event], ...]) -> Iterator[asyncio.Event]:
@@ -137,6 +166,10 @@ class Store:
             listener(events)
 
 
+def _try_the_wal_again(tx: Transaction) -> None:
+    tx.erases = True
+
+
 @asynccontextmanager
 async def open_store(home: Home, clock: Clock = wall_clock) -> AsyncIterator[Store]:
     """The caller must have claimed the home."""
@@ -163,6 +196,9 @@ def create_tables(db: Db) -> None:
 
 def _prepare_tables(db: Db) -> None:
     with transaction(db, write=True):
+        if stored_format(db) == 1:
+            texts.upgrade_from_format_1(db)
         create_tables(db)
         if not projector.are_current(db):
             projector.replay(db, log.records(db))
+        projector.erase_texts_when_uncited(db)

@@ -1,4 +1,4 @@
-"""The bytes of results, stored as they are, in the same transaction as their event."""
+"""The bytes of results and of long texts, stored as they are, in the same transaction as their event."""
 
 import hashlib
 from collections.abc import Iterator
@@ -15,18 +15,18 @@ _INSERT = "INSERT INTO blobs VALUES (?, zeroblob((SELECT page_size FROM pragma_p
 CHUNK_BYTES = 128 * KIB
 
 
-def put(db: Db, result_id: str, data: bytes) -> None:
+def put(db: Db, blob_id: str, data: bytes) -> None:
     # Binding the bytes would copy them twice, and SQLite would keep a copy with the cached statement.
-    row = db.execute(_INSERT, (result_id, len(data))).lastrowid
+    row = db.execute(_INSERT, (blob_id, len(data))).lastrowid
     assert row is not None
     with db.blobopen("blobs", "bytes", row) as blob:
         blob.write(data)
 
 
-def chunks(db: Db, result_id: str) -> Iterator[bytes]:
+def chunks(db: Db, blob_id: str) -> Iterator[bytes]:
     """The stored bytes, unchecked. Yields nothing if there are none."""
     row = db.execute(
-        "SELECT rowid FROM blobs WHERE id = ? AND typeof(bytes) IN ('blob', 'text')", (result_id,)
+        "SELECT rowid FROM blobs WHERE id = ? AND typeof(bytes) IN ('blob', 'text')", (blob_id,)
     ).fetchone()
     if row:
         with db.blobopen("blobs", "bytes", row[0], readonly=True) as blob:
@@ -48,5 +48,5 @@ def checked_chunks(db: Db, result: Result) -> Iterator[bytes]:
         )
 
 
-def erase(db: Db, result_id: str) -> None:
-    db.execute("DELETE FROM blobs WHERE id = ?", (result_id,))
+def erase(db: Db, blob_id: str) -> None:
+    db.execute("DELETE FROM blobs WHERE id = ?", (blob_id,))

@@ -26,9 +26,8 @@ def faults(records: Iterable[Record], last: int = 0, previous: str = GENESIS_HAS
         last, previous = position, digest
 
 
-def checked(records: Iterator[Record]) -> Iterator[Record]:
-    """Pass a log's rows on from its start, and raise before the first that cannot be trusted."""
-    last, previous = 0, GENESIS_HASH
+def checked(records: Iterator[Record], last: int = 0, previous: str = GENESIS_HASH) -> Iterator[Record]:
+    """Pass on the rows that follow a position and its hash, and raise before the first that cannot be trusted."""
     while page := list(islice(records, _PAGE_EVENTS)):
         for thing, problem in faults(page, last, previous):
             raise Damaged(f"{thing} {problem}. A log cannot be repaired: restore a backup.")

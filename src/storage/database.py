@@ -14,6 +14,7 @@ Db = sqlite3.Connection
 FORMAT_VERSION = 2
 APPLICATION_MARK = b"trnl"
 _APPLICATION_ID = int.from_bytes(APPLICATION_MARK)
+_PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_NOMEM)
 
 
 def connect(path: Path, *, write: bool = False) -> Db:
@@ -49,7 +50,7 @@ def _require_readable(db: Db, path: Path) -> None:
             "SELECT *, (SELECT COUNT(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
     except sqlite3.DatabaseError as error:
-        if is_locked(error):
+        if _primary_code(error) in _PASSING:
             raise as_refusal(error) from None
         raise HomeUnusable(f"Cannot read {path}: {error}. Restore a backup, or run `turnlog reset`.") from None
     if tables and application != _APPLICATION_ID:
@@ -59,6 +60,11 @@ def _require_readable(db: Db, path: Path) -> None:
             f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade turnlog, or erase the home with `turnlog reset`."
         )
+
+
+def stored_format(db: Db) -> int:
+    """The format of the file, or 0 if it is new."""
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def mark_format(db: Db) -> None:
@@ -82,12 +88,16 @@ def transaction(db: Db, *, write: bool = False) -> Iterator[Db]:
         raise
 
 
+def _primary_code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def is_locked(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+    return _primary_code(error) == sqlite3.SQLITE_BUSY
 
 
 def is_corrupt(error: Exception) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    code = _primary_code(error)
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "Could not decode" in str(error)
 
 

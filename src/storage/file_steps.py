@@ -51,7 +51,7 @@ def carry_out(db: Db, home: Home) -> list[int]:
         path = home.root / target
         try:
             if action == "remove":
-                _discard(home, path)
+                _move_aside(path, home.staging / staged if staged else staging_path(home))
             elif action == "make_folder":
                 disk.make_folder(path)
             elif (home.staging / staged).exists():
@@ -71,17 +71,29 @@ def forget(db: Db, steps: list[int]) -> None:
 
 
 def clear_staging(db: Db, home: Home) -> None:
-    """Remove what was staged for transactions that never committed."""
-    wanted = {name for (name,) in db.execute("SELECT staged FROM file_steps")}
+    """Delete what was staged for transactions that never committed, and what was moved aside."""
+    wanted = put_off(db)
     for path in home.staging.iterdir():
         if path.name not in wanted:
             _try_to_remove(path)
 
 
-def _discard(home: Home, path: Path) -> None:
-    """Move it away first: what cannot be removed must not be tried again once its path is back in use."""
+def put_off(db: Db) -> set[str]:
+    """The staged names of the steps that are still to do."""
+    return {name for (name,) in db.execute("SELECT staged FROM file_steps")}
+
+
+def delete_removed(removed: list[Path], waiting: set[str]) -> bool:
+    """Delete what a transaction's removals have moved aside, and say whether all of it is gone."""
+    for path in removed:
+        _try_to_remove(path)
+    return not any(path.name in waiting or os.path.lexists(path) for path in removed)
+
+
+def _move_aside(path: Path, aside: Path) -> None:
+    """A move takes the writer no time, however large a folder is, and frees the path for new use at once."""
     if os.path.lexists(path):
-        _try_to_remove(path.replace(staging_path(home)))
+        path.replace(aside)
 
 
 def _try_to_remove(path: Path) -> None:

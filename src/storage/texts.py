@@ -1,16 +1,23 @@
 """Free text that events cite but must not hold, because it has to be erasable.
 
 A text's id is the SHA-256 of a random salt and its bytes. It proves the text while that exists, and tells nothing
-about it once the row, salt included, is gone.
+about it once the text and its salt are gone.
+
+SQLite leaves copies of the rows that it moves, and even secure_delete misses those. It never moves a row of a table
+that only grows at its end. So a short text is never deleted, but overwritten with zeros. A long one is a blob.
 """
 
 import hashlib
 import secrets
 
+from ..wire.limits import KIB
+from . import blobs
 from .database import Db
 
 TABLE = "CREATE TABLE IF NOT EXISTS texts (id TEXT PRIMARY KEY, salt BLOB NOT NULL, body BLOB NOT NULL)"
 SALT_BYTES = 16
+SHORT_BYTES = 2 * KIB
+_BLOB_MARK = "text:"
 
 
 def put(db: Db, body: bytes) -> str:
@@ -21,16 +28,19 @@ def put(db: Db, body: bytes) -> str:
 
 
 def put_salted(db: Db, identity: str, salted: bytes) -> None:
-    db.execute("INSERT INTO texts VALUES (?, ?, ?)", (identity, salted[:SALT_BYTES], salted[SALT_BYTES:]))
+    if len(salted) > SHORT_BYTES:
+        blobs.put(db, _BLOB_MARK + identity, salted)
+    else:
+        db.execute("INSERT INTO texts VALUES (?, ?, ?)", (identity, salted[:SALT_BYTES], salted[SALT_BYTES:]))
 
 
 def get_salted(db: Db, identity: str) -> bytes | None:
-    row = db.execute("SELECT CAST(salt AS BLOB), CAST(body AS BLOB) FROM texts WHERE id = ?", (identity,)).fetchone()
-    return b"".join(row) if row else None
+    query = f"SELECT CAST(salt AS BLOB), CAST(body AS BLOB) FROM texts WHERE id = ? AND salt != zeroblob({SALT_BYTES})"
+    return b"".join(db.execute(query, (identity,)).fetchone() or blobs.chunks(db, _BLOB_MARK + identity)) or None
 
 
 def get(db: Db, identity: str | None) -> bytes | None:
-    """None if the text was erased, or no longer matches its id."""
+    """The text, or None if it was erased or no longer matches its id."""
     salted = get_salted(db, identity) if identity else None
     return salted[SALT_BYTES:] if salted and hashlib.sha256(salted).hexdigest() == identity else None
 
@@ -44,19 +54,26 @@ def get_str(db: Db, identity: str | None) -> str | None:
     return None if body is None else body.decode()
 
 
-def erase(db: Db, identity: str | None) -> None:
-    if identity:
-        db.execute("DELETE FROM texts WHERE id = ?", (identity,))
+def erase_when_uncited(db: Db, table: str, column: str) -> None:
+    """From now on, this connection erases a text when it takes the text's id out of that column.
+
+    The triggers are temporary, so that no other program's change to a view can erase anything.
+    """
+    erase = f"""
+        UPDATE texts SET salt = zeroblob({SALT_BYTES}), body = zeroblob(length(body)) WHERE id = old.{column};
+        DELETE FROM blobs WHERE id = '{_BLOB_MARK}' || old.{column};"""
+    for name, change, condition in (
+        ("deleted", "DELETE", ""),
+        ("replaced", f"UPDATE OF {column}", f"AND old.{column} IS NOT new.{column}"),
+    ):
+        db.execute(f"""CREATE TEMP TRIGGER {table}_{column}_{name} AFTER {change} ON main.{table}
+            WHEN old.{column} IS NOT NULL {condition} BEGIN {erase} END""")
 
 
-def erase_all_but(db: Db, cited: str) -> None:
-    """Erase every text whose id the query `cited` does not give."""
-    db.execute(f"DELETE FROM texts WHERE id NOT IN ({cited})")
-
-
-def scrub(db: Db) -> None:
-    """Rows that SQLite has moved leave copies that even secure_delete misses. Dropping their table wipes them."""
+def upgrade_from_format_1(db: Db) -> None:
+    """Format 1 deleted rows, so SQLite has moved others about. Dropping their table wipes the copies."""
     db.execute("ALTER TABLE texts RENAME TO old_texts")
     db.execute(TABLE)
-    db.execute("INSERT INTO texts SELECT * FROM old_texts")
+    for identity, salt, body in db.execute("SELECT id, CAST(salt AS BLOB), CAST(body AS BLOB) FROM old_texts"):
+        put_salted(db, identity, salt + body)
     db.execute("DROP TABLE old_texts")

@@ -25,8 +25,8 @@ class Transaction:
         self.now = now
         self.events: list[Event] = []
         self.staged: list[Path] = []
-        self.removes_files = False
-        self.erases = False  # whether the answer is to wait until the WAL is emptied
+        self.removed: list[Path] = []  # where the removed files are put, for `Store.erase` to delete
+        self.erases = False  # whether to wait a moment for readers, so that the WAL can be emptied
         self.discards = False  # whether the WAL is to be emptied as soon as no reader is in the way
         self._log = log
         self._project = project
@@ -66,8 +66,8 @@ class Transaction:
         file_steps.note(self.db, self.home, "make_folder", target)
 
     def remove(self, target: Path) -> None:
-        self.removes_files = True
-        file_steps.note(self.db, self.home, "remove", target)
+        self.removed.append(aside := file_steps.staging_path(self.home))
+        file_steps.note(self.db, self.home, "remove", target, aside)
 
     def discard_staged(self, keep: int = 0) -> None:
         while len(self.staged) > keep:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from ..events.base import Event
 from ..wire.errors import Stopping
-from . import disk, file_steps
+from . import disk, file_steps, rebuild_lock
 from .database import as_refusal, empty_wal, is_locked
 from .home import Home
 from .log import EventLog
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 BATCH_COMMANDS = 128
 LOCK_WAIT_SECONDS = 5
-_LOCK_TRY_MILLISECONDS = 100  # short, so that a locked database cannot hold up a shutdown
+_LOCK_TRY_MILLISECONDS = 100  # short, so that another program cannot hold up turns or a shutdown
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Writer:
         self._db.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MILLISECONDS}")
         self._carry_out_steps(forget_now=True)
         file_steps.clear_staging(self._db, home)
-        self._wal_holds_erased = True  # a crash may have cut an erasure short
+        self.wal_holds_erased = True  # a crash may have cut an erasure short
         self._empty_wal(_LOCK_TRY_MILLISECONDS)
         self._thread = threading.Thread(target=self._work, name="turnlog-writer", daemon=True)
         self._thread.start()
@@ -83,7 +83,7 @@ class Writer:
         stopping = False
         while not stopping:
             try:
-                taken = [self._jobs.get(timeout=1 if self._wal_holds_erased else None)]
+                taken = [self._jobs.get(timeout=1 if self.wal_holds_erased else None)]
             except queue.Empty:
                 self._empty_wal(0)
                 continue
@@ -103,11 +103,11 @@ class Writer:
         else:
             self._steps_done = []
             # A removal must never be repeated once its path can be in use again.
-            self._carry_out_steps(forget_now=any(job.tx and job.tx.removes_files for job in batch))
+            self._carry_out_steps(forget_now=any(job.tx and job.tx.removed for job in batch))
             erases = any(job.tx and job.tx.erases for job in batch)
-            self._wal_holds_erased |= erases or any(job.tx and job.tx.discards for job in batch)
-            if self._wal_holds_erased:
-                self._empty_wal(LOCK_WAIT_SECONDS * 1000 if erases else 0)
+            self.wal_holds_erased |= erases or any(job.tx and job.tx.discards for job in batch)
+            if self.wal_holds_erased:
+                self._empty_wal(_LOCK_TRY_MILLISECONDS if erases else 0)
         self._loop.call_soon_threadsafe(self._answer, batch)
 
     def _commit(self, batch: list[_Job]) -> None:
@@ -125,7 +125,11 @@ class Writer:
             try:
                 self._db.execute("BEGIN IMMEDIATE")
             except sqlite3.OperationalError as error:
-                if not is_locked(error) or self._closing or time.monotonic() > deadline:
+                if not is_locked(error) or self._closing:
+                    raise
+                if rebuild_lock.is_held(self._home):
+                    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+                elif time.monotonic() > deadline:
                     raise
 
     def _apply(self, job: _Job) -> None:
@@ -153,10 +157,10 @@ class Writer:
             logger.warning("Changes to files will be finished later: %s", error)
 
     def _empty_wal(self, patience_milliseconds: int) -> None:
-        """If another program is reading, it is tried again until that has finished."""
+        """While a reader is in the way this fails, and is tried again after each commit and each second."""
         self._db.execute(f"PRAGMA busy_timeout = {patience_milliseconds}")
         with suppress(sqlite3.Error):
-            self._wal_holds_erased = not empty_wal(self._db)
+            self.wal_holds_erased = not empty_wal(self._db)
         self._db.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MILLISECONDS}")
 
     def _answer(self, batch: list[_Job]) -> None:

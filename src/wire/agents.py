@@ -62,6 +62,7 @@ class Agent(Wire, frozen=True):
     stdin: Stdin = "message"
     env: tuple[str, ...] = ()
     mcp_servers: tuple[McpServer, ...] = ()
+    damaged: bool = False  # the fields from `instructions` on could not be read, so the Agent does not run
 
 
 def answerer(model: str, command: tuple[str, ...] | None) -> str:

@@ -178,6 +178,10 @@ class StorageUnavailable(TurnlogError, code="storage_unavailable", status=503):
     """The disk is full or the database is locked. Nothing was changed; try again."""
 
 
+class ErasureUnfinished(TurnlogError, code="erasure_unfinished", status=503):
+    """The erasure was recorded and cannot be undone, but a copy is still on the disk."""
+
+
 class Stopping(TurnlogError, code="stopping", status=503):
     """The daemon is shutting down."""
 

@@ -14,7 +14,8 @@ from tests.support.workload import create_agent, delete_agent
 from turnlog.cli.table import dispatch
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
-from turnlog.services.maintenance.verify import rebuild, verify
+from turnlog.services.maintenance.rebuild import rebuild
+from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
 
 

@@ -107,7 +107,7 @@ async def purge_conversation(request: ApiRequest, agent: AgentName, id: Id) -> D
 @post(f"{AGENT}/conversations/clear", opt=WRITE, status_code=200)
 async def clear_conversations(request: ApiRequest, agent: AgentName, data: JSONBody[Clear]) -> Cleared:
     """Erase all of an Agent's history that no open work needs."""
-    return await (await request.swept()).erase(request.actor, erasure.clear, request.agent_id(agent), data)
+    return await erasure.clear(await request.swept(), request.actor, request.agent_id(agent), data)
 
 
 @post(f"{AGENT}/conversations/import", opt=WRITE, status_code=200, request_max_body_size=TRANSCRIPT_BYTES)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ...services.maintenance import rebuild as rebuilding
 from ...services.maintenance import verify as checks
 from ...wire.checks import Damage, LogHead
 from ..arguments import Json
@@ -37,7 +38,7 @@ def verify(*, expect: Expect = None, json: Json = False) -> ExitCode:
 def rebuild(*, json: Json = False) -> None:
     """Make every view and index again from the log."""
     with progress_bars() as progress:
-        head = checks.rebuild(this_home(), progress)
+        head = rebuilding.rebuild(this_home(), progress)
     answer({"head": head}, json, f"Rebuilt the views from {head.position:,} events.")
 
 

@@ -50,7 +50,7 @@ class Briefing:
 
 
 def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript) -> Briefing:
-    agent = agents.get(db, agent_id)
+    agent = agents.ready_to_run(db, agent_id)
     earlier = context_of(db, conversation_id, file, agent.limits)
     allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)
     tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(policies.recipients(db, agent_id))]

@@ -19,7 +19,7 @@ from ...services.runs.settling import Outcome
 from ...services.store import RETRY_SECONDS, Store
 from ...storage.transaction import Transaction
 from ...wire import frames
-from ...wire.errors import AgentIdle, Cancelled, NotFound, Stopping, StorageUnavailable
+from ...wire.errors import AgentIdle, Cancelled, Stopping, StorageUnavailable, TurnlogError
 from ...wire.runs import Exit, Input
 from .feed import Feed, replay
 from .turn import Turn
@@ -115,8 +115,7 @@ class Runner:
     async def _hash_transcript_early(self, agent_id: str, request: Submission) -> None:
         """Hash a transcript that has not been seen yet here, so that the writer need not."""
         target = request.conversation_id or (request.expected and request.expected.conversation_id)
-        if target and self._store.home.known.of(target).verified is None:
-            await self._store.read_in_thread(history.is_available, self._store.home, agent_id, target)
+        await history.check_ahead(self._store, agent_id, target or None)
 
     def _committed(self, events: list[Event]) -> None:
         for event in events:
@@ -192,7 +191,7 @@ class Runner:
             try:
                 for frame in await self._store.read_in_thread(replay, self._store.home, run_id):
                     feed.add(frame)
-            except NotFound as error:
+            except TurnlogError as error:
                 feed.abandon(error)
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

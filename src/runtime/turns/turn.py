@@ -10,7 +10,7 @@ from ...projections import selections
 from ...services.conversations import history
 from ...services.runs import inputs
 from ...services.runs.settling import Outcome
-from ...services.store import Store
+from ...services.store import RETRY_SECONDS, Store
 from ...storage import pi
 from ...storage.appender import Appender
 from ...storage.database import Db
@@ -18,13 +18,15 @@ from ...storage.pi import Block
 from ...storage.workspace import WorkspaceError
 from ...wire import frames
 from ...wire.agents import answerer
-from ...wire.errors import UNEXPECTED, TurnlogError
+from ...wire.errors import UNEXPECTED, StorageUnavailable, TurnlogError
 from ...wire.runs import ExitKind, Input
 from ..failure import RunFailed
 from . import briefing, loop
 from . import program as program
 from .feed import Feed
 from .recorder import Recorder
+
+OPEN_TRIES = 20
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +73,7 @@ class Turn:
 
     async def _attempt(self) -> tuple[ExitKind, str | None]:
         try:
-            given, entry = await self._store.read_in_thread(self._open)
+            given, entry = await self._open_patiently()
             assert self._recorder and entry.message
             self._announce_start()
             self._recorder.announce(entry)
@@ -93,6 +95,17 @@ class Turn:
             logger.exception("Run %s failed", self.run.id)
             return "failed", UNEXPECTED
         return "completed", None
+
+    async def _open_patiently(self) -> tuple[Input, pi.Entry]:
+        """A passing fault is tried again, as long as nothing has been written."""
+        for _ in range(OPEN_TRIES - 1):
+            try:
+                return await self._store.read_in_thread(self._open)
+            except StorageUnavailable:
+                if self._recorder or self._stop_reason:
+                    raise
+            await asyncio.sleep(RETRY_SECONDS)
+        return await self._store.read_in_thread(self._open)
 
     def _open(self, db: Db) -> tuple[Input, pi.Entry]:
         """Read the context and put the input on disk. This is never cancelled, so an accepted input is not lost."""

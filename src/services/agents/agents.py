@@ -42,7 +42,7 @@ def create(tx: Transaction, new: NewAgent) -> Agent:
     agent_id, model = str(uuid4()), rules.valid_model(new.model)
     name = _free_name(tx.db, agent_id, new.name)
     teams.get(tx.db, new.team_id)
-    setup = setups.store(tx.db, None, setups.changed(Setup(), new))
+    setup = setups.store(tx.db, None, new)
     tx.emit(
         [AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(DEFAULT_LIMITS, new.limits), setup))]
     )
@@ -57,7 +57,7 @@ def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
         old.name if changes.name is UNSET else _free_name(tx.db, agent_id, changes.name),
         old.model if changes.model is UNSET else rules.valid_model(changes.model),
         old.limits if changes.limits is UNSET else _changed_limits(old.limits, changes.limits),
-        setups.store(tx.db, old.setup, setups.changed(setups.get(tx.db, old.setup), changes)),
+        setups.store(tx.db, old.setup, changes),
     )
     if changes.team_id is not UNSET and changes.team_id != agent.team_id:
         if job_view.running(tx.db, agent_id):
@@ -73,16 +73,22 @@ def get(db: Db, agent_id: str) -> Agent:
     return _as_agent(db, agents.get(db, agent_id))
 
 
+def ready_to_run(db: Db, agent_id: str) -> Agent:
+    setups.require_whole(db, agents.get(db, agent_id).profile)
+    return get(db, agent_id)
+
+
 def page(db: Db, team_id: str | None, page: Page) -> AgentList:
     found = [_as_agent(db, agent) for agent in agents.page(db, team_id, page)]
     return AgentList(agents.count(db, team_id), page.limit, page.offset, found)
 
 
 def _as_agent(db: Db, agent: AgentState) -> Agent:
-    profile = agent.profile
-    setup = asdict(setups.get(db, profile.setup))
-    limits = recast(profile.limits, Limits)
-    return Agent(agent.id, profile.name, agent.team_id, profile.model, limits, agent.created_at, **setup)
+    profile, setup = agent.profile, setups.find(db, agent.profile.setup)
+    limits, fields = recast(profile.limits, Limits), asdict(setup or Setup())
+    return Agent(
+        agent.id, profile.name, agent.team_id, profile.model, limits, agent.created_at, **fields, damaged=setup is None
+    )
 
 
 def _free_name(db: Db, agent_id: str, name: str) -> str:

@@ -39,15 +39,13 @@ def edit(tx: Transaction, agent_id: str, note_id: str, changes: NoteChanges) -> 
     kind, text, size = old.kind if changes.kind is UNSET else changes.kind, old.text, old.size
     if changes.text is not UNSET and changes.text.strip() != texts.get_str(tx.db, old.text):
         text, size = _store(tx.db, changes.text, notes.used_bytes(tx.db, agent_id) - old.size)
-        texts.erase(tx.db, old.text)
     if (kind, text) != (old.kind, old.text):
         tx.emit([NoteEdited(note_id, agent_id, kind, text, size)])
     return _note(tx.db, notes.get(tx.db, agent_id, note_id))
 
 
 def delete(tx: Transaction, agent_id: str, note_id: str) -> None:
-    texts.erase(tx.db, notes.get(tx.db, agent_id, note_id).text)
-    tx.emit([NoteDeleted(note_id, agent_id)])
+    tx.emit([NoteDeleted(notes.get(tx.db, agent_id, note_id).id, agent_id)])
 
 
 def page(db: Db, agent_id: str, page: Page) -> NoteList:
@@ -57,14 +55,17 @@ def page(db: Db, agent_id: str, page: Page) -> NoteList:
 
 
 def for_model(db: Db, agent_id: str) -> str:
-    """Oldest first, so that a new note leaves the start of the prompt as a provider has cached it."""
-    found = (_note(db, one) for one in reversed(notes.of_agent(db, agent_id)))
-    lines = [f"[{note.kind}] {note.text}" for note in found if note.text]
+    """The notes, oldest first, so that a new one leaves the start of the prompt as a provider has cached it."""
+    lines = []
+    for note in reversed(notes.of_agent(db, agent_id)):
+        if (text := texts.get_str(db, note.text)) is None:
+            raise IntegrityFailed(f"The text of note {note.id} is damaged. Edit or delete it, or restore a backup.")
+        lines.append(f"[{note.kind}] {text}")
     return "\n".join((LEAD, *lines)) if lines else ""
 
 
 def complete_review(tx: Transaction, agent_id: str, run_ids: tuple[str, ...], proposed: list[str]) -> Reviewed:
-    """What is a note or a candidate already is not proposed again."""
+    """Record a review. A text that is a note or a candidate already is not proposed again."""
     review_id = str(uuid4())
     cited = [one.text for one in notes.of_agent(tx.db, agent_id)]
     cited += [one.text for one in notes.candidates_of(tx.db, agent_id)]
@@ -86,18 +87,15 @@ def candidates(db: Db, agent_id: str, page: Page) -> CandidateList:
 
 
 def accept(tx: Transaction, agent_id: str, candidate_id: str) -> Note:
-    text_id = notes.candidate(tx.db, agent_id, candidate_id).text
-    if (text := texts.get_str(tx.db, text_id)) is None:
+    if (text := texts.get_str(tx.db, notes.candidate(tx.db, agent_id, candidate_id).text)) is None:
         raise IntegrityFailed("This candidate's text is damaged. Reject it, or restore a backup.")
     note = add(tx, agent_id, NewNote("memory", text))
-    texts.erase(tx.db, text_id)
     tx.emit([CandidateAccepted(candidate_id, agent_id, note.id)])
     return note
 
 
 def reject(tx: Transaction, agent_id: str, candidate_id: str) -> None:
-    texts.erase(tx.db, notes.candidate(tx.db, agent_id, candidate_id).text)
-    tx.emit([CandidateRejected(candidate_id, agent_id)])
+    tx.emit([CandidateRejected(notes.candidate(tx.db, agent_id, candidate_id).id, agent_id)])
 
 
 def _store(db: Db, text: str, used: int) -> tuple[str, int]:

@@ -3,16 +3,17 @@
 import msgspec
 from msgspec.structs import asdict, replace
 
+from ...events.agent import Profile
 from ...events.base import Value
 from ...storage import texts
 from ...storage.database import Db
-from ...wire.agents import OWN_SECRETS, AgentChanges, McpServer, NewAgent, Stdin
+from ...wire.agents import OWN_SECRETS, AgentChanges, McpServer, NewAgent, Stdin, answerer
 from ...wire.base import given_fields
-from ...wire.errors import InvalidRequest
+from ...wire.errors import IntegrityFailed, InvalidRequest
 
 
 class Setup(Value, frozen=True, omit_defaults=True):
-    """Each is a field of `Agent` too."""
+    """These settings are fields of `Agent` too."""
 
     instructions: str = ""
     command: tuple[str, ...] | None = None
@@ -21,21 +22,33 @@ class Setup(Value, frozen=True, omit_defaults=True):
     mcp_servers: tuple[McpServer, ...] = ()
 
 
-def changed(setup: Setup, changes: NewAgent | AgentChanges) -> Setup:
-    given, defaults = given_fields(changes), asdict(Setup())
-    return replace(setup, **{field: given[field] or defaults[field] for field in defaults.keys() & given})
+def find(db: Db, text_id: str | None) -> Setup | None:
+    """The setup, or None if its text is damaged."""
+    body = texts.get(db, text_id) if text_id else b"{}"
+    return None if body is None else msgspec.json.decode(body, type=Setup)
 
 
-def get(db: Db, text_id: str | None) -> Setup:
-    return msgspec.json.decode(texts.get(db, text_id) or b"{}", type=Setup)
+def require_whole(db: Db, profile: Profile) -> None:
+    if find(db, profile.setup) is None:
+        raise IntegrityFailed(
+            f"The stored instructions, command and MCP servers of {profile.name} are damaged, so it does not run. "
+            "Restore a backup, or set all of them again with `turnlog agent edit`."
+        )
 
 
-def store(db: Db, old_id: str | None, setup: Setup) -> str | None:
-    if setup == get(db, old_id):
+def answerer_of(db: Db, profile: Profile) -> str:
+    setup = find(db, profile.setup)
+    return answerer(profile.model, setup.command if setup else None)
+
+
+def store(db: Db, old_id: str | None, changes: NewAgent | AgentChanges) -> str | None:
+    """Apply the changes, and return the id of the setup's text. A damaged one stays until it is set again."""
+    old, given, defaults = find(db, old_id), given_fields(changes), asdict(Setup())
+    changed = {field: given[field] or defaults[field] for field in defaults.keys() & given}
+    if not changed or (setup := replace(old or Setup(), **changed)) == old:
         return old_id
     if named := {*setup.env, *(name for server in setup.mcp_servers for name in server.env)} & {*OWN_SECRETS}:
         raise InvalidRequest(f"{min(named)} is turnlog's own secret, and is never given to another program.")
     if len({server.name for server in setup.mcp_servers}) < len(setup.mcp_servers):
         raise InvalidRequest("Two MCP servers have the same name. Give each its own.")
-    texts.erase(db, old_id)
     return None if setup == Setup() else texts.put(db, msgspec.json.encode(setup))

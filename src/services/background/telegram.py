@@ -91,4 +91,3 @@ def handle(tx: Transaction, update: OpenUpdate, given: Input | str) -> None:
 
 def _close(tx: Transaction, update: OpenUpdate, run_id: str | None) -> None:
     tx.emit([UpdateHandled(update.chat_id, update.agent_id, update.id, run_id)])
-    texts.erase(tx.db, update.content)

@@ -16,7 +16,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.base import Page, given_fields
-from ...wire.errors import InvalidRequest, StorageUnavailable, TurnlogError
+from ...wire.errors import IntegrityFailed, InvalidRequest, StorageUnavailable, TurnlogError
 from ...wire.runs import SOURCE_TOOLS, WORKSPACE_TOOLS, Input, Scope
 from ...wire.triggers import NewTrigger, Occurrence, OccurrenceList, ScopeChoice, Trigger, TriggerChanges, TriggerList
 from ..outbox import outbox
@@ -35,14 +35,13 @@ def update(tx: Transaction, trigger_id: str, changes: TriggerChanges) -> Trigger
     old, timing = row.plan, row.plan.timing
     if given.get("kind", timing.kind) != timing.kind:
         timing = rules.Timing(given["kind"], None, None, None)
-    message = texts.get_str(tx.db, old.message) or ""
+    message = given.get("message") or _message(tx.db, old)
     present = NewTrigger(timing.kind, message, timing.interval_sec, timing.cron_expr, timing.timezone)
     kept = {"conversation_id": old.conversation_id, "enabled": row.next_at is not None}
     old_scope = recast(old.scope, Scope)
     scope = None if {"scope", "source_id"} & given.keys() else old_scope
     if "scope" not in given:  # another source must not bring back tools that were taken away
         given["scope"] = ScopeChoice(tuple(tool for tool in old_scope.tools if tool not in SOURCE_TOOLS))
-    texts.erase(tx.db, old.message)
     return _set(tx, trigger_id, old.agent_id, replace(present, **(kept | given)), scope, row)
 
 
@@ -147,7 +146,7 @@ def _due_at(row: TriggerRow) -> int | None:
 
 
 def _fire(tx: Transaction, plan: TriggerSet, due_at: int, next_at: int | None) -> None:
-    given = Input(texts.get_str(tx.db, plan.message) or "")
+    given = Input(_message(tx.db, plan))
     request = Submission(
         "schedule",
         given,
@@ -157,6 +156,12 @@ def _fire(tx: Transaction, plan: TriggerSet, due_at: int, next_at: int | None) -
     )
     run, _ = inputs.admit(tx, plan.agent_id, request)
     tx.emit([TriggerFired(plan.trigger_id, plan.agent_id, due_at, next_at, run.id, None)])
+
+
+def _message(db: Db, plan: TriggerSet) -> str:
+    if (message := texts.get_str(db, plan.message)) is None:
+        raise IntegrityFailed("The schedule's stored message is damaged. Set it again, or restore a backup.")
+    return message
 
 
 def _as_trigger(db: Db, row: TriggerRow) -> Trigger:

@@ -21,7 +21,7 @@ from ...wire.checks import Backup, Damage, LogHead, Restored
 from ...wire.errors import Damaged, HomeUnusable
 from ...wire.limits import RESULT_BYTES
 from ...wire.teams import SLUG
-from ..lifecycle import disarming
+from ..lifecycle import recovery
 from ..maintenance import contents, log_export
 from ..maintenance.snapshot import replay
 from ..maintenance.verify import content_damage
@@ -44,7 +44,8 @@ def restore(path: Path, target: Home, *, force: bool = False, progress: Progress
     with tempfile.TemporaryDirectory(prefix=f".{target.root.name}.restoring-", dir=target.root.parent) as folder:
         with _built(path, Path(folder), progress) as (home, db, made):
             with transaction(db, write=True):
-                uses = disarming.disarm(Transaction(EventLog(db), home, projector.project, OWNER, wall_clock()), made)
+                projector.erase_texts_when_uncited(db)
+                uses = recovery.disarm(Transaction(EventLog(db), home, projector.project, OWNER, wall_clock()), made)
             file_steps.carry_out(db, home)
         home.owner_token()
         for written in (home.root, *home.root.rglob("*")):

@@ -1,1 +1,1 @@
-"""Use cases that reach across the features: erasing, deleting, recovering and disarming."""
+"""Use cases that reach across the features: erasing, deleting and recovering."""

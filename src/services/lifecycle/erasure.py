@@ -1,23 +1,20 @@
 """Purge and clear. `Store.erase` runs them, and sees to it that no copy of what they remove stays on disk."""
 
-from collections import defaultdict
-from contextlib import suppress
-
-from msgspec.structs import replace
+from contextlib import ExitStack, suppress
 
 from ...events import agent, selection
-from ...events.erasure import ConversationPurged, ConversationRewritten, ConversationsCleared, Kept
-from ...events.run import RunState
-from ...projections import approvals, conversations, jobs, runs, selections, sends, spans, teams, telegram
-from ...storage import pi
+from ...events.erasure import ConversationPurged, ConversationsCleared
+from ...projections import conversations, jobs, runs, selections
 from ...storage.database import Db
-from ...storage.new_transcript import NewTranscript
+from ...storage.home import Home
 from ...storage.transaction import Transaction
 from ...wire.base import EVERYTHING
 from ...wire.conversations import Clear, Cleared
-from ...wire.errors import ConversationInUse, ConversationUnavailable, InvalidRequest, NotFound
-from ...wire.lines import json_line
-from ..conversations import history
+from ...wire.errors import AgentBusy, ConversationInUse, InvalidRequest, NotFound
+from ..store import Store
+from . import rewriting
+from .features import FEATURES
+from .rewriting import Rewrite
 
 
 def purge(tx: Transaction, agent_id: str, conversation_id: str) -> None:
@@ -28,20 +25,39 @@ def purge(tx: Transaction, agent_id: str, conversation_id: str) -> None:
             "A waiting message, a pending approval or a running export still needs this conversation. "
             "Let that finish, or cancel it."
         )
-    _purge(tx, agent_id, conversation_id, runs.ids_by_conversation(tx.db, agent_id).get(conversation_id, []))
+    _purge(tx, agent_id, conversation_id, tuple(runs.ids_in(tx.db, agent_id, conversation_id)))
 
 
-def clear(tx: Transaction, agent_id: str, asked: Clear) -> Cleared:
+async def clear(store: Store, actor: str, agent_id: str, asked: Clear) -> Cleared:
+    """Erase all that no open work needs. What stays is copied first, so that the writer need not."""
     if not asked.confirm:
         raise InvalidRequest("Clearing erases this Agent's history for good. Send `confirm: true` to do that.")
+    async with store.erasing():
+        with ExitStack() as staging:
+            rewrites = await store.read_in_thread(_stage, store.home, agent_id, store.clock(), staging)
+            return await store.write_erasure(actor, lambda tx: _clear(tx, agent_id, rewrites))
+
+
+def _stage(db: Db, home: Home, agent_id: str, now: int, staging: ExitStack) -> dict[str, Rewrite]:
+    agent.require_lease_free(runs.workload(db, agent_id))
+    return {
+        conversation_id: staging.enter_context(rewriting.staged(db, home, agent_id, conversation_id, kept, now))
+        for conversation_id, kept in _needed(db, agent_id).items()
+    }
+
+
+def _clear(tx: Transaction, agent_id: str, rewrites: dict[str, Rewrite]) -> Cleared:
     agent.require_lease_free(runs.workload(tx.db, agent_id))
-    needed, run_ids, deleted = _needed(tx.db, agent_id), runs.ids_by_conversation(tx.db, agent_id), 0
+    needed, deleted = _needed(tx.db, agent_id), 0
+    for conversation_id, kept in needed.items():
+        if conversation_id not in rewrites or rewrites[conversation_id].staying != rewriting.started(tx.db, kept):
+            raise AgentBusy("The Agent's open work changed just now, so nothing was erased. Try again.")
     for conversation in conversations.page(tx.db, agent_id, EVERYTHING):
         kept = needed.get(conversation.id, set())
-        erased = [run_id for run_id in run_ids.get(conversation.id, ()) if run_id not in kept]
+        erased = tuple(run_id for run_id in runs.ids_in(tx.db, agent_id, conversation.id) if run_id not in kept)
         deleted += len(erased)
         if conversation.id in needed:
-            _rewrite(tx, agent_id, conversation.id, erased, [runs.get(tx.db, run_id) for run_id in kept])
+            rewriting.adopt(tx, agent_id, conversation.id, erased, rewrites[conversation.id])
         else:
             _purge(tx, agent_id, conversation.id, erased)
     tx.emit([ConversationsCleared(agent_id, deleted)])
@@ -50,56 +66,23 @@ def clear(tx: Transaction, agent_id: str, asked: Clear) -> Cleared:
 
 def _needed(db: Db, agent_id: str) -> dict[str, set[str]]:
     """The conversations that open work needs, each with the runs that it needs there."""
-    holds = [*approvals.in_status(db, "pending"), *approvals.in_status(db, "delivering")]
-    run_ids = [run.id for run in runs.open_of(db, agent_id)]
-    run_ids += [hold.run_id for hold in holds if hold.agent_id == agent_id]
-    run_ids += [job.run_id for job in jobs.running(db, agent_id)]
-    run_ids += [send.run_id for send in sends.all_open(db) if send.agent_id == agent_id and send.run_id]
-    needed: dict[str, set[str]] = defaultdict(set)
-    for run_id in run_ids:
-        with suppress(NotFound):
-            run = runs.get(db, run_id)
-            needed[run.conversation_id].add(run.id)
-            if run.origin == "job":
-                needed[run.conversation_id].add(jobs.get(db, run.cause_id or "").run_id)
-    for update in telegram.open_updates(db):
-        needed.setdefault(update.conversation_id, set())
-    return dict(needed)
+    needed: dict[str, set[str]] = {}
+    for feature in FEATURES:
+        for conversation_id, run_id in feature.needs(db, agent_id):
+            needed.setdefault(conversation_id, set()).update(_with_its_asker(db, run_id) if run_id else ())
+    return needed
 
 
-def _purge(tx: Transaction, agent_id: str, conversation_id: str, run_ids: list[str]) -> None:
+def _with_its_asker(db: Db, run_id: str) -> set[str]:
+    """An export's follow-up answers the run that asked for the export, so it needs that one too."""
+    with suppress(NotFound):
+        return {run_id, jobs.asker(db, runs.get(db, run_id)).id}
+    return set()
+
+
+def _purge(tx: Transaction, agent_id: str, conversation_id: str, run_ids: tuple[str, ...]) -> None:
     if (current := selections.get(tx.db, agent_id)).conversation_id == conversation_id:
         tx.emit(selection.select(agent_id, current, None))
-    tx.emit([ConversationPurged(conversation_id, agent_id, tuple(run_ids))])
+    tx.emit([ConversationPurged(conversation_id, agent_id, run_ids)])
     tx.remove(tx.home.transcript(agent_id, conversation_id))
     tx.remove(tx.home.torn_lines(agent_id, conversation_id))
-
-
-def _rewrite(tx: Transaction, agent_id: str, conversation_id: str, erased: list[str], kept: list[RunState]) -> None:
-    """Replace a transcript with one that has only the kept runs, one after another."""
-    ids, leaf, moved = (agent_id, conversation_id), None, []
-    workspace = teams.workspace_of(tx.db, tx.home, agent_id)
-    started = sorted((run for run in kept if run.turn_index is not None), key=lambda run: run.turn_index or 0)
-    staying = {run.id: _entries(tx, run) for run in started}  # first, because readers find the new file from now on
-    with tx.new_file(tx.home.transcript(*ids)) as file:
-        written = NewTranscript(file, pi.header_line(conversation_id, str(workspace), tx.now))
-        for run_id, entries in staying.items():
-            lines = b""
-            for entry in entries:
-                lines, leaf = lines + json_line(replace(entry, parent_id=leaf)), entry.id
-            written.add(lines)
-            moved.append(Kept(run_id, written.cut()))
-    tx.emit([ConversationRewritten(conversation_id, agent_id, tuple(erased), written.spans[0], tuple(moved))])
-    tx.remove(tx.home.torn_lines(*ids))
-    tx.home.known.of(conversation_id).own_end = 0
-
-
-def _entries(tx: Transaction, run: RunState) -> list[pi.Entry]:
-    """None, if the run's part of the transcript is damaged: that must not stand in the way of erasing the rest."""
-    if run.span_start is not None:
-        with (
-            suppress(ConversationUnavailable),
-            history.unchecked(tx.db, tx.home, run.agent_id, run.conversation_id) as old,
-        ):
-            return old.entries(spans.starting_at(tx.db, run.conversation_id, run.span_start))
-    return []

@@ -15,7 +15,7 @@ from ..store import Store
 
 def is_due(db: Db, now: int) -> bool:
     expiry = approval_view.next_expiry(db)
-    return (expiry is not None and expiry <= now) or bool(results.abandoned_ids(db))
+    return (expiry is not None and expiry <= now) or bool(results.abandoned(db))
 
 
 def sweep(tx: Transaction) -> None:

@@ -6,7 +6,6 @@ from ...projections import agents, approvals, quota, runs, sends
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
-from ...wire.agents import answerer
 from ...wire.base import EVERYTHING
 from ...wire.system import AgentStatus, ChannelStatus, Status
 from ..agents import setups
@@ -16,7 +15,7 @@ def of(db: Db, home: Home, version: str, telegram_problem: str | None) -> Status
     found = []
     for agent in agents.page(db, None, EVERYTHING):
         workload, profile = runs.workload(db, agent.id), agent.profile
-        model = answerer(profile.model, setups.get(db, profile.setup).command)
+        model = setups.answerer_of(db, profile)
         found.append(
             AgentStatus(
                 agent.id, profile.name, agent.team_id, model, workload.leased, workload.waiting, workload.uncertain

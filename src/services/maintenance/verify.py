@@ -1,4 +1,4 @@
-"""Checking a whole home against its log, and building its views again."""
+"""Checking a whole home against its log."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from ...storage.database import Db, transaction
 from ...storage.home import Home
 from ...wire.checks import Damage, LogHead, Report
 from ...wire.errors import ConversationUnavailable, Damaged
-from ..conversations import history, indexing
+from ..conversations import history
 from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from . import contents
 from .contents import RESTORE
@@ -33,15 +33,6 @@ def verify(home: Home, expect: str | None = None, progress: Progress = quietly) 
             damage += [found for _, found in content_damage(db, home, progress)]
             damage += _strays(db, home)
         return Report(not damage, LogHead(*log.head(db)), damage)
-
-
-def rebuild(home: Home, progress: Progress = quietly) -> LogHead:
-    """One transaction, so a running daemon goes on reading the old views until the new ones are whole."""
-    with connected(home, write=True) as db:
-        with transaction(db, write=True):
-            replay(db, progress, scratch=False)
-        indexing.rebuild(db, home, progress)
-        return LogHead(*log.head(db))
 
 
 def chain_damage(db: Db, progress: Progress = quietly) -> list[Damage]:

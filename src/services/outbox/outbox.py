@@ -6,7 +6,7 @@ from uuid import uuid4
 from ...events.approval import ApprovalDelivered, ApprovalDeliveryFailed
 from ...events.run import BACKGROUND, RunState
 from ...events.send import Send, SendEnded, SendKind, SendRequested, SendStarted
-from ...projections import approvals, jobs, runs, sends, telegram
+from ...projections import approvals, jobs, sends, telegram
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
@@ -17,7 +17,7 @@ UNPAIRED = "The chat is no longer paired with this Agent, so nothing was sent."
 
 def chat_for_files(tx: Transaction, run: RunState) -> int | None:
     """Where a run's files go besides the library: the chat that asked, or for background work the Agent's first."""
-    run = _asker(tx.db, run)
+    run = jobs.asker(tx.db, run)
     if run.origin == "telegram":
         return int(run.cause_id or 0)
     paired = _paired(tx, run.agent_id) if run.origin in BACKGROUND else []
@@ -39,7 +39,7 @@ def announce(tx: Transaction, agent_id: str, kind: SendKind, text: str | None = 
 
 
 def run_ended(tx: Transaction, run: RunState) -> None:
-    if (asker := _asker(tx.db, run)).origin == "telegram":
+    if (asker := jobs.asker(tx.db, run)).origin == "telegram":
         request(tx, run.agent_id, int(asker.cause_id or 0), "reply", run_id=run.id)
     if run.origin in BACKGROUND and run.status != "completed" and run.turn_index is not None:
         announce(tx, run.agent_id, "failure", run_id=run.id)
@@ -65,7 +65,6 @@ def end(tx: Transaction, send_id: str, error: str | None) -> None:
     if send.status in ("sent", "failed"):
         return
     tx.emit([SendEnded(send_id, texts.put_str(tx.db, error))])
-    texts.erase(tx.db, send.text)
     if send.kind == "file" and _is(tx.db, send.approval_id, "delivering"):
         how = ApprovalDelivered if error is None else ApprovalDeliveryFailed
         tx.emit([how(send.approval_id or "", texts.put_str(tx.db, error))])
@@ -77,11 +76,6 @@ def end(tx: Transaction, send_id: str, error: str | None) -> None:
 def give_up(tx: Transaction, concerned: Callable[[Send], bool], reason: str) -> None:
     for send in filter(concerned, sends.all_open(tx.db)):
         end(tx, send.id, reason)
-
-
-def _asker(db: Db, run: RunState) -> RunState:
-    """A follow-up answers whoever asked for its export."""
-    return runs.get(db, jobs.get(db, run.cause_id or "").run_id) if run.origin == "job" else run
 
 
 def _is(db: Db, approval_id: str | None, status: ApprovalStatus) -> bool:

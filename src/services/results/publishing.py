@@ -4,11 +4,14 @@ from uuid import uuid4
 
 from ...events import policy
 from ...events import result as rules
+from ...events.approval import ApprovalCancelled, ApprovalDenied, ApprovalExpired
 from ...events.base import Value
+from ...events.catalog import topic_of
 from ...events.policy import USER
 from ...events.result import ResultPublished, ResultReclaimed, ResultReleased
 from ...projections import approvals, quota, results, runs
-from ...storage import blobs
+from ...storage import blobs, log
+from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.errors import AgentIdle
 from ...wire.media import mime_type
@@ -63,7 +66,14 @@ def publish(tx: Transaction, run_id: str, tool_call_id: str, file: Captured) -> 
 
 
 def reclaim(tx: Transaction) -> None:
-    for result_id in results.abandoned_ids(tx.db):
-        tx.emit([ResultReclaimed(result_id)])
-        blobs.erase(tx.db, result_id)
-        tx.discards = True
+    for result_id, approval_id in results.abandoned(tx.db):
+        if _was_refused(tx.db, approval_id):
+            tx.emit([ResultReclaimed(result_id)])
+            blobs.erase(tx.db, result_id)
+            tx.discards = True
+
+
+def _was_refused(db: Db, approval_id: str) -> bool:
+    """Ask the log, because a view may be damaged and the bytes cannot be made again."""
+    refusals = [topic_of(kind) for kind in (ApprovalDenied, ApprovalCancelled, ApprovalExpired)]
+    return bool(list(log.records(db, stream=ApprovalDenied(approval_id).stream, topics=refusals)))

@@ -14,7 +14,7 @@ from ...projections import agents, approvals, conversations, runs, selections
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
-from ...wire.agents import PROGRAM, answerer
+from ...wire.agents import PROGRAM
 from ...wire.conversations import Selection
 from ...wire.errors import CommunicationPending, RunRequestConflict
 from ...wire.runs import Attachment, Input, Origin, Scope
@@ -51,6 +51,7 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
         selection.require(selections.get(tx.db, agent_id), request.expected)
     if request.origin == "chat":
         agent.require_idle(workload)
+    setups.require_whole(tx.db, agents.get(tx.db, agent_id).profile)
     conversation_id = _target(tx, agent_id, request)
     with history.opened_in_writer(tx, agent_id, conversation_id) as transcript:
         rules.require_room_to_write(transcript.size)
@@ -150,9 +151,9 @@ def _target(tx: Transaction, agent_id: str, request: Submission) -> str:
 
 
 def _start(tx: Transaction, run: RunState) -> RunState:
-    ids, profile = (run.agent_id, run.conversation_id), agents.get(tx.db, run.agent_id).profile
-    model = answerer(profile.model, setups.get(tx.db, profile.setup).command)
-    allowed = [] if model == PROGRAM else sources.allowed(tx.db, tx.home, *ids, run.scope)
-    turn_index = conversations.turns(tx.db, run.conversation_id)
-    tx.emit([RunStarted(run.id, *ids, turn_index, model, tuple(source.id for source in allowed))])
+    agent_id, conversation_id = run.agent_id, run.conversation_id
+    model = setups.answerer_of(tx.db, agents.get(tx.db, agent_id).profile)
+    allowed = [] if model == PROGRAM else sources.allowed(tx.db, tx.home, agent_id, conversation_id, run.scope)
+    turn_index, source_ids = conversations.turns(tx.db, conversation_id), tuple(source.id for source in allowed)
+    tx.emit([RunStarted(run.id, agent_id, conversation_id, turn_index, model, source_ids)])
     return runs.get(tx.db, run.id)

@@ -15,7 +15,7 @@ from ..conversations.conversations import selected
 
 
 def take_for_edit(tx: Transaction, agent_id: str, purpose: Purpose, expected: Selection) -> str:
-    """Returns the selected conversation's id."""
+    """Take the lease, and return the selected conversation's id."""
     selection.require(selections.get(tx.db, agent_id), expected)
     agent.require_idle(runs.workload(tx.db, agent_id))
     conversation_id = selected(tx.db, agent_id)
@@ -33,10 +33,12 @@ def take_for_review(tx: Transaction, agent_id: str) -> None:
 def release(tx: Transaction, agent_id: str) -> None:
     """An entry that was appended and never committed is set aside."""
     if lease := leases.find(tx.db, agent_id):
-        if lease.conversation_id:
-            ids = (agent_id, lease.conversation_id)
-            with suppress(ConversationUnavailable), history.unchecked(tx.db, tx.home, *ids, write=True) as transcript:
+        if conversation_id := lease.conversation_id:
+            with (
+                suppress(ConversationUnavailable),
+                history.unchecked(tx.db, tx.home, agent_id, conversation_id, write=True) as transcript,
+            ):
                 transcript.check_size()
-                set_aside(transcript, transcript.committed, tx.home.torn_lines(*ids))
+                set_aside(transcript, transcript.committed, tx.home.torn_lines(agent_id, conversation_id))
                 transcript.known.own_end = transcript.committed
         tx.emit([LeaseReleased(agent_id)])

@@ -30,9 +30,6 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
             )
         ]
     )
-    if outcome.span:
-        texts.erase(tx.db, run.message)
-    texts.erase(tx.db, run.attachments)
     reclaim(tx)
     outbox.run_ended(tx, run := runs.get(tx.db, run_id))
     return run

@@ -6,7 +6,7 @@ and has to handle the JSON types of any of them.
 
 from msgspec import NODEFAULT, inspect
 
-from .terms import new_contract
+from .terms import ANY_VALUE, new_contract
 
 PLAIN = {inspect.StrType: "string", inspect.IntType: "integer", inspect.BoolType: "boolean", inspect.NoneType: "null"}
 
@@ -36,6 +36,9 @@ def contract_of(event_classes):
             case inspect.LiteralType():
                 terms["needs"] += [f"type {PLAIN[type(inspect.type_info(type(value)))]}" for value in kind.values]
                 terms["offers"] += [f"value {value!r}" for value in kind.values]
+            case inspect.StrType():
+                terms["needs"].append("type string")
+                terms["offers"].append(ANY_VALUE)
             case _:
                 terms["needs"].append(f"type {PLAIN.get(type(kind), type(kind).__name__)}")
 

@@ -7,6 +7,7 @@ and what it `needs` of its users may only shrink. A new place may need anything.
 from collections import defaultdict
 
 LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
+ANY_VALUE = "any value"
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
 
 
@@ -20,7 +21,11 @@ def breaks(old, new):
         if place not in new:
             found.append(f"{place}: is gone")
             continue
-        found += [f"{place}: no longer offers {term}" for term in before["offers"] if term not in new[place]["offers"]]
+        for term in before["offers"]:
+            if not any(
+                later == term or (later == ANY_VALUE and term.startswith("value ")) for later in new[place]["offers"]
+            ):
+                found.append(f"{place}: no longer offers {term}")
         for term in new[place]["needs"]:
             if not any(_implies(earlier, term) for earlier in before["needs"]):
                 found.append(f"{place}: now needs {term}")

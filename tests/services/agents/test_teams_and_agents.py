@@ -46,7 +46,9 @@ async def test_moving_or_deleting_an_agent_leaves_its_results_with_their_team(ap
     assert [result["id"] for result in (await api.read("/api/results", teamId="home"))["results"]] == [result_id]
     assert (await api.get(f"/api/results/{result_id}/download")).content == b"words"
     assert list((api.home / "agents").iterdir()) == []
-    assert api.service.store.db.execute("SELECT COUNT(*) FROM texts").fetchone() == (0,)
+    assert api.service.store.db.execute(
+        "SELECT COUNT(*) FROM texts WHERE body != zeroblob(length(body))"
+    ).fetchone() == (0,)
 
 
 async def test_an_empty_team_is_deleted_with_its_results_for_good(api):

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.daemon import A, eventually, in_process
 from turnlog.services.conversations import indexing
-from turnlog.services.maintenance.verify import rebuild
+from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.storage.home import Home
 from turnlog.storage.search import shards
 

@@ -4,7 +4,7 @@ import sys
 import unicodedata
 
 from tests.support.daemon import A, in_process
-from turnlog.services.maintenance.verify import rebuild
+from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.storage.home import Home
 from turnlog.wire.limits import QUERY_CHARACTERS
 

@@ -3,6 +3,7 @@ import gzip
 import random
 import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -10,9 +11,11 @@ from tests.support.daemon import A, eventually, in_process
 from turnlog.runtime.background import exports
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
-from turnlog.services.maintenance.verify import rebuild, verify
+from turnlog.services.maintenance.rebuild import rebuild
+from turnlog.services.maintenance.verify import verify
 from turnlog.services.runs import inputs, settling
 from turnlog.services.runs.inputs import Submission
+from turnlog.storage.database import connect, transaction
 from turnlog.storage.home import Home
 from turnlog.wire.runs import Input
 
@@ -127,7 +130,7 @@ async def test_an_erasure_cut_short_after_its_commit_is_completed_at_the_next_st
         with monkeypatch.context() as crashed:
             crashed.setattr("turnlog.storage.file_steps.carry_out", lambda *_: [])
             crashed.setattr("turnlog.services.conversations.indexing.follow", lambda *_: True)
-            await api.ok("DELETE", f"{LIST}/{conversation}")
+            assert await api.refused("DELETE", f"{LIST}/{conversation}") == (503, "erasure_unfinished")
             await api.service.stop()
             await api.service.store.close()
         assert len(files_with(home)) >= 2
@@ -162,4 +165,25 @@ async def test_a_refused_file_is_in_no_file_of_the_home(api, how):
     (hold,) = (await api.read("/api/approvals"))["approvals"]
     assert files_with(api.home)
     await api.ok("POST", f"/api/approvals/{hold['id']}/{how}")
+    await eventually(lambda: not files_with(api.home))
+
+
+async def test_an_erasure_waits_for_a_reader_without_holding_up_turns(api):
+    note = (await api.ok("POST", f"{A}/notes", {"kind": "memory", "text": WORD}))["note"]
+    with closing(connect(api.home / "turnlog.db")) as reader, transaction(reader):
+        reader.execute("SELECT * FROM texts").fetchall()
+        erasing = asyncio.create_task(api.ok("DELETE", f"{A}/notes/{note['id']}"))
+        await eventually(lambda: api.events(type="note.deleted"))
+        assert (await api.run("Meanwhile"))["kind"] == "completed" and not erasing.done()
+    await erasing
+    assert files_with(api.home) == []
+
+
+async def test_an_erasure_that_a_reader_outlasts_says_so_and_is_finished_after_it(api, monkeypatch):
+    monkeypatch.setattr("turnlog.services.store.READER_PATIENCE_SECONDS", 0.3)
+    note = (await api.ok("POST", f"{A}/notes", {"kind": "memory", "text": WORD}))["note"]
+    with closing(connect(api.home / "turnlog.db")) as reader, transaction(reader):
+        reader.execute("SELECT * FROM texts").fetchall()
+        assert await api.refused("DELETE", f"{A}/notes/{note['id']}") == (503, "erasure_unfinished")
+        assert (await api.read(f"{A}/notes"))["total"] == 0
     await eventually(lambda: not files_with(api.home))

@@ -6,8 +6,9 @@ import pytest
 
 from tests.support.daemon import TURNLOG
 from turnlog.services.maintenance import log_export
+from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.services.maintenance.snapshot import connected
-from turnlog.services.maintenance.verify import rebuild, verify
+from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged
 

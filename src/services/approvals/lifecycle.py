@@ -1,0 +1,24 @@
+"""Holds outlast a restart and a restore, and end with their Agent or Team."""
+
+from collections.abc import Iterable
+
+from ...projections import approvals as view
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ..feature import AGENT_DELETED, Feature, Need
+from . import approvals
+
+
+class Approvals(Feature):
+    def needs(self, db: Db, agent_id: str) -> Iterable[Need]:
+        holds = [*view.in_status(db, "pending"), *view.in_status(db, "delivering")]
+        return [Need(hold.conversation_id, hold.run_id) for hold in holds if hold.agent_id == agent_id]
+
+    def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
+        approvals.cancel_where(tx, lambda hold: agent_id in hold.parties, AGENT_DELETED)
+
+    def on_team_delete(self, tx: Transaction, team_id: str) -> None:
+        approvals.cancel_where(tx, lambda hold: hold.team_id == team_id, "The Team was deleted.")
+
+    def on_recovery(self, tx: Transaction) -> None:
+        approvals.expire(tx)

@@ -1,0 +1,38 @@
+"""Schedules, exports and Telegram chats start work by themselves, so a restore stops them all."""
+
+from collections.abc import Iterable
+
+from ...projections import jobs as job_view
+from ...projections import telegram as telegram_view
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ..feature import Feature, Need
+from . import jobs, telegram, triggers
+
+
+class Schedules(Feature):
+    def on_restore(self, tx: Transaction) -> None:
+        triggers.disable_all(tx)
+
+
+class Exports(Feature):
+    def needs(self, db: Db, agent_id: str) -> Iterable[Need]:
+        return [Need(job.conversation_id, job.run_id) for job in job_view.running(db, agent_id)]
+
+    def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
+        jobs.cancel_all(tx, agent_id)
+
+    def on_restore(self, tx: Transaction) -> None:
+        jobs.cancel_all(tx)
+
+
+class TelegramChats(Feature):
+    def needs(self, db: Db, agent_id: str) -> Iterable[Need]:
+        updates = telegram_view.open_updates(db)
+        return [Need(update.conversation_id) for update in updates if update.agent_id == agent_id]
+
+    def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
+        telegram.unpair_all(tx, agent_id)
+
+    def on_restore(self, tx: Transaction) -> None:
+        telegram.unpair_all(tx)

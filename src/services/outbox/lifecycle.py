@@ -1,0 +1,31 @@
+"""A send that may have left is never sent again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ...projections import runs, sends
+from ...storage.database import Db
+from ...storage.transaction import Transaction
+from ...wire.errors import NotFound
+from ..feature import AGENT_DELETED, Feature, Need
+from . import outbox
+
+UNSURE = "The daemon stopped during the send, so it may or may not have arrived. It is not sent again."
+RESTORED = "The home was restored from a backup, and this may have been sent since."
+
+
+class Outbox(Feature):
+    def needs(self, db: Db, agent_id: str) -> Iterator[Need]:
+        for send in sends.all_open(db):
+            if send.agent_id == agent_id and send.run_id:
+                with suppress(NotFound):
+                    yield Need(runs.get(db, send.run_id).conversation_id, send.run_id)
+
+    def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
+        outbox.give_up(tx, lambda send: send.agent_id == agent_id and send.status == "pending", AGENT_DELETED)
+
+    def on_recovery(self, tx: Transaction) -> None:
+        outbox.give_up(tx, lambda send: send.status == "sending" or bool(send.result_id and send.approval_id), UNSURE)
+
+    def on_restore(self, tx: Transaction) -> None:
+        outbox.give_up(tx, lambda send: True, RESTORED)
