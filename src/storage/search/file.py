@@ -86,7 +86,7 @@ def _connect(path: Path) -> Db:
         isolation_level=None,
         check_same_thread=False,
         timeout=READER_WAIT_SECONDS,
-        cached_statements=512,
+        cached_statements=2048,  # a search has a few for each shard
     )
     try:
         db.executescript(f"""

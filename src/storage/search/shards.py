@@ -15,7 +15,7 @@ from ..database import Db
 from . import words
 
 # Larger shards make an erasure slower, and smaller ones a search.
-SHARD_BYTES = 512 * KIB
+SHARD_BYTES = 320 * KIB
 PREVIEW_CHARACTERS = 120
 _ROW_BYTES = 160  # a document's ids and numbers
 
