@@ -8,6 +8,7 @@ from ..events.base import Span
 from ..wire.errors import TooLarge
 from ..wire.limits import TRANSCRIPT_BYTES, size_text
 from ..wire.lines import json_line
+from ..wire.syncing import sync_descriptor
 from . import disk, pi
 from .transcript import Transcript, refusal_for, span_of, state_of, unavailable
 
@@ -52,7 +53,7 @@ class Appender:
             self._known.verified = state_of(os.fstat(self._descriptor))
 
     def sync(self) -> None:
-        os.fsync(self._descriptor)
+        sync_descriptor(self._descriptor)
 
     def close(self) -> None:
         self._known.appending, self._known.appended = False, None
@@ -93,5 +94,5 @@ def salvage(transcript: Transcript, leaf: str | None, torn: Path) -> tuple[Span 
         entries.append(entry)
     span = span_of(transcript.committed, b"".join(kept))
     set_aside(transcript, span.end, torn)
-    os.fsync(transcript.descriptor)
+    sync_descriptor(transcript.descriptor)
     return (span if kept else None), entries

@@ -36,6 +36,7 @@ def connect(path: Path, *, write: bool = False) -> Db:
         db.executescript(f"""
             PRAGMA journal_mode = WAL;
             PRAGMA synchronous = FULL;
+            PRAGMA fullfsync = ON;
             PRAGMA secure_delete = ON;
             PRAGMA foreign_keys = ON;
             PRAGMA temp_store = MEMORY;

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from ..wire.limits import KIB
+from ..wire.syncing import sync_descriptor
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
@@ -25,7 +26,7 @@ def private(path: str, flags: int) -> int:
 def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_descriptor(descriptor)
     finally:
         os.close(descriptor)
 

@@ -1,6 +1,5 @@
 """Writing a whole transcript at once, for a fork, an import or a rewrite."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import BinaryIO
 from ..events.base import Span
 from ..wire.errors import TooLarge
 from ..wire.limits import KIB, TRANSCRIPT_BYTES, size_text
+from ..wire.syncing import sync_descriptor
 from . import disk, file_steps
 from .home import Home
 from .transaction import Transaction
@@ -56,7 +56,7 @@ class StagedTranscript(NewTranscript):
         """Put the file on disk, and close it."""
         self.cut()
         self._file.flush()
-        os.fsync(self._file.fileno())
+        sync_descriptor(self._file.fileno())
         self._file.close()
 
     def hand_over(self, tx: Transaction, target: Path) -> None:

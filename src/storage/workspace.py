@@ -15,6 +15,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import BinaryIO
 
 from ..wire.limits import PATH_BYTES, size_text
+from ..wire.syncing import sync_descriptor
 from .disk import FILE_MODE, FOLDER_MODE
 from .transcript import state_of
 
@@ -95,7 +96,7 @@ class Workspace:
             with _created(folder, draft, mode) as file:
                 yield file
             os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
-            os.fsync(folder)
+            sync_descriptor(folder)
 
     def upload(self, name: str, data: bytes) -> str:
         """Save an attachment under a name that is free, and return its path."""
@@ -106,7 +107,7 @@ class Workspace:
                 with suppress(FileExistsError), _created(folder, free, FILE_MODE) as file:
                     file.write(data)
                     break
-            os.fsync(folder)
+            sync_descriptor(folder)
         return f"{UPLOADS}/{free}"
 
     def _resolve(self, path: str) -> tuple[str, ...]:
@@ -131,7 +132,7 @@ class Workspace:
                 if create:
                     with suppress(FileExistsError):
                         os.mkdir(part, FOLDER_MODE, dir_fd=folder)
-                        os.fsync(folder)
+                        sync_descriptor(folder)
                 folder = os.open(part, _FOLDER, dir_fd=folder)
                 opened.callback(os.close, folder)
             yield folder
@@ -164,7 +165,7 @@ def _created(folder: int, name: str, mode: int) -> Iterator[BinaryIO]:
         with open(descriptor, "wb") as file:
             yield file
             file.flush()
-            os.fsync(descriptor)
+            sync_descriptor(descriptor)
     except BaseException:
         os.unlink(name, dir_fd=folder)
         raise

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from .syncing import sync_descriptor
+
 
 @contextmanager
 def new_file(target: Path) -> Iterator[BinaryIO]:
@@ -19,7 +21,7 @@ def new_file(target: Path) -> Iterator[BinaryIO]:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync_descriptor(file.fileno())
         target.touch(exist_ok=False)  # claims the name, on file systems without hard links too
         draft.replace(target)
     except OSError as error:

@@ -91,6 +91,7 @@ def _connect(path: Path) -> Db:
     try:
         db.executescript(f"""
             PRAGMA synchronous = NORMAL;
+            PRAGMA fullfsync = ON;
             PRAGMA secure_delete = ON;
             PRAGMA temp_store = MEMORY;
             PRAGMA cache_size = -{CACHE_KIB};
