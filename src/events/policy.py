@@ -129,6 +129,12 @@ def join(policy: PolicyState, agent_id: str) -> list[Event]:
     return [PolicyJoined(policy.team_id, policy.revision + 1, agent_id, from_user="allow", to_user="allow")]
 
 
+def move(old: PolicyState, new: PolicyState, agent_id: str) -> list[Event]:
+    """An Agent takes its postures with the user along, so that a move lifts no hold and no denial."""
+    from_user, to_user = posture(old, USER, agent_id), posture(old, agent_id, USER)
+    return [*leave(old, agent_id), PolicyJoined(new.team_id, new.revision + 1, agent_id, from_user, to_user)]
+
+
 def leave(policy: PolicyState, agent_id: str) -> list[Event]:
     return [PolicyLeft(policy.team_id, policy.revision + 1, agent_id)]
 

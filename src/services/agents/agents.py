@@ -63,8 +63,8 @@ def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
         if job_view.running(tx.db, agent_id):
             raise AgentBusy("An export is writing to this Team's workspace. Wait for it, or cancel it.")
         tx.emit(rules.move(agent, teams.get(tx.db, changes.team_id).id, runs.workload(tx.db, agent_id)))
-        tx.emit(policy.leave(policies.get(tx.db, agent.team_id, agent_id), agent_id))
-        tx.emit(policy.join(policies.get(tx.db, changes.team_id, agent_id), agent_id))
+        leaving, joining = (policies.get(tx.db, team_id, agent_id) for team_id in (agent.team_id, changes.team_id))
+        tx.emit(policy.move(leaving, joining, agent_id))
     tx.emit(rules.update(agent, profile))
     return get(tx.db, agent_id)
 

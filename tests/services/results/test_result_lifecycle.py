@@ -74,7 +74,7 @@ class Lifecycle(RuleBasedStateMachine):
 
     async def move(self, name):
         agent = self.agents[name]
-        (agent.team,), agent.posture = set(TEAMS) - {agent.team}, "allow"
+        (agent.team,) = set(TEAMS) - {agent.team}
         await self.api.ok("PATCH", f"/api/agents/{name}", {"teamId": agent.team})
 
     async def set_policy(self, name, posture, inspect):
