@@ -17,7 +17,7 @@ from ..storage.home import Home
 from ..storage.log import EventLog
 from ..storage.transaction import Transaction
 from ..storage.writer import Writer
-from ..wire.errors import ErasureUnfinished, StorageUnavailable
+from ..wire.errors import ErasureUnfinished, Stopping, StorageUnavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -107,9 +107,10 @@ class Store:
 
         answer, tx = await self.write(actor, erasure)
         files_are_gone = await asyncio.to_thread(file_steps.delete_removed, tx.removed, self.read(file_steps.put_off))
+        wal_is_empty = await self._empty_wal()
         for finish in self.after_erasure:
             await finish()
-        if not await self._empty_wal():
+        if not wal_is_empty:
             raise ErasureUnfinished(
                 "It is erased, but another program is reading the database, and so a copy is still in its WAL. "
                 "turnlog removes that as soon as the program has finished."
@@ -123,7 +124,7 @@ class Store:
 
     async def _empty_wal(self) -> bool:
         """The waiting is done here, so that the writer is free for others between its tries."""
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, Stopping):  # its "nothing was changed" would be untrue
             async with asyncio.timeout(READER_PATIENCE_SECONDS):
                 while self._writer.wal_holds_erased:
                     await asyncio.sleep(_WAL_PAUSE_SECONDS)

@@ -17,7 +17,7 @@ from ...storage.search import ranking, shards, words
 from ...storage.search.file import IndexFile
 from ...wire.base import Page
 from ...wire.conversations import ConversationList
-from ...wire.errors import NotFound, StorageUnavailable
+from ...wire.errors import ErasureUnfinished, NotFound, StorageUnavailable
 from ...wire.search import Hit, HitList
 
 # Gathering a burst of turns into one step keeps indexing out of their way.
@@ -98,7 +98,18 @@ class Search:
 
     async def _forgotten(self) -> None:
         """The work starts with the commit, so it is done even if the eraser hangs up."""
-        await asyncio.shield(asyncio.wrap_future(self._forgetting))
+        if not await self._has_forgotten():
+            self._behind.set()
+            raise ErasureUnfinished(
+                f"It is erased, but {self._store.home.search_index} can be neither written nor removed, and may hold "
+                "a copy. Check that file and its folder. turnlog removes the copy as soon as it can."
+            )
+
+    async def _has_forgotten(self) -> bool:
+        """A try that had already failed is made again."""
+        if self._forgetting.done() and not self._forgetting.result() and not self._closed:
+            self._forgetting = self._indexing.submit(self._indexer.forget_erased)
+        return await asyncio.shield(asyncio.wrap_future(self._forgetting))
 
     @property
     def _is_behind(self) -> bool:
@@ -112,6 +123,8 @@ class Search:
     async def _steps(self) -> None:
         self._behind.clear()
         try:
+            if not await self._has_forgotten():
+                raise StorageUnavailable("The search index can be neither written nor removed.")
             while not self._closed and not await asyncio.wrap_future(self._indexing.submit(self._indexer.step)):
                 pass
         except Exception:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ...events.agent import AgentDeleted
-from ...events.base import Event
+from ...events.base import Event, Span
 from ...events.conversation import ConversationEvent, ConversationTruncated
 from ...events.erasure import ConversationErasure
 from ...events.run import RunSettled
@@ -30,6 +30,7 @@ from ...storage.search import backlog, shards
 from ...storage.search.backlog import Indexed
 from ...storage.search.file import TURN_TRY_SECONDS, IndexFile
 from ...storage.search.shards import Document
+from ...storage.transcript import Transcript
 from ...wire.errors import ConversationUnavailable, NotFound, StorageUnavailable
 from ..progress import Progress
 from . import history
@@ -74,16 +75,19 @@ class Indexer:
         self._db, self._log, self._home, self._file = db, EventLog(db), home, IndexFile(home.search_index)
         self._faults: dict[str, Exception] = {}  # by conversation, so that one does not hold up the others
         self._has_retried_away = False
+        # What is left of the conversation being read. It holds while the id, the bytes read and the size are the same.
+        self._unread: dict[Span, set[str]] = {}
+        self._left_off: tuple[str, int, int] | None = None
 
     def step(self) -> bool:
         """Do a little, and say whether the index is now up to date. After a fault, the next steps try again."""
         return self._in_turn(self._step)
 
-    def forget_erased(self) -> None:
-        """Leave no erased text in the index's files. The erasure has committed, so if need be the whole index goes."""
+    def forget_erased(self) -> bool:
+        """Leave no erased text in the index's files, and say whether that worked. If need be the whole index goes."""
         try:
             if self._in_turn(self._forget_erased):
-                return
+                return True
             cause = "another program is reading it"
         except Exception as error:
             cause = str(error)
@@ -92,6 +96,8 @@ class Indexer:
             self._file.discard()
         except OSError as error:
             logger.error("The search index may hold erased text, and cannot be removed: %s", error)
+            return False
+        return True
 
     def start_again(self) -> None:
         with self._file.turn():
@@ -137,11 +143,12 @@ class Indexer:
         return True
 
     def _read(self, index: Db, indexed: Indexed) -> None:
+        """Take in one span, so that a step is short however long the conversation is."""
         try:
             self._read_title(index, indexed)
-            messages, end = self._new_messages(indexed)
+            messages, end = self._next_messages(indexed)
         except NotFound:
-            backlog.mark_read(index, indexed.conversation_id, indexed.end)
+            backlog.mark_read(index, indexed.conversation_id, indexed.end, is_all=True)
         except ConversationUnavailable:
             backlog.mark_away(index, indexed.conversation_id)
         except (StorageUnavailable, OSError) as fault:
@@ -149,7 +156,7 @@ class Indexer:
         else:
             for message in messages:
                 shards.add(index, message, as_preview=message is messages[0])
-            backlog.mark_read(index, indexed.conversation_id, end)
+            backlog.mark_read(index, indexed.conversation_id, end, is_all=not self._unread)
 
     def _read_title(self, index: Db, indexed: Indexed) -> None:
         now = conversations.get(self._db, indexed.agent_id, indexed.conversation_id)
@@ -158,18 +165,33 @@ class Indexer:
             shards.add(index, Document(now.agent_id, now.id, None, None, now.created_at, now.title))
             backlog.mark_title(index, now.id, now.title_revision)
 
-    def _new_messages(self, indexed: Indexed) -> tuple[list[Document], int]:
-        """What a transcript's branch has gained, oldest first, and where it ends. Reading checks each span."""
-        ids, found = (indexed.agent_id, indexed.conversation_id), []
-        with history.unchecked(self._db, self._home, *ids) as transcript:
+    def _next_messages(self, indexed: Indexed) -> tuple[list[Document], int]:
+        """The messages of the oldest span that the index lacks, and how far the transcript is then read."""
+        agent_id, conversation_id = indexed.agent_id, indexed.conversation_id
+        with history.unchecked(self._db, self._home, agent_id, conversation_id) as transcript:
             transcript.size = transcript.committed  # a run in progress is indexed when it ends
-            for entry, span in history.backwards(self._db, indexed.conversation_id, transcript):
-                if span and span.start < indexed.end:
-                    break
-                message = pi.as_message(entry)
-                if message and message.content and message.role in ("user", "assistant"):
-                    found.append(Document(*ids, message.id, message.role, message.at, message.content))
-            return found[::-1], transcript.committed
+            if self._left_off != (conversation_id, indexed.end, transcript.committed):
+                self._unread = self._branch_from(indexed, transcript)
+            self._left_off = None
+            if not self._unread:
+                return [], transcript.committed
+            span, on_branch = self._unread.popitem()
+            messages = [pi.as_message(entry) for entry in transcript.entries(span) if entry.id in on_branch]
+        self._left_off = (conversation_id, span.end, transcript.committed)
+        return [
+            Document(agent_id, conversation_id, message.id, message.role, message.at, message.content)
+            for message in messages
+            if message and message.content and message.role in ("user", "assistant")
+        ], span.end
+
+    def _branch_from(self, indexed: Indexed, transcript: Transcript) -> dict[Span, set[str]]:
+        """The ids that a transcript's branch has gained, by span, newest first."""
+        gained: dict[Span, set[str]] = {}
+        for entry, span in history.backwards(self._db, indexed.conversation_id, transcript):
+            if span is None or span.start < indexed.end:
+                break
+            gained.setdefault(span, set()).add(entry.id)
+        return gained
 
 
 def reflects(db: Db, index: Db, position: int) -> bool:

@@ -47,8 +47,9 @@ def mark_title(db: Db, conversation_id: str, revision: int) -> None:
     db.execute("UPDATE conversations SET title_revision = ? WHERE conversation_id = ?", (revision, conversation_id))
 
 
-def mark_read(db: Db, conversation_id: str, end: int) -> None:
-    db.execute("UPDATE conversations SET end_at = ?, due = NULL WHERE conversation_id = ?", (end, conversation_id))
+def mark_read(db: Db, conversation_id: str, end: int, *, is_all: bool) -> None:
+    query = "UPDATE conversations SET end_at = ?, due = IIF(?, NULL, due) WHERE conversation_id = ?"
+    db.execute(query, (end, is_all, conversation_id))
 
 
 def mark_away(db: Db, conversation_id: str) -> None:

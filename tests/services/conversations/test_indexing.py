@@ -13,6 +13,7 @@ import pytest
 from tests.support.daemon import A, eventually, in_process
 from turnlog.services.conversations import indexing
 from turnlog.services.maintenance.rebuild import rebuild
+from turnlog.storage import new_transcript
 from turnlog.storage.home import Home
 from turnlog.storage.search import shards
 
@@ -110,6 +111,42 @@ async def test_a_purge_succeeds_when_the_index_cannot_be_written(process):
         assert (await api.read("/api/search", q="filler7"))["behind"]
         resource.prlimit(process.popen.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         assert [(await searched(api, word))["total"] for word in ("xylophone", "filler7")] == [0, 1]
+
+
+async def test_a_purge_says_so_when_the_index_can_be_neither_written_nor_removed(api, monkeypatch):
+    erased = (await api.run("xylophone"))["conversationId"]
+    await searched(api, "xylophone")
+
+    def read_only(*_):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    with monkeypatch.context() as broken:
+        broken.setattr(indexing.IndexFile, "turn", read_only)
+        broken.setattr(indexing.IndexFile, "discard", read_only)
+        reply = await api.delete(f"{A}/conversations/{erased}")
+        assert reply.status_code == 503 and "erasure_unfinished" in reply.text and "search.db" in reply.text
+        assert holding(api.home, "xylophone")
+    await eventually(lambda: not holding(api.home, "xylophone"), 30)
+
+
+async def test_an_erasure_does_not_wait_until_a_long_conversation_is_indexed(api, monkeypatch):
+    erased = (await api.run("xylophone"))["conversationId"]
+    await searched(api, "xylophone")
+    added, purged, real = [], threading.Event(), shards.add
+
+    def slowly(db, document, **options):
+        added.append(document)
+        purged.wait(0.06)
+        real(db, document, **options)
+
+    monkeypatch.setattr(new_transcript, "SPAN_BYTES", 1)
+    monkeypatch.setattr(shards, "add", slowly)
+    await imported(api, *(f"needle {n}" for n in range(200)))
+    await eventually(lambda: len(added) > 2)
+    await api.ok("DELETE", f"{A}/conversations/{erased}")
+    assert len(added) < 200 and holding(api.home, "xylophone") == []
+    purged.set()
+    assert (await searched(api, "needle"))["total"] == 200
 
 
 async def test_a_transcript_that_was_away_during_a_rebuild_is_found_after_the_next_start(home, tmp_path):
