@@ -1,9 +1,8 @@
 """Who may use a route. Each route states it with `opt=`; one that does not is closed to everybody."""
 
 import hmac
-from typing import Any, cast, get_args
+from typing import get_args
 
-from litestar import Request
 from litestar.datastructures import Cookie
 
 from ..services.access import credentials
@@ -23,8 +22,7 @@ CSRF_HEADER = "x-turnlog-csrf"
 _RANK = {rights: rank for rank, rights in enumerate(get_args(Rights))}
 
 
-async def guard(arrived: Request[Any, Any, Any]) -> None:
-    request = cast(ApiRequest, arrived)
+def guard(request: ApiRequest) -> None:
     needed = request.route_handler.opt["rights"]
     if needed == "public":
         return
@@ -78,7 +76,9 @@ def _identify(request: ApiRequest) -> Credential:
     if not session or not credential:
         raise Unauthorized("Sign in, or send `Authorization: Bearer` with the token in owner.token in turnlog's home.")
     sent = request.headers.get(CSRF_HEADER, "").encode()
-    if request.method != "GET" and not hmac.compare_digest(sent, credentials.csrf_token(session).encode()):
+    if request.method not in ("GET", "HEAD") and not hmac.compare_digest(
+        sent, credentials.csrf_token(session).encode()
+    ):
         raise CsrfFailed(
             f"A write that a cookie signs needs the session's csrfToken in {CSRF_HEADER}. Reload the page."
         )

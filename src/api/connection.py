@@ -4,6 +4,7 @@ import asyncio
 from http import HTTPStatus
 from itertools import chain
 
+import httptools
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -17,7 +18,6 @@ _REFUSAL = (
 )
 _TOO_LONG = f"The address and headers are over {size_text(HEADER_BYTES)}. Send less."
 _NO_HTTP = "The request is not valid HTTP/1.1. Check the client, and use http://."
-_NO_UPGRADE = "A request with a body cannot ask for an Upgrade. Set the client to use HTTP/1.1."
 
 
 class Connection(HttpToolsProtocol):
@@ -39,7 +39,8 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._arrived_bytes += len(data)
         self._unfinished_bytes += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        self._parse(memoryview(data))
         if self._unfinished_bytes > HEADER_BYTES:
             self._refuse(TooLarge(_TOO_LONG))
         elif len(self.pipeline) > PIPELINED_REQUESTS:
@@ -48,7 +49,9 @@ class Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if fault := self._fault_in_headers():
             self._fault = fault
-            raise fault  # it stops the parser, and uvicorn then calls `send_400_response`
+            raise fault  # it stops the parser, and `_parse` then refuses the request
+        if self.parser.should_upgrade():
+            return  # `_parse` reads it again
         super().on_headers_complete()
         self._unfinished_bytes = 0
         # Hanging up on a body that is still coming would lose an early refusal, so that waits for the body's end.
@@ -59,14 +62,12 @@ class Connection(HttpToolsProtocol):
         super().on_body(body)
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         super().on_message_complete()
         self.cycle.keep_alive &= self._keep_alive
         if self.cycle.response_complete and not self.cycle.keep_alive:
             self.transport.close()
-
-    def send_400_response(self, msg: str) -> None:
-        if self._fault or self._unfinished_bytes <= HEADER_BYTES:
-            self._refuse(self._fault or InvalidRequest(_NO_HTTP))
 
     def shutdown(self) -> None:
         """uvicorn would cancel a reply that nobody reads, and log that as a crash."""
@@ -74,16 +75,31 @@ class Connection(HttpToolsProtocol):
         self._timer.cancel()
         self._timer = self.loop.call_later(_LAST_READ_SECONDS, self._drop_if_stalled)
 
-    def _unsupported_upgrade_warning(self) -> None:
-        """An offer to upgrade may be ignored. uvicorn would advise installing WebSockets."""
+    def _parse(self, data: memoryview) -> None:
+        try:
+            while len(self.pipeline) <= PIPELINED_REQUESTS:
+                try:
+                    return self.parser.feed_data(data)
+                except httptools.HttpParserUpgrade as stopped:
+                    data = data[stopped.args[0] :]
+                    self._decline_upgrade()
+        except httptools.HttpParserError:
+            if self._fault or self._unfinished_bytes <= HEADER_BYTES:
+                self._refuse(self._fault or InvalidRequest(_NO_HTTP))
+
+    def _decline_upgrade(self) -> None:
+        """httptools skips the body of a request that offers an upgrade, so a new parser gets it without the offer."""
+        start = b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        headers = [b"%b:%b" % header for header in self.headers if header[0] != b"upgrade"]
+        self.parser = httptools.HttpRequestParser(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn sets its own
+        self.parser.feed_data(b"\r\n".join([start, *headers, b"", b""]))
 
     def _fault_in_headers(self) -> TurnlogError | None:
         if self._unfinished_bytes > HEADER_BYTES and len(self.url) + sum(map(len, chain(*self.headers))) > HEADER_BYTES:
             return TooLarge(_TOO_LONG)
-        if self.parser.should_upgrade():  # httptools would drop its body
-            headers = dict(self.headers)
-            if b"transfer-encoding" in headers or headers.get(b"content-length", b"0") != b"0":
-                return InvalidRequest(_NO_UPGRADE)
+        if self.parser.should_upgrade() and b"upgrade" not in dict(self.headers):  # CONNECT, which is for proxies
+            return InvalidRequest(_NO_HTTP)
         return None
 
     def _drop_if_stalled(self) -> None:

@@ -23,7 +23,7 @@ def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Respon
     if error.status == 401 and is_page:
         asked = quote(request.scope["path"]) + (f"?{request.url.query}" if request.url.query else "")
         return Redirect(f"/login?{urlencode({'next': asked})}", status_code=303)
-    if is_page and request.method == "GET":
+    if is_page and request.method in ("GET", "HEAD"):
         return page("error.html", error.status, error=error)
     headers = dict(getattr(exception, "headers", None) or {})
     if error.status == 401:

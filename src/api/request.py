@@ -47,6 +47,10 @@ class ApiRequest(Request[Any, Credential, Any]):
         return self.auth.actor
 
     @property
+    def is_head(self) -> bool:
+        return self.method == "HEAD"
+
+    @property
     def path_params(self) -> dict[str, Any]:
         """Ids are stored in lower case, and taken in any."""
         given = super().path_params
@@ -59,10 +63,6 @@ class ApiRequest(Request[Any, Credential, Any]):
 
     def agent_id(self, id_or_name: str) -> str:
         return agents.id_of(self.store.db, id_or_name)
-
-    def agent_filter(self, id_or_name: str | None) -> str | None:
-        """A deleted Agent's id still finds what it left behind."""
-        return (agents.find_id(self.store.db, id_or_name) or id_or_name.lower()) if id_or_name else None
 
     async def json(self) -> Any:
         """Decode straight into the route's `data` type. Litestar's own way would turn "5" into 5."""

@@ -2,9 +2,9 @@
 
 import functools
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
-from litestar import Litestar, get
+from litestar import Litestar, Request, get
 from litestar.config.app import AppConfig
 from litestar.handlers import HTTPRouteHandler
 from litestar.plugins import PluginProtocol
@@ -13,9 +13,10 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from ..modules import defined_in
 from ..runtime.service import Service
 from ..wire.limits import BODY_BYTES
-from . import openapi
+from . import openapi, query
 from .access import READ, guard
 from .errors import error_reply
+from .methods import with_head_and_options
 from .request import ApiRequest
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -51,12 +52,18 @@ class _LitestarWithoutPlugins(Litestar):
         return config
 
 
+async def _admit(arrived: Request[Any, Any, Any]) -> None:
+    request = cast(ApiRequest, arrived)
+    guard(request)  # first, so that a stranger cannot learn from a filter which ids exist
+    query.check(request)
+
+
 @functools.cache
 def _litestar() -> Litestar:
     """The app holds no state, so every home that this process serves can share it."""
     return _LitestarWithoutPlugins(
-        [*ROUTES, *PAGES],
-        before_request=guard,  # as one of `guards`, it would cost a copy of the route for each request
+        with_head_and_options([*ROUTES, *PAGES]),
+        before_request=_admit,  # as one of `guards`, it would cost a copy of the route for each request
         request_class=ApiRequest,
         request_max_body_size=BODY_BYTES,
         exception_handlers={Exception: error_reply},

@@ -26,7 +26,7 @@ def live_reply(request: ApiRequest, pieces: AsyncIterator[bytes], media_type: st
     heartbeat = b":\n\n" if media_type == SSE else b"\n"
     # The header tells nginx not to buffer.
     return Stream(
-        _with_heartbeats(pieces, heartbeat, request.service.revoked[request.actor]),
+        [] if request.is_head else _with_heartbeats(pieces, heartbeat, request.service.revoked[request.actor]),
         media_type=media_type,
         status_code=200,
         headers={"X-Accel-Buffering": "no"},
@@ -58,7 +58,7 @@ def file_reply(
 
     async def chunks() -> AsyncIterator[bytes]:
         with file:
-            while not revoked.is_set() and (chunk := file.read(CHUNK_BYTES)):
+            while not request.is_head and not revoked.is_set() and (chunk := file.read(CHUNK_BYTES)):
                 yield chunk
                 await asyncio.sleep(0)  # a fast client must not keep the loop to itself
 

@@ -66,11 +66,29 @@ async def test_a_client_that_sends_all_before_it_reads_and_then_hangs_up_hears_w
         assert b"limit of 1 MiB" in await reader.read()
 
 
-async def test_an_offer_to_upgrade_is_ignored_unless_it_would_lose_a_body(api):
-    offer = {"Connection": "Upgrade", "Upgrade": "h2c"}
-    assert (await api.get("/api/health", headers=offer)).json() == {"ok": True}
-    refused = await api.post(f"{A}/runs", json={"message": "hi"}, headers=offer)
-    assert refused.status_code == 400 and "HTTP/1.1" in refused.json()["error"]
+@pytest.mark.parametrize("piece_bytes", [1, 50, MIB])
+@pytest.mark.parametrize(
+    "framing", [b"Content-Length: %d\r\n\r\n%b", b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n"]
+)
+async def test_an_offer_to_upgrade_is_declined_and_loses_neither_the_body_nor_the_next_request(
+    api, framing, piece_bytes
+):
+    offer = b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk\r\n"
+    body = json.dumps({"token": (api.home / "owner.token").read_text().strip()}).encode()
+    sent = (
+        LOGIN + offer + framing % (len(body), body) + HEALTH + offer + b"\r\n" + HEALTH + b"Connection: close\r\n\r\n"
+    )
+    async with connected(api, b"") as (reader, writer):
+        for start in range(0, len(sent), piece_bytes):
+            writer.write(sent[start : start + piece_bytes])
+            await asyncio.sleep(0)
+        received = await until_closed(reader)
+    assert received.count(b"HTTP/1.1 200 OK") == 3 and b"csrfToken" in received
+
+
+@pytest.mark.parametrize("offer", [b"", b"Connection: Upgrade\r\nUpgrade: h2c\r\n"])
+async def test_the_daemon_is_no_proxy(api, offer):
+    assert (await answer_to(api, b"CONNECT /api/health HTTP/1.1\r\n" + offer + b"\r\n"))[0] == 400
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ async def preview_held_file(request: ApiRequest, id: Id) -> Stream:
     result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id, store.clock())
     with ExitStack() as on_failure:
         on_failure.enter_context(file)
-        await store.write(request.actor, approvals.inspect, id)
+        if not request.is_head:
+            await store.write(request.actor, approvals.inspect, id)
         on_failure.pop_all()
     return streams.result_reply(request, result, file, media_type)
 

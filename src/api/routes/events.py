@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -5,6 +6,7 @@ from litestar import get
 from litestar.params import HeaderParameter, QueryParameter
 from litestar.response import Stream
 
+from ...events.catalog import EVENTS, type_of
 from ...services.audit import events
 from ...storage import log
 from ...wire.base import MAX_INTEGER
@@ -15,14 +17,19 @@ from .. import streams
 from ..access import READ
 from ..request import ApiRequest, Offset
 
+StreamFilter = Annotated[str | None, QueryParameter(description="A stream's whole name, such as `agent:assistant`")]
+TypeFilter = Annotated[
+    str | None, QueryParameter(name="type", description="A type (`result.released`) or a family (`approval`)")
+]
+
 
 @get("/api/events", opt=READ)
 async def list_events(
     request: ApiRequest,
     after: Offset = 0,
     limit: Annotated[int, QueryParameter(ge=1, le=EVENT_PAGE_MAX)] = EVENT_PAGE_DEFAULT,
-    stream: Annotated[str | None, QueryParameter()] = None,
-    event_type: Annotated[str | None, QueryParameter(name="type")] = None,
+    stream: StreamFilter = None,
+    event_type: TypeFilter = None,
 ) -> EventPage:
     """The events after a position, oldest first."""
     return await request.store.read_in_thread(events.page, after, limit, stream or None, event_type or None)
@@ -32,20 +39,25 @@ async def list_events(
 async def stream_events(
     request: ApiRequest,
     after: Annotated[int | None, QueryParameter(ge=0, le=MAX_INTEGER)] = None,
+    stream: StreamFilter = None,
+    event_type: TypeFilter = None,
     last_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0, le=MAX_INTEGER)] = None,
 ) -> Stream:
     """Events as they happen, as server-sent events: from `Last-Event-ID`, else from `after`, else from now."""
     store = request.store
     start = next(position for position in (last_id, after, log.head(store.db)[0]) if position is not None)
+    types = set(map(type_of, events.topics_named(event_type) if event_type else EVENTS))
 
     async def follow(position: int) -> AsyncIterator[bytes]:
         yield b":\n\n"  # some clients and proxies show nothing until the body begins
         while not request.service.stopping:
             woken = store.next_commit()
             page = events.page(store.db, position, EVENT_PAGE_DEFAULT)
-            if page.events:
-                position = page.next
-                yield b"".join(b"id: %d\ndata: %b\n" % (event.position, json_line(event)) for event in page.events)
+            position = page.next
+            if wanted := [one for one in page.events if one.type in types and (not stream or one.stream == stream)]:
+                yield b"".join(b"id: %d\ndata: %b\n" % (event.position, json_line(event)) for event in wanted)
+            elif page.events:
+                await asyncio.sleep(0)  # a long stretch with no match must not keep the loop to itself
             else:
                 await woken.wait()
 

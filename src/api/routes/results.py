@@ -21,9 +21,7 @@ async def list_results(
     offset: Offset = 0,
 ) -> ResultList:
     """The results that are released and not deleted, newest first."""
-    return (await request.swept()).read(
-        result_view.page, team_id or None, request.agent_filter(agent_id), Page(limit, offset)
-    )
+    return (await request.swept()).read(result_view.page, team_id or None, agent_id or None, Page(limit, offset))
 
 
 @get("/api/results/{id:str}", opt=READ)

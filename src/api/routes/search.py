@@ -19,4 +19,4 @@ async def search(
     offset: Offset = 0,
 ) -> HitList:
     """The titles and the user's and assistants' messages that hold all of the words, best first."""
-    return await request.service.search.find(q, request.agent_filter(agent_id), Page(limit, offset))
+    return await request.service.search.find(q, agent_id or None, Page(limit, offset))

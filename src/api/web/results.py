@@ -37,7 +37,7 @@ class Preview(NamedTuple):
 
 @get("/teams/{id:str}/results", opt=READ)
 async def results_page(request: ApiRequest, id: Id, agent_id: AgentFilter = None, offset: Offset = 0) -> Response[str]:
-    frame, store, producer = await framing(request), request.store, request.agent_filter(agent_id)
+    frame, store, producer = await framing(request), request.store, agent_id or None
     return frame.show(
         "results.html",
         team=teams.get(store.db, store.home, id),

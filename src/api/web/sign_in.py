@@ -15,6 +15,8 @@ from .rendering import page
 
 @get("/login", opt=PUBLIC)
 async def login_page(request: ApiRequest, code: Text = "", next: Text = "/") -> Response[str]:
+    if request.is_head:  # a program that checks a link must not use it up
+        code = ""
     if code and request.service.sign_in.redeem(code):
         return await _sign_in_and_redirect(request, request.service.owner, next)
     problem = code and "This link was used or has expired. Run `turnlog open` for a new one."

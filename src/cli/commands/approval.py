@@ -7,7 +7,7 @@ from rich.table import Table
 
 from ...client.home import Client
 from ...wire.approvals import Approval, ApprovalReply, ApprovalStatus
-from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, full_id, require_known
+from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, full_id
 from ..display.held import subject
 from ..display.output import answer, fields, note, page_footer, short, table, when
 from ..display.preview import print_preview
@@ -38,8 +38,6 @@ async def list_approvals(
         limit=limit,
         offset=offset,
     )
-    if not page.total:
-        await require_known(client, team=team)
     things = "approvals" if status == "all" else f"{status} approvals"
     answer(page, json, await approval_table(client, page.approvals), page_footer(page, things))
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..arguments import FREE_TEXT, AgentFilter, Connected, Json, Limit, Offset, require_known
+from ..arguments import FREE_TEXT, AgentFilter, Connected, Json, Limit, Offset
 from ..display.output import answer, note, page_footer, short, table
 from ..display.shell import command
 from ..exits import UsageError
@@ -23,8 +23,6 @@ async def search(
     if not words:
         raise UsageError(f"Give the words to find, as in `{command('search', 'budget', 'march')}`.")
     page = await client.search(" ".join(words), agent_id=agent, limit=limit, offset=offset)
-    if not page.total:
-        await require_known(client, agent=agent)
     name_of = await agent_names(client)
     rows = (
         (

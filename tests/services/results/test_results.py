@@ -76,4 +76,4 @@ async def test_results_are_listed_newest_first_by_team_and_agent(api):
     assert await listed() == ([third, second, first], 3)
     assert await listed(teamId="home", limit=1, offset=1) == ([second], 3)
     assert await listed(agentId=other.rpartition("/")[2]) == await listed(agentId="other") == ([third, first], 2)
-    assert await listed(teamId="nobody") == ([], 0)
+    assert await api.refused("GET", "/api/results", teamId="nobody") == (404, "not_found")
