@@ -46,6 +46,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
         stdin: Stdin | UnsetType | None = UNSET,
         env: Sequence[str] | UnsetType | None = UNSET,
         mcp_servers: Sequence[McpServer] | UnsetType | None = UNSET,
+        confined: bool | UnsetType | None = UNSET,
     ) -> Agent:
         """Change what is given. None restores a default, and `team_id` moves the Agent."""
         given: dict[str, object] = {
@@ -55,7 +56,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
             "instructions": instructions,
             "limits": limits,
         }
-        given |= {"command": command, "stdin": stdin, "env": env, "mcpServers": mcp_servers}
+        given |= {"command": command, "stdin": stdin, "env": env, "mcpServers": mcp_servers, "confined": confined}
         return (await self._http.call(AgentReply, "PATCH", self._path, without_unset(given))).agent
 
     async def delete(self) -> Deleted:

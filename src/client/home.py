@@ -87,9 +87,10 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods):
         stdin: Stdin | None = None,
         env: Sequence[str] = (),
         mcp_servers: Sequence[McpServer] = (),
+        confined: bool = True,
     ) -> Agent:
         argv = None if command is None else tuple(command)
-        new = NewAgent(name, team_id, model, instructions, limits, argv, stdin, tuple(env), tuple(mcp_servers))
+        new = NewAgent(name, team_id, model, instructions, limits, argv, stdin, tuple(env), tuple(mcp_servers), confined)
         return (await self._http.call(AgentReply, "POST", "/api/agents", new)).agent
 
     async def agents(

@@ -70,6 +70,18 @@ class AgentUpdated(AgentEvent, frozen=True):
         return f"Changed Agent {names.agent(self.agent_id)}: {changes}."
 
 
+class ConfinementChanged(AgentEvent, frozen=True):
+    """The owner let an Agent's programs out of their confinement, or confined them again."""
+
+    type = "agent.confinement_changed"
+    confined: bool
+
+    def sentence(self, names: Names) -> str:
+        if self.confined:
+            return f"Confined the programs of Agent {names.agent(self.agent_id)} again."
+        return f"Let the programs of Agent {names.agent(self.agent_id)} run unconfined, so they can read the home."
+
+
 class AgentMoved(AgentEvent, frozen=True):
     """An Agent changed Teams. Its results stay where they were made."""
 
@@ -96,6 +108,7 @@ class AgentState(Value, frozen=True):
     team_id: str
     profile: Profile
     created_at: int
+    confined: bool
 
 
 class Workload(Value, frozen=True):
@@ -138,6 +151,10 @@ def require_idle(workload: Workload) -> None:
 
 def update(agent: AgentState, profile: Profile) -> list[Event]:
     return [] if profile == agent.profile else [AgentUpdated(agent.id, profile)]
+
+
+def confine(agent: AgentState, confined: bool) -> list[Event]:
+    return [] if confined == agent.confined else [ConfinementChanged(agent.id, confined)]
 
 
 def move(agent: AgentState, team_id: str, workload: Workload) -> list[Event]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..events.agent import AgentCreated, AgentDeleted, AgentMoved, AgentState, AgentUpdated, Profile
+from ..events.agent import AgentCreated, AgentDeleted, AgentMoved, AgentState, AgentUpdated, ConfinementChanged, Profile
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
@@ -15,11 +15,12 @@ from .view import View, matching, scalar, to_json
 view = View(
     {
         "agents": """agent_id TEXT PRIMARY KEY, team_id TEXT NOT NULL, profile TEXT NOT NULL,
-            created_at BIGINT NOT NULL, name_key TEXT NOT NULL UNIQUE, setup TEXT, position BIGINT NOT NULL"""
+            created_at BIGINT NOT NULL, name_key TEXT NOT NULL UNIQUE, setup TEXT, position BIGINT NOT NULL,
+            confined BOOLEAN NOT NULL"""
     },
     texts=("agents.setup",),
 )
-_SELECT = "SELECT agent_id, team_id, profile, created_at FROM agents"
+_SELECT = "SELECT agent_id, team_id, profile, created_at, confined FROM agents"
 _decode_profile = msgspec.json.Decoder(Profile).decode
 
 
@@ -32,7 +33,7 @@ def _key(name: str) -> str:
 def _created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
     profile = event.profile
     db.execute(
-        "INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, TRUE)",
         (event.agent_id, event.team_id, to_json(profile), stamp.at, _key(profile.name), profile.setup, stamp.position),
     )
 
@@ -43,6 +44,11 @@ def _updated(db: Db, event: AgentUpdated, stamp: Stamp) -> None:
         "UPDATE agents SET profile = ?, name_key = ?, setup = ? WHERE agent_id = ?",
         (to_json(event.profile), _key(event.profile.name), event.profile.setup, event.agent_id),
     )
+
+
+@view.on(ConfinementChanged)
+def _confinement_changed(db: Db, event: ConfinementChanged, stamp: Stamp) -> None:
+    db.execute("UPDATE agents SET confined = ? WHERE agent_id = ?", (event.confined, event.agent_id))
 
 
 @view.on(AgentMoved)
@@ -82,7 +88,7 @@ def page(db: Db, team_id: str | None, page: Page) -> list[AgentState]:
 
 
 def _state(row: tuple[Any, ...]) -> AgentState:
-    return AgentState(row[0], row[1], _decode_profile(row[2]), row[3])
+    return AgentState(row[0], row[1], _decode_profile(row[2]), row[3], bool(row[4]))
 
 
 def _unknown(id_or_name: str) -> NotFound:

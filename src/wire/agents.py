@@ -1,3 +1,4 @@
+import re
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
@@ -10,11 +11,21 @@ from .teams import Slug
 NO_MODEL = "none"
 PROGRAM = "command"  # stands where a model's name would, for an Agent that has a command
 
-OWN_SECRETS = ("TURNLOG_TOKEN", "TURNLOG_TELEGRAM_TOKEN")
+# What anyone but the owner sees of a command or an address, either of which may hold a key.
+HIDDEN_COMMAND = ("[hidden]",)
+HIDDEN_URL = "https://hidden.invalid/"
+
+# `${NAME}` is filled from the daemon's environment, and `$${` stands for `${`.
+PLACEHOLDER = re.compile(r"\$\$\{|\$\{(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}")
+MCP_URL = r"^https?://[^\s/@]+(/\S*)?$(?!\n)"
 
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$(?!\n)")]
 Argv = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00]*$")], ...], Meta(min_length=1)]
 Stdin = Literal["message", "prompt"]
+
+
+def is_own_secret(variable: str) -> bool:
+    return re.fullmatch(r"TURNLOG_(\w*(TOKEN|SECRET)|NOTIFY_URL)", variable) is not None
 
 
 class McpServer(Body, frozen=True):
@@ -22,7 +33,7 @@ class McpServer(Body, frozen=True):
 
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,32}$(?!\n)")]
     command: Argv | None = None
-    url: Annotated[str, Meta(pattern=r"^https?://[^\s/@]+(/\S*)?$(?!\n)")] | None = None
+    url: Annotated[str, Meta(pattern=r"^(https?://[^\s/@]+(/\S*)?|\$\{\w+\}\S*)$(?!\n)")] | None = None
     env: tuple[VariableName, ...] = ()
 
     def __post_init__(self) -> None:
@@ -63,6 +74,7 @@ class Agent(Wire, frozen=True):
     env: tuple[str, ...] = ()
     mcp_servers: tuple[McpServer, ...] = ()
     damaged: bool = False  # the fields from `instructions` on could not be read, so the Agent does not run
+    confined: bool = True
 
 
 def answerer(model: str, command: tuple[str, ...] | None) -> str:
@@ -80,6 +92,7 @@ class NewAgent(Body, frozen=True):
     stdin: Stdin | None = None
     env: tuple[VariableName, ...] | None = None
     mcp_servers: tuple[McpServer, ...] | None = None
+    confined: bool | None = None
 
 
 class AgentChanges(Body, frozen=True):
@@ -94,6 +107,7 @@ class AgentChanges(Body, frozen=True):
     stdin: Stdin | UnsetType | None = UNSET
     env: tuple[VariableName, ...] | UnsetType | None = UNSET
     mcp_servers: tuple[McpServer, ...] | UnsetType | None = UNSET
+    confined: bool | UnsetType | None = UNSET
 
 
 class AgentReply(Wire, frozen=True):

@@ -22,6 +22,7 @@ class AgentStatus(Wire, frozen=True):
     busy: bool
     waiting: int
     uncertain: int
+    confined: bool = True
 
 
 class ChannelStatus(Wire, frozen=True):

@@ -1,3 +1,5 @@
+from functools import partial
+
 from litestar import delete, get, patch, post
 from litestar.params import JSONBody
 
@@ -21,13 +23,13 @@ async def list_agents(
     request: ApiRequest, team_id: TeamFilter = None, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> AgentList:
     """The Agents, newest first."""
-    return request.store.read(agents.page, team_id or None, Page(limit, offset))
+    return request.store.read(partial(agents.page, with_keys=_is_owner(request)), team_id or None, Page(limit, offset))
 
 
 @get(AGENT, opt=READ)
 async def get_agent(request: ApiRequest, agent: AgentName) -> AgentReply:
-    """One Agent."""
-    return AgentReply(request.store.read(agents.get, request.agent_id(agent)))
+    """One Agent. Only the owner sees its command, and its MCP servers' commands and addresses."""
+    return AgentReply(request.store.read(partial(agents.get, with_keys=_is_owner(request)), request.agent_id(agent)))
 
 
 @patch(AGENT, opt=OWNER)
@@ -41,3 +43,7 @@ async def delete_agent(request: ApiRequest, agent: AgentName) -> Deleted:
     """Delete an Agent and erase its conversations. Its released results stay."""
     await request.store.erase(request.actor, deleting.delete_agent, request.agent_id(agent))
     return Deleted()
+
+
+def _is_owner(request: ApiRequest) -> bool:
+    return request.auth.rights == "owner"

@@ -48,9 +48,12 @@ class ProgramFlags:
     mcp_servers: Annotated[
         str | None, Parameter(help='As JSON: [{"name": "x", "command": ["program"], "env": ["KEY"]}], or with "url".')
     ] = None
+    confined: Annotated[
+        bool | None, Parameter(help="Keep its programs from turnlog's home, as is the default.", negative="--no-confined")
+    ] = None
 
     def changes(self) -> dict[str, Any]:
-        given = without_none(stdin=self.stdin, env=self.env and [name for name in self.env if name])
+        given = without_none(stdin=self.stdin, confined=self.confined, env=self.env and [name for name in self.env if name])
         try:
             if self.command is not None:
                 given["command"] = shlex.split(self.command) or None
@@ -165,6 +168,7 @@ def _print_agent(agent: Agent, json: bool) -> None:
         "Command": agent.command and f"{shlex.join(agent.command)} (stdin: {agent.stdin})",
         "Variables": " ".join(agent.env),
         "MCP servers": ", ".join(server.name for server in agent.mcp_servers),
+        "Confined": "" if agent.confined else "no: its programs can read turnlog's home",
         "Run limit": f"{limits.steps} steps, {limits.seconds} seconds",
         "Context": f"{limits.context_runs} runs, {limits.context_messages} messages, {limits.context_bytes} bytes",
         "Created": when(agent.created_at),

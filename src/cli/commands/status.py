@@ -22,6 +22,9 @@ async def status(*, json: Json = False, client: Connected) -> None:
 
     for channel in found.channels:
         say(f"{channel.name.title()}: {channel.detail or 'working'}", "" if channel.ok else "red")
+    for agent in (agent for agent in found.agents if not agent.confined):
+        remedy = command("agent", "edit", agent.name, "--confined")
+        say(f"{agent.name} is not confined, so its programs can read the home. To undo: {remedy}", "yellow")
     for agent in (agent for agent in found.agents if agent.uncertain):
         say(f"The queue of {agent.name} is stopped. See: {command('queue', 'list', agent.name)}", "yellow")
     pending = await client.approvals(status="pending", limit=SHOWN_APPROVALS)

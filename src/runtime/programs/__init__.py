@@ -1,1 +1,1 @@
-"""Starting the owner's programs, and the socket through which they deliver files."""
+"""Starting the owner's programs confined, their keys, and the socket through which they deliver files."""

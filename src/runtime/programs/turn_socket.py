@@ -1,15 +1,34 @@
 """The private socket through which a program delivers files. It lasts for one turn."""
 
 import asyncio
+import os
+import stat
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing, suppress
+from pathlib import Path
 
 import msgspec
 
+from ...storage.disk import FOLDER_MODE
 from ...wire.errors import TurnlogError
 from ...wire.lines import json_line
 from ...wire.turn_socket import Delivery, DeliveryReply
+from ..failure import RunFailed
+
+
+def sockets_folder() -> Path:
+    """One folder has every turn's socket, so that a program can be kept from those of turns that begin later.
+
+    It is not in the home, because a socket's whole path may have only about 100 bytes.
+    """
+    folder = Path("/tmp").resolve() / f"turnlog-sockets-{os.getuid()}"
+    with suppress(FileExistsError):
+        folder.mkdir(FOLDER_MODE)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise RunFailed(f"{folder} is not a private folder of the daemon's user. Remove it.")
+    return folder
 
 
 @asynccontextmanager
@@ -35,8 +54,7 @@ async def listening(deliver: Callable[[Delivery], Awaitable[DeliveryReply]]) -> 
         callers.add(task := asyncio.create_task(serve(reader, writer)))
         return task.add_done_callback(callers.discard)
 
-    # Not in the home, because a socket's whole path may have only about 100 bytes. The folder is 0700.
-    with tempfile.TemporaryDirectory(prefix="turnlog-", dir="/tmp") as folder:
+    with tempfile.TemporaryDirectory(dir=sockets_folder()) as folder:
         server = await asyncio.start_unix_server(connected, f"{folder}/turn.sock")
         try:
             yield f"{folder}/turn.sock"

@@ -1,7 +1,9 @@
 """The tools of an Agent's MCP servers, connected for the length of one run."""
 
 import asyncio
+import logging
 import os
+import re
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Sequence
@@ -12,10 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ...wire.agents import McpServer
+from ...wire.agents import MCP_URL, McpServer
 from ..extras import import_in_thread, missing_extra_message
 from ..failure import RunFailed
 from ..programs.environment import child_environment
+from ..programs.keys import Keys, program_name
+from ..programs.launcher import Launcher
+from ..programs.sandboxes import remedy
 from ..text import SHORTEST_SECRET, cut_middle, without_secrets
 from .call_ids import provider_safe
 from .tool import Output, Tool, ToolError, ToolUse
@@ -31,15 +36,18 @@ STDERR_BYTES = 64 * 1024
 # The SDK does not tell a server's process id, and leaves its children running if it exits by itself.
 _TELL_PID = 'echo $$ >&2; exec "$@"'
 
+# The SDK's log quotes addresses, keys and all. What goes wrong reaches the run's reason without them.
+logging.getLogger("mcp").setLevel(logging.CRITICAL)
+
 
 @asynccontextmanager
-async def mcp_tools(servers: Sequence[McpServer], workspace_root: Path, taken: set[str]) -> AsyncIterator[list[Tool]]:
+async def mcp_tools(servers: Sequence[McpServer], launcher: Launcher, workspace_root: Path, taken: set[str]) -> AsyncIterator[list[Tool]]:
     """Connect to the servers, and give their tools under names that are not in `taken`."""
     try:
         await import_in_thread("mcp")
     except ImportError:
         raise RunFailed(missing_extra_message("mcp")) from None
-    connections = [_Connection(server, workspace_root) for server in servers]
+    connections = [_Connection(server, launcher, workspace_root) for server in servers]
     try:
         tools, names = [], set(taken)
         for connection in connections:
@@ -61,10 +69,11 @@ def _free_name(server: str, tool: str, taken: set[str]) -> str:
 class _Connection:
     """One server, in a task of its own, so that the SDK's task groups neither cancel the run nor wrap its errors."""
 
-    def __init__(self, server: McpServer, folder: Path) -> None:
+    def __init__(self, server: McpServer, launcher: Launcher, folder: Path) -> None:
         import anyio
 
-        self.server, self._folder = server, folder
+        self.server, self._launcher, self._folder = server, launcher, folder
+        self._keys = Keys(server.env)
         self._stderr = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self._listed: list[types.Tool] = []
         self._failure: str | None = None
@@ -82,8 +91,8 @@ class _Connection:
         reason = f"The MCP server {self.server.name} could not start ({self._failure}). "
         reason += f"Check its {'command' if self.server.command else 'url'} and env in the Agent's mcpServers."
         if said := self._stderr_tail():
-            reason += f" It said: {said}"
-        raise RunFailed(self._safe_error(reason))
+            reason += f" It said: {self._safe_error(said)}{remedy(said)}"
+        raise RunFailed(reason)
 
     def tool(self, name: str, listed: "types.Tool") -> Tool:
         async def run(_: ToolUse, arguments: dict[str, Any]) -> Output:
@@ -91,7 +100,7 @@ class _Connection:
                 result = await self._client.call_tool(listed.name, arguments)
             except Exception as error:
                 raise ToolError(
-                    self._safe_error(f"The MCP server {self.server.name} failed: {_cause(error)}")
+                    f"The MCP server {self.server.name} failed: {self._safe_error(_cause(error))}"
                 ) from None
             if result.is_error:
                 raise ToolError(self._safe_error(_text_of(result) or f"{name} failed and gave no reason."))
@@ -122,8 +131,10 @@ class _Connection:
                         self._listed += page.tools
                     self._ready.set()
                     await asyncio.Event().wait()
+        except RunFailed as error:
+            self._failure = str(error)
         except Exception as error:
-            self._failure = self._failure or _cause(error)
+            self._failure = self._failure or self._safe_error(_cause(error))
         finally:
             self._ready.set()
 
@@ -134,9 +145,17 @@ class _Connection:
 
         environment = child_environment(self.server.env)
         if self.server.command:
-            arguments = ["-c", _TELL_PID, "sh", *self.server.command]
+            argv = self._keys.fill_command(self.server.command, {})
+            try:
+                arguments = ["-c", _TELL_PID, "sh", *self._launcher.command(argv, self._folder, environment)]
+            except FileNotFoundError as error:
+                raise RunFailed(f"{program_name(self.server.command)}: {error.strerror}") from None
             program = StdioServerParameters(command="/bin/sh", args=arguments, env=environment, cwd=self._folder)
             return Client(stdio_client(program, self._stderr))
+
+        url = self._keys.fill_url(self.server.url or "")
+        if not re.match(MCP_URL, url):
+            raise RunFailed("with its variables filled in, its url is no http:// or https:// address")
 
         async def note_refusal(response: httpx2.Response) -> None:
             if response.status_code in (401, 403) and not self._ready.is_set() and response.request.method == "POST":
@@ -148,7 +167,7 @@ class _Connection:
             event_hooks={"response": [note_refusal]},
         )
         await stack.enter_async_context(http)
-        return Client(streamable_http_client(self.server.url or "", http_client=http, keep_open_on_network_error=True))
+        return Client(streamable_http_client(url, http_client=http, keep_open_on_network_error=True))
 
     def _stderr_tail(self) -> str:
         file = self._stderr.fileno()
@@ -157,9 +176,7 @@ class _Connection:
         return "\n".join(end.decode(errors="replace").splitlines()[1:][-5:]).strip()
 
     def _safe_error(self, text: str) -> str:
-        if self.server.url:
-            text = text.replace(self.server.url, "[its url]")  # some hold a key
-        return cut_middle(without_secrets(text, self.server.env), REASON_BYTES)
+        return cut_middle(self._keys.hide_in_error(text), REASON_BYTES)
 
     def _hide_secrets(self, text: str) -> str:
         """Replace the server's secrets in a result. Its other variables, such as a folder, have to stay readable."""
@@ -168,7 +185,7 @@ class _Connection:
             secret = self.server.url or without_secrets(value) != value
             if len(value) >= SHORTEST_SECRET and secret:
                 text = text.replace(value, f"[{name}]")
-        return text
+        return self._keys.hide_in_output(text)
 
 
 def _authorization(names: Sequence[str], environment: dict[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from ...wire.runs import Input
 from ..failure import RunFailed
 from ..models.choice import model_for
 from ..models.model import Prompt
+from ..programs.launcher import Launcher
 from ..tools.mcp import mcp_tools
 from .briefing import Briefing
 from .recorder import Recorder
@@ -17,7 +18,8 @@ async def run_model(briefing: Briefing, given: Input, asked: PiMessage, recorder
     tools = {tool.name: tool for tool in briefing.tools}
     async with AsyncExitStack() as servers:
         if briefing.mcp_servers:
-            connecting = mcp_tools(briefing.mcp_servers, briefing.workspace.root, set(tools))
+            launcher = Launcher(recorder.store.home, briefing.agent.confined)
+            connecting = mcp_tools(briefing.mcp_servers, launcher, briefing.workspace.root, set(tools))
             tools |= {tool.name: tool for tool in await servers.enter_async_context(connecting)}
         prompt = Prompt(briefing.instructions, briefing.context.messages, given, list(tools.values()), [asked])
         for _ in range(steps):

@@ -16,8 +16,11 @@ from ...storage.pi import Block, PiMessage
 from ...wire.agents import PROGRAM
 from ...wire.runs import Input
 from ...wire.turn_socket import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply
+from ..failure import RunFailed
 from ..programs import process
 from ..programs.environment import child_environment
+from ..programs.keys import Keys, program_name
+from ..programs.launcher import Launcher
 from ..programs.turn_socket import listening
 from ..tools.call_ids import unique_call_id
 from ..tools.files import deliver_file
@@ -27,14 +30,22 @@ from .recorder import Recorder
 
 
 async def run_program(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
-    agent, root = briefing.agent, briefing.workspace.root
+    agent, root, home = briefing.agent, briefing.workspace.root, recorder.store.home
+    assert agent.command
+    name, keys = program_name(agent.command), Keys(agent.env)
     # In the home, where the next start removes what a crash leaves: the context holds messages.
-    with tempfile.TemporaryDirectory(dir=recorder.store.home.staging) as folder:
+    with tempfile.TemporaryDirectory(dir=home.staging) as folder:
         async with listening(partial(_deliver, briefing, recorder)) as socket:
-            environment = child_environment(agent.env) | _write_turn_files(Path(folder), briefing)
-            environment |= {SOCKET_VARIABLE: socket, WORKSPACE_VARIABLE: str(root), "PWD": str(root)}
+            of_turn = _write_turn_files(Path(folder), briefing)
+            of_turn |= {SOCKET_VARIABLE: socket, WORKSPACE_VARIABLE: str(root), "PWD": str(root)}
+            environment, argv = child_environment(agent.env) | of_turn, keys.fill_command(agent.command, of_turn)
             stdin = _prompt(briefing, asked) if agent.stdin == "prompt" else asked.text
-            await process.run(agent.command or (), stdin, root, environment, agent.env, recorder.stream)
+            try:
+                readable = (Path(folder), Path(socket).parent)
+                command = Launcher(home, agent.confined).command(argv, root, environment, readable)
+                await process.run(name, command, stdin, root, environment, keys, recorder.stream)
+            except OSError as error:
+                raise RunFailed(f"Cannot start {name}: {error.strerror}. Check the Agent's command and workspace.") from None
     said = "".join(recorder.streamed).rstrip("\r\n")
     recorder.reply(pi.assistant([Block("text", said)] if said else [], PROGRAM, "stop"))
 

@@ -38,6 +38,7 @@ class Sources(Feature):
 
 class Programs(Feature):
     def reaches(self, db: Db, home: Home) -> Iterator[str]:
-        for agent in agents.page(db, None, EVERYTHING).agents:
+        for agent in agents.page(db, None, EVERYTHING, with_keys=True).agents:
             reached = [agent.command, *(server.command or (server.url or "",) for server in agent.mcp_servers)]
-            yield from (f"Agent {agent.name} uses {shlex.join(words)}" for words in reached if words)
+            how = "" if agent.confined else ", unconfined"
+            yield from (f"Agent {agent.name} uses {shlex.join(words)}{how}" for words in reached if words)

@@ -7,7 +7,7 @@ from ...events.agent import Profile
 from ...events.base import Value
 from ...storage import texts
 from ...storage.database import Db
-from ...wire.agents import OWN_SECRETS, AgentChanges, McpServer, NewAgent, Stdin, answerer
+from ...wire.agents import HIDDEN_COMMAND, HIDDEN_URL, PLACEHOLDER, AgentChanges, McpServer, NewAgent, Stdin, answerer, is_own_secret
 from ...wire.base import given_fields
 from ...wire.errors import IntegrityFailed, InvalidRequest
 
@@ -20,6 +20,21 @@ class Setup(Value, frozen=True, omit_defaults=True):
     stdin: Stdin = "message"
     env: tuple[str, ...] = ()
     mcp_servers: tuple[McpServer, ...] = ()
+
+    def without_keys(self) -> "Setup":
+        servers = tuple(
+            replace(server, command=server.command and HIDDEN_COMMAND, url=server.url and HIDDEN_URL)
+            for server in self.mcp_servers
+        )
+        return replace(self, command=self.command and HIDDEN_COMMAND, mcp_servers=servers)
+
+    def variables(self) -> set[str]:
+        """The daemon's variables that it names, in an `env` or as `${NAME}`."""
+        names, words = {*self.env}, [*self.command or ()]
+        for server in self.mcp_servers:
+            names.update(server.env)
+            words += server.command or [server.url or ""]
+        return names | {name for word in words for name in PLACEHOLDER.findall(word) if name}
 
 
 def find(db: Db, text_id: str | None) -> Setup | None:
@@ -47,7 +62,7 @@ def store(db: Db, old_id: str | None, changes: NewAgent | AgentChanges) -> str |
     changed = {field: given[field] or defaults[field] for field in defaults.keys() & given}
     if not changed or (setup := replace(old or Setup(), **changed)) == old:
         return old_id
-    if named := {*setup.env, *(name for server in setup.mcp_servers for name in server.env)} & {*OWN_SECRETS}:
+    if named := set(filter(is_own_secret, setup.variables())):
         raise InvalidRequest(f"{min(named)} is turnlog's own secret, and is never given to another program.")
     if len({server.name for server in setup.mcp_servers}) < len(setup.mcp_servers):
         raise InvalidRequest("Two MCP servers have the same name. Give each its own.")

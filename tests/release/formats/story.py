@@ -64,7 +64,7 @@ async def members(api):
     await api.ok("DELETE", leaver)
     await api.ok("DELETE", "/api/teams/passing")
     await api.ok("PATCH", A, {"instructions": "Be kind.", "limits": {"steps": 12}})
-    await api.chat("Say it back", await api.add_agent("echo", command=["cat"]))
+    await api.chat("Say it back", await api.add_agent("echo", command=["cat"], confined=False))
     with patch("secrets.token_urlsafe", return_value=DEVICE_TOKEN.removeprefix("tld_")):
         assert (await api.ok("POST", "/api/tokens", {"label": "phone", "readOnly": True}))["token"] == DEVICE_TOKEN
 

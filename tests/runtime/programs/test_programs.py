@@ -6,18 +6,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import A, events_in, eventually
+from tests.support.processes import working_in
 
 
 async def script(api, text, **fields):
     await api.ok("PATCH", A, {"command": ["sh", "-c", text], **fields})
-
-
-def is_gone(pid_file):
-    try:
-        os.kill(pid := int(pid_file.read_text()), 0)
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except (ProcessLookupError, FileNotFoundError):
-        return True
 
 
 async def test_the_message_is_stdin_and_stdout_is_the_reply_with_no_shell_between(api):
@@ -99,7 +92,7 @@ try:
 finally:
     pathlib.Path("tried").touch()
 """
-    await api.ok("PATCH", A, {"command": [sys.executable, "-c", child]})
+    await api.ok("PATCH", A, {"command": [sys.executable, "-c", child], "confined": False})
     exit = await api.run("go")
     assert exit["kind"] == "completed" and not Path(exit["finalText"]).exists()
     (api.workspace / "go").touch()
@@ -125,12 +118,13 @@ async def test_a_program_that_misbehaves_fails_its_run_and_the_daemon_goes_on(ap
 
 
 async def test_cancel_ends_the_whole_process_group(api):
-    await script(api, "trap '' TERM; sleep 100 & echo $! > pid.new; mv pid.new pid; wait")
+    await script(api, "trap '' TERM; sleep 100 & touch started; wait")
     run = await api.run("go", wait=False)
-    await eventually((api.workspace / "pid").exists)
+    await eventually((api.workspace / "started").exists)
+    assert working_in(api.workspace)
     await api.ok("POST", f"{A}/cancel")
     assert (await api.ended(run["runId"]))["kind"] == "interrupted"
-    assert await eventually(lambda: is_gone(api.workspace / "pid"))
+    assert await eventually(lambda: not working_in(api.workspace))
 
 
 async def test_a_model_that_takes_over_is_sent_call_ids_that_it_accepts(api, model):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import A, eventually
+from tests.support.processes import working_in
 from turnlog.runtime.tools import mcp
 
 COMMAND = [sys.executable, str(Path(__file__).parents[2] / "support" / "mcp_server.py")]
@@ -24,12 +25,8 @@ def answers(model):
 
 
 async def processes_end(api):
-    pids = (api.workspace / "pids").read_text().split()
-
-    def states():
-        return subprocess.run(["ps", "-o", "stat=", "-p", ",".join(pids)], capture_output=True, text=True).stdout
-
-    await eventually(lambda: all(state.startswith("Z") for state in states().split()))
+    assert (api.workspace / "pids").exists()
+    await eventually(lambda: not working_in(api.workspace), 10)
 
 
 async def test_a_servers_tools_join_the_run_and_its_processes_end_with_it(api, scripted, monkeypatch):
@@ -136,6 +133,33 @@ async def test_a_url_server_gets_the_named_variable_as_its_bearer_token(api, scr
             assert answers(scripted) == ["7 × tea"]
         finally:
             server.kill()
+
+
+async def test_an_address_is_filled_from_the_environment_and_no_error_quotes_it(api, scripted, monkeypatch):
+    with subprocess.Popen([*COMMAND, "http"], stdout=subprocess.PIPE) as server:
+        try:
+            site = f"http://127.0.0.1:{int(server.stdout.readline())}"
+            monkeypatch.setenv("SHOP_LOGIN", "open-sesame")
+            await add_server(api, url="${SHOP_SITE}/mcp", env=["SHOP_LOGIN"])
+            assert "no variable SHOP_SITE" in (await api.run("Go"))["reason"]
+
+            monkeypatch.setenv("SHOP_SITE", "not-an-address")
+            reason = (await api.run("Go"))["reason"]
+            assert "no http://" in reason and "not-an-address" not in reason
+
+            monkeypatch.setenv("SHOP_SITE", site)
+            scripted.call("stock_count", product=site)
+            assert (await api.run("Go"))["kind"] == "completed"
+            assert answers(scripted) == ["7 × [SHOP_SITE]"]
+        finally:
+            server.kill()
+
+
+async def test_a_server_is_confined_and_its_stderr_gives_no_argument_away(api, scripted):
+    script = 'test -e "$0" || echo "no token; bad key ${1#*=}" >&2'
+    await add_server(api, command=["sh", "-c", script, str(api.home / "owner.token"), "--key=swordfish"])
+
+    assert (await api.run("Go"))["reason"].endswith("no token; bad key [argument 4]")
 
 
 def test_names_stay_distinct_when_they_are_cut_to_a_providers_length():
