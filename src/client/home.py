@@ -90,7 +90,9 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods):
         confined: bool = True,
     ) -> Agent:
         argv = None if command is None else tuple(command)
-        new = NewAgent(name, team_id, model, instructions, limits, argv, stdin, tuple(env), tuple(mcp_servers), confined)
+        new = NewAgent(
+            name, team_id, model, instructions, limits, argv, stdin, tuple(env), tuple(mcp_servers), confined
+        )
         return (await self._http.call(AgentReply, "POST", "/api/agents", new)).agent
 
     async def agents(

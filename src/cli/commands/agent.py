@@ -49,11 +49,14 @@ class ProgramFlags:
         str | None, Parameter(help='As JSON: [{"name": "x", "command": ["program"], "env": ["KEY"]}], or with "url".')
     ] = None
     confined: Annotated[
-        bool | None, Parameter(help="Keep its programs from turnlog's home, as is the default.", negative="--no-confined")
+        bool | None,
+        Parameter(help="Keep its programs from turnlog's home, as is the default.", negative="--no-confined"),
     ] = None
 
     def changes(self) -> dict[str, Any]:
-        given = without_none(stdin=self.stdin, confined=self.confined, env=self.env and [name for name in self.env if name])
+        given = without_none(
+            stdin=self.stdin, confined=self.confined, env=self.env and [name for name in self.env if name]
+        )
         try:
             if self.command is not None:
                 given["command"] = shlex.split(self.command) or None

@@ -82,9 +82,7 @@ async def run(
             watcher.drained.set()
             transport.close()
     if watcher.stdout_bytes > MESSAGE_BYTES:
-        raise RunFailed(
-            f"{name} printed more than {size_text(MESSAGE_BYTES)}. Have it deliver long output as a file."
-        )
+        raise RunFailed(f"{name} printed more than {size_text(MESSAGE_BYTES)}. Have it deliver long output as a file.")
     watcher.say()
     if code := transport.get_returncode():
         how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"

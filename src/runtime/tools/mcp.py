@@ -41,7 +41,9 @@ logging.getLogger("mcp").setLevel(logging.CRITICAL)
 
 
 @asynccontextmanager
-async def mcp_tools(servers: Sequence[McpServer], launcher: Launcher, workspace_root: Path, taken: set[str]) -> AsyncIterator[list[Tool]]:
+async def mcp_tools(
+    servers: Sequence[McpServer], launcher: Launcher, workspace_root: Path, taken: set[str]
+) -> AsyncIterator[list[Tool]]:
     """Connect to the servers, and give their tools under names that are not in `taken`."""
     try:
         await import_in_thread("mcp")

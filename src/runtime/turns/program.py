@@ -45,7 +45,9 @@ async def run_program(briefing: Briefing, given: Input, asked: PiMessage, record
                 command = Launcher(home, agent.confined).command(argv, root, environment, readable)
                 await process.run(name, command, stdin, root, environment, keys, recorder.stream)
             except OSError as error:
-                raise RunFailed(f"Cannot start {name}: {error.strerror}. Check the Agent's command and workspace.") from None
+                raise RunFailed(
+                    f"Cannot start {name}: {error.strerror}. Check the Agent's command and workspace."
+                ) from None
     said = "".join(recorder.streamed).rstrip("\r\n")
     recorder.reply(pi.assistant([Block("text", said)] if said else [], PROGRAM, "stop"))
 

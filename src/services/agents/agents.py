@@ -47,7 +47,8 @@ def create(tx: Transaction, new: NewAgent) -> Agent:
         [AgentCreated(agent_id, new.team_id, Profile(name, model, _changed_limits(DEFAULT_LIMITS, new.limits), setup))]
     )
     tx.emit(policy.join(policies.get(tx.db, new.team_id, agent_id), agent_id))
-    return get(tx.db, agent_id)
+    tx.emit(rules.confine(agents.get(tx.db, agent_id), new.confined is not False))
+    return get(tx.db, agent_id, with_keys=True)
 
 
 def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
@@ -66,28 +67,40 @@ def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
         leaving, joining = (policies.get(tx.db, team_id, agent_id) for team_id in (agent.team_id, changes.team_id))
         tx.emit(policy.move(leaving, joining, agent_id))
     tx.emit(rules.update(agent, profile))
-    return get(tx.db, agent_id)
+    if changes.confined is not UNSET:
+        tx.emit(rules.confine(agent, changes.confined is not False))
+    return get(tx.db, agent_id, with_keys=True)
 
 
-def get(db: Db, agent_id: str) -> Agent:
-    return _as_agent(db, agents.get(db, agent_id))
+def get(db: Db, agent_id: str, *, with_keys: bool = False) -> Agent:
+    """Commands and addresses may hold keys, so they are hidden unless asked for. Ask only for the owner or a run."""
+    return _as_agent(db, agents.get(db, agent_id), with_keys)
 
 
 def ready_to_run(db: Db, agent_id: str) -> Agent:
     setups.require_whole(db, agents.get(db, agent_id).profile)
-    return get(db, agent_id)
+    return get(db, agent_id, with_keys=True)
 
 
-def page(db: Db, team_id: str | None, page: Page) -> AgentList:
-    found = [_as_agent(db, agent) for agent in agents.page(db, team_id, page)]
+def page(db: Db, team_id: str | None, page: Page, *, with_keys: bool = False) -> AgentList:
+    found = [_as_agent(db, agent, with_keys) for agent in agents.page(db, team_id, page)]
     return AgentList(agents.count(db, team_id), page.limit, page.offset, found)
 
 
-def _as_agent(db: Db, agent: AgentState) -> Agent:
+def _as_agent(db: Db, agent: AgentState, with_keys: bool) -> Agent:
     profile, setup = agent.profile, setups.find(db, agent.profile.setup)
-    limits, fields = recast(profile.limits, Limits), asdict(setup or Setup())
+    whole = setup or Setup()
+    limits, fields = recast(profile.limits, Limits), asdict(whole if with_keys else whole.without_keys())
     return Agent(
-        agent.id, profile.name, agent.team_id, profile.model, limits, agent.created_at, **fields, damaged=setup is None
+        agent.id,
+        profile.name,
+        agent.team_id,
+        profile.model,
+        limits,
+        agent.created_at,
+        **fields,
+        damaged=setup is None,
+        confined=agent.confined,
     )
 
 

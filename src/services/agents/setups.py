@@ -7,7 +7,17 @@ from ...events.agent import Profile
 from ...events.base import Value
 from ...storage import texts
 from ...storage.database import Db
-from ...wire.agents import HIDDEN_COMMAND, HIDDEN_URL, PLACEHOLDER, AgentChanges, McpServer, NewAgent, Stdin, answerer, is_own_secret
+from ...wire.agents import (
+    HIDDEN_COMMAND,
+    HIDDEN_URL,
+    PLACEHOLDER,
+    AgentChanges,
+    McpServer,
+    NewAgent,
+    Stdin,
+    answerer,
+    is_own_secret,
+)
 from ...wire.base import given_fields
 from ...wire.errors import IntegrityFailed, InvalidRequest
 
@@ -30,7 +40,7 @@ class Setup(Value, frozen=True, omit_defaults=True):
 
     def variables(self) -> set[str]:
         """The daemon's variables that it names, in an `env` or as `${NAME}`."""
-        names, words = {*self.env}, [*self.command or ()]
+        names, words = {*self.env}, list(self.command or ())
         for server in self.mcp_servers:
             names.update(server.env)
             words += server.command or [server.url or ""]

@@ -18,7 +18,14 @@ def of(db: Db, home: Home, version: str, telegram_problem: str | None) -> Status
         model = setups.answerer_of(db, profile)
         found.append(
             AgentStatus(
-                agent.id, profile.name, agent.team_id, model, workload.leased, workload.waiting, workload.uncertain, agent.confined
+                agent.id,
+                profile.name,
+                agent.team_id,
+                model,
+                workload.leased,
+                workload.waiting,
+                workload.uncertain,
+                agent.confined,
             )
         )
     channels = []

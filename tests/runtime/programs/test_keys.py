@@ -11,8 +11,16 @@ async def test_a_device_is_shown_no_key_of_a_command_or_an_address(api):
     ended = await api.run("go")
     assert ended["reason"].endswith("refused [argument 3] and [argument 2]")
     made = await api.ok("POST", "/api/tokens", {"label": "phone"})
-    async with Api(api.home, api.url, made["secret"]) as device:
-        for path in (A, "/api/agents", "/api/status", "/api/events", "/settings", "/settings/agents/assistant"):
+    async with Api(api.home, api.url, made["token"]) as device:
+        for path in (
+            A,
+            "/api/agents",
+            "/api/status",
+            "/api/events",
+            "/settings",
+            "/audit?at=6",
+            "/settings/agents/assistant",
+        ):
             seen = await device.get(path)
             assert seen.is_success and "swordfish" not in seen.text and "sk-4" not in seen.text, path
     assert (await api.read(A))["agent"]["command"] == command
