@@ -124,9 +124,11 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods):
             EventPage, "GET", "/api/events", after=after, limit=limit, stream=stream, type=type
         )
 
-    async def follow_events(self, *, after: int | None = None) -> AsyncIterator[LoggedEvent]:
+    async def follow_events(
+        self, *, after: int | None = None, stream: str | None = None, type: str | None = None
+    ) -> AsyncIterator[LoggedEvent]:
         """Events as they happen: from a position, or else from now."""
-        async with self._http.stream("GET", "/api/events/stream", after=after) as response:
+        async with self._http.stream("GET", "/api/events/stream", after=after, stream=stream, type=type) as response:
             async for line in response.aiter_lines():
                 if line.startswith("data: "):
                     yield decode(line.removeprefix("data: "), LoggedEvent)

@@ -24,7 +24,7 @@ _SELECT = "SELECT agent_id, team_id, profile, created_at, confined FROM agents"
 _decode_profile = msgspec.json.Decoder(Profile).decode
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """Names that differ only in letter case or in how an accent is encoded are one name."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -34,7 +34,15 @@ def _created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
     profile = event.profile
     db.execute(
         "INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, TRUE)",
-        (event.agent_id, event.team_id, to_json(profile), stamp.at, _key(profile.name), profile.setup, stamp.position),
+        (
+            event.agent_id,
+            event.team_id,
+            to_json(profile),
+            stamp.at,
+            name_key(profile.name),
+            profile.setup,
+            stamp.position,
+        ),
     )
 
 
@@ -42,7 +50,7 @@ def _created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
 def _updated(db: Db, event: AgentUpdated, stamp: Stamp) -> None:
     db.execute(
         "UPDATE agents SET profile = ?, name_key = ?, setup = ? WHERE agent_id = ?",
-        (to_json(event.profile), _key(event.profile.name), event.profile.setup, event.agent_id),
+        (to_json(event.profile), name_key(event.profile.name), event.profile.setup, event.agent_id),
     )
 
 
@@ -60,7 +68,9 @@ view.delete_on(AgentDeleted, "agent_id", "agents")
 
 
 def find_id(db: Db, id_or_name: str) -> str | None:
-    found: str | None = scalar(db, "SELECT agent_id FROM agents WHERE agent_id = ?1 OR name_key = ?1", _key(id_or_name))
+    found: str | None = scalar(
+        db, "SELECT agent_id FROM agents WHERE agent_id = ?1 OR name_key = ?1", name_key(id_or_name)
+    )
     return found
 
 

@@ -16,8 +16,8 @@ def agent(db: Db, id_or_name: str) -> str:
         return agent_id
     if _is_logged(db, f"agent:{id_or_name.lower()}"):
         return id_or_name.lower()
-    wanted = agents._key(id_or_name)
-    deleted = [agent_id for agent_id, name in _last_names(db).items() if agents._key(name) == wanted]
+    wanted = agents.name_key(id_or_name)
+    deleted = [agent_id for agent_id, name in _last_names(db).items() if agents.name_key(name) == wanted]
     if len(deleted) > 1:
         raise InvalidRequest(f"Several deleted Agents were called {id_or_name!r}. Give an id: {', '.join(deleted)}.")
     return deleted[0] if deleted else agents.id_of(db, id_or_name)

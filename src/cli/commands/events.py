@@ -36,7 +36,7 @@ async def list_events(
         int, Parameter(help="How many to list.", validator=Number(gte=1, lte=EVENT_PAGE_MAX))
     ] = EVENT_PAGE_DEFAULT,
     stream: Annotated[str | None, Parameter(help="Only this stream's, by its full name.")] = None,
-    type: Annotated[str | None, Parameter(help="Only this type, such as run.settled.")] = None,
+    type: Annotated[str | None, Parameter(help="Only a type (result.released) or a family (approval).")] = None,
     follow: Annotated[
         bool, Parameter(help="Print events as they happen, from --after or else from now.", show_default=False)
     ] = False,
@@ -45,9 +45,8 @@ async def list_events(
 ) -> None:
     """List events, oldest first."""
     if follow:
-        async for event in client.follow_events(after=after):
-            if stream in (None, event.stream) and type in (None, event.type):
-                answer(event, json, _event_line(event))
+        async for event in client.follow_events(after=after, stream=stream, type=type):
+            answer(event, json, _event_line(event))
     else:
         page = await client.events(after=after or 0, limit=limit, stream=stream, type=type)
         more = f"For more, add --after {page.next}." if len(page.events) == limit else None
