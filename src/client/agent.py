@@ -12,6 +12,7 @@ from ..wire.context import Compacted, RunContext, Truncated
 from ..wire.conversations import (
     Selection,
 )
+from ..wire.errors import NotFound
 from ..wire.frames import Frame
 from ..wire.limits import PAGE_MAX
 from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, TurnList
@@ -165,4 +166,8 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
                 return turns
 
     async def transcript(self, run_id: str) -> RunTranscript:
-        return await self._http.call(RunTranscript, "GET", f"/api/runs/{segment(run_id)}/transcript")
+        """The messages of one of this Agent's runs."""
+        found = await self._http.call(RunTranscript, "GET", f"/api/runs/{segment(run_id)}/transcript")
+        if found.run.agent_id != (await self.get()).id:
+            raise NotFound(f"This Agent has no run {run_id!r}.")
+        return found

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import AsyncIterator
+from contextlib import nullcontext
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 from ..wire.base import Deleted
@@ -101,10 +103,10 @@ class ConversationMethods(AgentBase):
         cleared = await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", Clear(confirm=True))
         return cleared.deleted_runs
 
-    async def import_conversation(self, path: str | os.PathLike[str]) -> Conversation:
-        """Bring in a Pi session file. The same file again gives the same conversation."""
-        name = os.fsencode(path).decode(errors="replace")
-        with Path(path).open("rb") as file:
+    async def import_conversation(self, path: str | os.PathLike[str] | BinaryIO) -> Conversation:
+        """Bring in a Pi session file, by its path or open. The same file again gives the same conversation."""
+        with Path(path).open("rb") if isinstance(path, str | os.PathLike) else nullcontext(path) as file:
+            name = os.fsencode(str(file.name)).decode(errors="replace")
             too_large = os.fstat(file.fileno()).st_size > TRANSCRIPT_BYTES
             if too_large or len(data := file.read(TRANSCRIPT_BYTES + 1)) > TRANSCRIPT_BYTES:
                 raise TooLarge(f"{name} is over {size_text(TRANSCRIPT_BYTES)}, the limit for a conversation.")

@@ -32,6 +32,16 @@ def find_daemon(url: str | None, token: str | None) -> tuple[str, str]:
     return url, token
 
 
+def is_daemon_of(home: Path, url: str) -> bool:
+    """Whether this is the address on which the home's running daemon listens."""
+    local = _local_url(home)
+    return local is not None and _spelt_alike(url) == _spelt_alike(local)
+
+
+def _spelt_alike(url: str) -> str:
+    return url.strip().rstrip("/").lower().replace("//localhost:", "//127.0.0.1:")
+
+
 def _local_url(home: Path) -> str | None:
     try:
         address = msgspec.json.decode((home / ADDRESS_FILE).read_bytes(), type=Address)

@@ -76,7 +76,8 @@ def archive(data, folder):
     (path := folder / "backup").write_bytes(gzip.compress(b"".join(blocks), 0))
     (folder / "unpacked").mkdir()
     with suppress(*REFUSED_ARCHIVE):
-        archives.unpack(path, folder / "unpacked", quietly)
+        with path.open("rb") as file:
+            archives.unpack(file, folder / "unpacked", quietly)
 
 
 def events(data, folder):

@@ -15,15 +15,24 @@ from ...wire.media import mime_type
 from ...wire.runs import Attachment
 from ..display.held import print_held_input
 from ..display.messages import print_run
-from ..exits import ExitCode
+from ..exits import ExitCode, UsageError
+from ..streams import STREAM, name_of, reading
+
+
+def read_attachments(paths: list[Path] | None, message: str | None) -> list[Attachment]:
+    if sum(path is STREAM for path in paths or ()) + (message == "-") > 1:
+        raise UsageError("stdin can be read only once. Give - for the message or for one file.")
+    return [read_attachment(path) for path in paths or ()]
 
 
 def read_attachment(path: Path) -> Attachment:
-    with path.open("rb") as file:
+    with reading(path) as file:
         data = file.read(ATTACHMENT_BYTES + 1)
     if len(data) > ATTACHMENT_BYTES:
-        raise TooLarge(f"{path} is over {size_text(ATTACHMENT_BYTES)}. Put larger files in the Team's workspace.")
-    name = path.name.encode(errors="surrogateescape").decode(errors="replace")
+        raise TooLarge(
+            f"{name_of(path)} is over {size_text(ATTACHMENT_BYTES)}. Put larger files in the Team's workspace."
+        )
+    name = Path(name_of(path)).name.encode(errors="surrogateescape").decode(errors="replace")
     return Attachment(name, mime_type(name), data)
 
 

@@ -20,6 +20,7 @@ from ..display.story import print_story
 from ..display.timeline import Timeline
 from ..exits import UsageError
 from ..offline import this_home
+from ..streams import FILE_OR_STREAM, reading
 
 app = App(name="audit")
 
@@ -81,14 +82,16 @@ def explain(
     id: Annotated[str | None, Parameter(help="A result's or conversation's id, or its first characters.")] = None,
     /,
     *,
-    file: Annotated[Path | None, Parameter(help="Find the results that have this file's bytes.")] = None,
+    file: Annotated[
+        Path | None, FILE_OR_STREAM, Parameter(help="Find the results that have this file's bytes. - is stdin.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Tell how a result or a conversation came to be."""
     if id is not None and file is None:
         found = stories.of_id(this_home(), id).stories
     elif file is not None and id is None:
-        with file.open("rb") as opened:
+        with reading(file) as opened:
             sha256 = hashlib.file_digest(opened, "sha256").hexdigest()
         found = stories.of_hash(this_home(), sha256).stories
     else:

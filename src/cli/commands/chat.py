@@ -7,9 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ..arguments import FREE_TEXT, PRESENT_SELECTION, AgentName, Connected, ExpectedFlags, FilesOnly, Json, RequestId
-from ..chatting.sending import ChatPrinter, read_attachment
+from ..chatting.sending import ChatPrinter, read_attachments
 from ..exits import ExitCode, UsageError
 from ..stdin import is_terminal, text_or_stdin
+from ..streams import FILE_OR_STREAM
 
 
 async def chat(
@@ -17,7 +18,11 @@ async def chat(
     message: Annotated[str | None, FREE_TEXT, Parameter(help="- reads it from stdin. Omit it for a prompt.")] = None,
     /,
     *,
-    attach: Annotated[list[Path] | None, Parameter(help="A file to send. Repeat it for more.", metavar="FILE")] = None,
+    attach: Annotated[
+        list[Path] | None,
+        FILE_OR_STREAM,
+        Parameter(help="A file to send, or - for stdin. Repeat it for more.", metavar="FILE"),
+    ] = None,
     files_only: FilesOnly = False,
     request_id: RequestId = None,
     expected: ExpectedFlags = PRESENT_SELECTION,
@@ -25,7 +30,7 @@ async def chat(
     client: Connected,
 ) -> ExitCode | None:
     """Talk to an Agent in its selected conversation."""
-    target, files = client.agent(agent), [read_attachment(path) for path in attach or ()]
+    target, files = client.agent(agent), read_attachments(attach, message)
     if message is not None:
         if request_id and expected == PRESENT_SELECTION:
             raise UsageError("A repeat must be the same request, so --request-id needs both --expected-* options.")

@@ -35,6 +35,7 @@ from ..display.output import answer, excerpt, fields, page_footer, print_json, s
 from ..display.progress import progress_bars
 from ..exits import ExitCode, UsageError
 from ..stdin import confirm
+from ..streams import FILE_OR_STREAM, STREAM, reading
 
 app = App(name="conversation")
 
@@ -223,7 +224,9 @@ async def clear(agent: AgentName, /, *, yes: Yes = False, json: Json = False, cl
 async def import_files(
     agent: AgentName,
     /,
-    *paths: Annotated[Path, Parameter(help="Pi session files, or folders to search for *.jsonl.")],
+    *paths: Annotated[
+        Path, FILE_OR_STREAM, Parameter(help="Pi session files, folders to search for *.jsonl, or - for stdin.")
+    ],
     json: Json = False,
     client: Connected,
 ) -> ExitCode | None:
@@ -240,7 +243,8 @@ async def import_files(
             for done, file in enumerate(files):
                 progress("Importing", done, len(files))
                 try:
-                    conversation = await target.import_conversation(file)
+                    with reading(file) as opened:
+                        conversation = await target.import_conversation(opened)
                     imported[conversation.id] = conversation
                 except (InvalidRequest, TooLarge, OSError) as error:
                     failures.append(error)
@@ -272,7 +276,7 @@ async def export(
 
 
 def _session_files(path: Path, failures: list[Exception]) -> list[Path]:
-    if not os.path.isdir(path):
+    if path is STREAM or not os.path.isdir(path):
         return [path]
     walked = os.walk(path, onerror=failures.append)  # `rglob` would pass over an unreadable folder in silence
     found = sorted(Path(folder, name) for folder, _, names in walked for name in names if name.endswith(".jsonl"))

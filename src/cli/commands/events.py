@@ -14,13 +14,14 @@ from ...services.progress import EVENTS_AT_ONCE, counted, quietly
 from ...storage import log
 from ...wire.base import MAX_INTEGER
 from ...wire.checks import LogHead
-from ...wire.errors import Damaged
+from ...wire.errors import Damaged, InvalidRequest
 from ...wire.events import LoggedEvent
 from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from ..arguments import Connected, Json
 from ..display.output import answer, when
 from ..display.progress import progress_bars
 from ..offline import this_home
+from ..streams import FILE_OR_STREAM, name_of, reading
 from .verify import Expect, valid_hash
 
 app = App(name="events")
@@ -66,16 +67,20 @@ def export_events(
 ) -> None:
     """Write the log to stdout as JSON Lines. Needs no daemon."""
     with connected(this_home()) as db, progress_bars() as progress:
-        total = max(log.head(db)[0] - after, 0)
+        last = log.head(db)[0]
+        if after > last:
+            raise InvalidRequest(
+                f"The log ends at event {last}, before --after {after}. Check the number and the home."
+            )
         shown = quietly if sys.stdout.isatty() else progress
         sys.stdout.buffer.writelines(
-            counted(log_export.lines(db, after), shown, "Writing events", total, EVENTS_AT_ONCE)
+            counted(log_export.lines(db, after), shown, "Writing events", last - after, EVENTS_AT_ONCE)
         )
 
 
 @app.command(name="verify")
 def verify_export(
-    file: Annotated[Path, Parameter(help="A file from `events export`.")],
+    file: Annotated[Path, FILE_OR_STREAM, Parameter(help="A file from `events export`. - reads it from stdin.")],
     /,
     *,
     expect: Expect = None,
@@ -83,13 +88,14 @@ def verify_export(
 ) -> None:
     """Check the hash chain of an export."""
     first, last, awaited = None, None, valid_hash(expect)
-    with file.open("rb") as opened:
-        for last in log_export.read(opened, str(file), whole=False):
+    name = name_of(file)
+    with reading(file) as opened:
+        for last in log_export.read(opened, name, whole=False):
             first = first or last
             awaited = None if awaited and last.hash.startswith(awaited) else awaited
     if first is None or last is None:
-        raise Damaged(f"{file} holds no events.")
+        raise Damaged(f"{name} holds no events.")
     if awaited:
-        raise Damaged(f"{file} has no event with the hash {awaited}. It is cut short, or of another log.")
+        raise Damaged(f"{name} has no event with the hash {awaited}. It is cut short, or of another log.")
     reply = {"ok": True, "first": first.position, "head": LogHead(last.position, last.hash)}
     answer(reply, json, f"Events {first.position:,} to {last.position:,} are whole, ending in\n  {last.hash}")

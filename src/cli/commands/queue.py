@@ -20,11 +20,12 @@ from ..arguments import (
     RequestId,
     full_id,
 )
-from ..chatting.sending import read_attachment
+from ..chatting.sending import read_attachments
 from ..display.held import print_held_input
 from ..display.output import answer, excerpt, page_footer, short, table, when
 from ..display.shell import command
 from ..stdin import text_or_stdin
+from ..streams import FILE_OR_STREAM
 
 app = App(name="queue")
 
@@ -37,14 +38,18 @@ async def add(
     message: Message,
     /,
     *,
-    attach: Annotated[list[Path] | None, Parameter(help="A file to send. Repeat it for more.", metavar="FILE")] = None,
+    attach: Annotated[
+        list[Path] | None,
+        FILE_OR_STREAM,
+        Parameter(help="A file to send, or - for stdin. Repeat it for more.", metavar="FILE"),
+    ] = None,
     request_id: RequestId = None,
     expected: ExpectedFlags = PRESENT_SELECTION,
     json: Json = False,
     client: Connected,
 ) -> None:
     """Queue a message for the selected conversation, and do not wait for it."""
-    files, seen = [read_attachment(path) for path in attach or ()], await expected.selection(client, agent)
+    files, seen = read_attachments(attach, message), await expected.selection(client, agent)
     try:
         item = await client.agent(agent).enqueue(
             text_or_stdin(message), expected_selection=seen, attachments=files, request_id=request_id

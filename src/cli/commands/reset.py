@@ -2,15 +2,15 @@
 
 from ...services.maintenance import reset as resetting
 from ...storage.home import Home
-from ...wire.discovery import default_home
 from ..arguments import Json, Yes
 from ..display.output import answer
+from ..offline import meant_folder
 from ..stdin import confirm
 
 
 def reset(*, yes: Yes = False, json: Json = False) -> None:
     """Erase the home: its database, results, transcripts and workspaces. Linked folders stay. Stop the daemon first."""
-    home = Home(default_home())
+    home = Home(meant_folder())
     question = f"Erase all conversations, results and workspaces in {home.root} for good?"
     kept = resetting.reset(home, lambda: confirm(question, yes))
     others = f"Kept what is not turnlog's: {', '.join(kept)}" if kept else None

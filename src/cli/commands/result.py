@@ -14,6 +14,7 @@ from ..display.output import answer, fields, page_footer, print_json, say, short
 from ..display.preview import print_preview
 from ..display.progress import progress_bars
 from ..stdin import confirm
+from ..streams import FILE_OR_STREAM, STREAM, stdout_for_file
 from .agent import agent_names
 
 app = App(name="result")
@@ -86,12 +87,17 @@ async def download(
     id: Id,
     /,
     *,
-    output: Annotated[Path, Parameter(help="The file to make. It must not exist.", alias="-o")],
+    output: Annotated[
+        Path, FILE_OR_STREAM, Parameter(help="The file to make, which must not exist, or - for stdout.", alias="-o")
+    ],
     json: Json = False,
     client: Connected,
 ) -> None:
     """Save a result's bytes, checked against its SHA-256."""
     result_id = await full_id(client, "result", id)
+    if output is STREAM:
+        stdout_for_file(json).write(await client.download_result(result_id))  # checked first: a pipe takes nothing back
+        return
     with progress_bars() as progress:
         result = await client.save_result(result_id, output, partial(progress, "Downloading"))
     answer(ResultReply(result), json, f"Saved {output} ({size_text(result.byte_length)}). Its SHA-256 matches.")

@@ -12,6 +12,7 @@ from ...storage.home import Home
 from ...wire.limits import MIB
 from ...wire.sources import Source
 from ..extras import missing_extra_message
+from .postgres_role import require_reader
 from .query import READ_ONLY, Answer, QueryStopper, Row, SourceError
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ def query(source: Source, home: Home, sql: str, seconds: float, stopper: QuerySt
             db.read_only = True
             # The stopper comes first. This limit ends the query if the daemon dies.
             db.execute(_SETTINGS, [str(math.ceil((seconds + 1) * 1000))])
+            require_reader(db, variable)
             # DECLARE takes one statement, and only a query.
             with db.cursor("turnlog") as cursor:
                 stopper.check()

@@ -1,5 +1,7 @@
 """Sources, and which of them a conversation or a run may use."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from uuid import uuid4
 
@@ -61,4 +63,15 @@ def _valid_path(home: Home, given: str) -> str:
         raise InvalidRequest(
             f"{path} is one of turnlog's own files. A source may lie in a workspace, or outside the home."
         )
+    _require_sqlite(path)
     return home.relative(path)
+
+
+def _require_sqlite(path: Path) -> None:
+    """Only the header is read, and no lock is waited for, because this runs in the writer."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0)) as db:
+            db.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):  # what another program has locked is a database
+            raise InvalidRequest(f"{path} cannot be read as SQLite: {error}. Give a SQLite database's path.") from None

@@ -4,6 +4,7 @@ import errno
 import gzip
 import hashlib
 import json
+import os
 import shutil
 import stat
 import tarfile
@@ -93,14 +94,15 @@ class _Unzipped(gzip.GzipFile):
         return super().read(size)
 
 
-def unpack(path: Path, folder: Path, progress: Progress) -> Manifest:
+def unpack(file: IO[bytes], folder: Path, progress: Progress) -> Manifest:
     """Extract into an empty folder. Only plain files and folders that stay inside it are accepted."""
-    total = path.stat().st_size
-    with path.open("rb") as file, _Unzipped(fileobj=file) as zipped:
+    name, total = file.name, os.fstat(file.fileno()).st_size
+    with _Unzipped(fileobj=file, mode="rb") as zipped:
         try:
             with tarfile.open(fileobj=zipped, mode="r:") as tar:
                 while info := tar.next():
-                    progress("Unpacking", file.tell(), total)
+                    if file.seekable():  # a pipe has no length
+                        progress("Unpacking", file.tell(), total)
                     _extract(tar, info, folder)
                     _forget_members(tar)
             while zipped.read(MIB):  # gzip's own checksum comes last
@@ -114,9 +116,9 @@ def unpack(path: Path, folder: Path, progress: Progress) -> Manifest:
             IndexError,
             RecursionError,
         ) as error:
-            raise Damaged(f"{path} is cut short, altered or no tar.gz ({error}). Use another copy.") from None
+            raise Damaged(f"{name} is cut short, altered or no tar.gz ({error}). Use another copy.") from None
     progress("Unpacking", total, total)
-    return _manifest(path, folder / MANIFEST)
+    return _manifest(name, folder / MANIFEST)
 
 
 def _extract(tar: tarfile.TarFile, info: tarfile.TarInfo, folder: Path) -> None:
@@ -144,7 +146,7 @@ def _extract(tar: tarfile.TarFile, info: tarfile.TarInfo, folder: Path) -> None:
         raise Damaged(f"The archive's {str(name)[:100]!r} has a longer name than this disk allows.") from None
 
 
-def _manifest(archive: Path, path: Path) -> Manifest:
+def _manifest(archive: str, path: Path) -> Manifest:
     try:
         with path.open("rb") as file:
             given = json.loads(file.read(MANIFEST_BYTES))

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
+from typing import IO
 
 from ...projections import teams
 from ...storage import log
@@ -20,13 +21,20 @@ from ..maintenance import contents, log_export
 from ..maintenance.snapshot import replay, snapshot
 from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from ..store import wall_clock
+from . import running
 from .archive import EVENTS, Manifest, Packer, packing
 
 
 def create(home: Home, path: Path, *, skip_damaged: bool = False, progress: Progress = quietly) -> Backup:
     if path.resolve().is_relative_to(home.root):
         raise InvalidRequest(f"{path} is inside the home. Put the backup somewhere that would outlive it.")
-    with snapshot(home) as db, new_file(path) as file, packing(file, path.parent, now := wall_clock()) as packer:
+    with new_file(path) as file:
+        return write(home, file, path.parent, skip_damaged=skip_damaged, progress=progress)
+
+
+def write(home: Home, file: IO[bytes], scratch: Path, *, skip_damaged: bool, progress: Progress) -> Backup:
+    """`file` may be a pipe. The manifest comes last, so what a failure leaves there never passes for a backup."""
+    with snapshot(home) as db, packing(file, scratch, now := wall_clock()) as packer:
         replay(db, progress)  # what to keep is for the log to say, not for views that may be stale or altered
         head = LogHead(*log.head(db))
         packer.add(EVENTS, counted(log_export.lines(db), progress, "Writing events", head.position, EVENTS_AT_ONCE))
@@ -38,7 +46,9 @@ def create(home: Home, path: Path, *, skip_damaged: bool = False, progress: Prog
                 skipped[item.member] = Damage(item.thing, str(error), item.remedy)
                 if not skip_damaged:
                     raise Damaged(f"{skipped[item.member]} To back up all the rest, add --skip-damaged.") from None
-        files, left_out = _add_workspaces(packer, db, home, progress)
+        files = {member: packer.add(member, [lines]) for member, lines in running.lines(db, home, skipped)}
+        workspace_files, left_out = _add_workspaces(packer, db, home, progress)
+        files |= workspace_files
         damage, release = list(skipped.values()), version("turnlog")
         packer.add_manifest(
             Manifest(head, now, damage, left_out, "turnlog-backup", FORMAT_VERSION, release, list(skipped), files)

@@ -6,8 +6,9 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from typing import IO
 
 from ...events.base import OWNER
 from ...projections import agents, conversations, projector, results, spans, teams
@@ -27,22 +28,28 @@ from ..maintenance.snapshot import replay
 from ..maintenance.verify import content_damage
 from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from ..store import create_tables, wall_clock
+from . import running
 from .archive import EVENTS, MANIFEST, Manifest, unpack
+
+Archive = Path | IO[bytes]  # a stream is read once, from start to end
 
 _ALTERED = "The archive was altered; use another copy."
 
 
-def check(path: Path, progress: Progress = quietly) -> Backup:
-    with tempfile.TemporaryDirectory(prefix="turnlog-") as folder, _built(path, Path(folder), progress) as (_, _, made):
+def check(archive: Archive, progress: Progress = quietly) -> Backup:
+    with (
+        tempfile.TemporaryDirectory(prefix="turnlog-") as folder,
+        _built(archive, Path(folder), progress) as (_, _, made),
+    ):
         return made
 
 
-def restore(path: Path, target: Home, *, force: bool = False, progress: Progress = quietly) -> Restored:
+def restore(archive: Archive, target: Home, *, force: bool = False, progress: Progress = quietly) -> Restored:
     _require_free(target, force)
     target.root.parent.mkdir(parents=True, exist_ok=True)
     # Beside the target, so that it can be moved there in one step.
     with tempfile.TemporaryDirectory(prefix=f".{target.root.name}.restoring-", dir=target.root.parent) as folder:
-        with _built(path, Path(folder), progress) as (home, db, made):
+        with _built(archive, Path(folder), progress) as (home, db, made):
             with transaction(db, write=True):
                 projector.erase_texts_when_uncited(db)
                 uses = recovery.disarm(Transaction(EventLog(db), home, projector.project, OWNER, wall_clock()), made)
@@ -76,12 +83,13 @@ def _move_in(home: Home, target: Home, force: bool) -> str | None:
 
 
 @contextmanager
-def _built(path: Path, scratch: Path, progress: Progress) -> Iterator[tuple[Home, Db, Backup]]:
+def _built(archive: Archive, scratch: Path, progress: Progress) -> Iterator[tuple[Home, Db, Backup]]:
     """Only what the log or the manifest names is taken from the archive, and all of it is checked."""
     unpacked, home = scratch / "unpacked", Home(scratch / "home")
     for folder in (unpacked, home.root):
         folder.mkdir(disk.FOLDER_MODE)
-    manifest = unpack(path, unpacked, progress)
+    with archive.open("rb") if isinstance(archive, Path) else nullcontext(archive) as file:
+        manifest = unpack(file, unpacked, progress)
     home.prepare()
     with refusing(), closing(connect(home.database, write=True)) as db:
         db.execute("PRAGMA journal_mode = OFF")  # a failure discards the whole folder; the daemon turns WAL on again
@@ -91,7 +99,10 @@ def _built(path: Path, scratch: Path, progress: Progress) -> Iterator[tuple[Home
             replay(db, progress, scratch=False)
             _require_plain_ids(db)
             _load_contents(db, home, unpacked, manifest.missing, progress)
-        _load_workspaces(home, unpacked, manifest)
+        _check_the_rest(unpacked, manifest)
+        running.put_back(db, home, unpacked)
+        if (unpacked / home.teams.name).is_dir():
+            (unpacked / home.teams.name).replace(home.teams)
         skipped = []
         for item, damage in content_damage(db, home, progress):
             if item.member not in manifest.missing:
@@ -143,7 +154,8 @@ def _load_contents(db: Db, home: Home, unpacked: Path, missing: list[str], progr
         source.unlink()
 
 
-def _load_workspaces(home: Home, unpacked: Path, manifest: Manifest) -> None:
+def _check_the_rest(unpacked: Path, manifest: Manifest) -> None:
+    """What the log does not cite must be just what the manifest lists."""
     found = {}
     for path in filter(Path.is_file, unpacked.rglob("*")):
         with path.open("rb") as file:
@@ -151,5 +163,3 @@ def _load_workspaces(home: Home, unpacked: Path, manifest: Manifest) -> None:
     del found[MANIFEST]
     for member, _ in sorted(found.items() ^ manifest.files.items()):
         raise Damaged(f"{member!a} is missing, unexpected or does not match the manifest. {_ALTERED}")
-    if (unpacked / home.teams.name).is_dir():
-        (unpacked / home.teams.name).replace(home.teams)

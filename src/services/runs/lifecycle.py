@@ -32,14 +32,15 @@ class Runs(Feature):
     def on_recovery(self, tx: Transaction) -> None:
         for run in runs.all_open(tx.db):
             if run.status == "running":
-                settling.settle(tx, run.id, _salvaged(tx, run))
+                settling.settle(tx, run.id, _salvaged(tx, run, INTERRUPTED))
                 queue.mark_uncertain(tx, run)
         _release_leases(tx)
 
     def on_restore(self, tx: Transaction) -> None:
         for run in runs.all_open(tx.db):
             if not run.uncertain:
-                settling.drop(tx, run.id, RESTORED)
+                ran = run.status == "running"
+                settling.settle(tx, run.id, _salvaged(tx, run, RESTORED) if ran else Outcome("interrupted", RESTORED))
                 queue.mark_uncertain(tx, run)
         _release_leases(tx)
 
@@ -49,13 +50,13 @@ def _release_leases(tx: Transaction) -> None:
         leasing.release(tx, lease.agent_id)
 
 
-def _salvaged(tx: Transaction, run: RunState) -> Outcome:
+def _salvaged(tx: Transaction, run: RunState, reason: str) -> Outcome:
     try:
         with history.unchecked(tx.db, tx.home, run.agent_id, run.conversation_id, write=True) as transcript:
             leaf = history.leaf(tx.db, run.conversation_id, transcript)
             span, entries = salvage(transcript, leaf, tx.home.torn_lines(run.agent_id, run.conversation_id))
     except ConversationUnavailable as error:
         logger.warning("Run %s: %s", run.id, error)
-        return Outcome("interrupted", INTERRUPTED)
+        return Outcome("interrupted", reason)
     replies = [entry.message for entry in entries if entry.message and entry.message.role == "assistant"]
-    return Outcome("interrupted", INTERRUPTED, len(replies), pi.usage_of(replies), span)
+    return Outcome("interrupted", reason, len(replies), pi.usage_of(replies), span)

@@ -20,7 +20,7 @@ on_postgres = pytest.mark.parametrize("shop", ["postgres"], indirect=True)
 
 
 @pytest.fixture(scope="session")
-def postgres_url():
+def admin_url():
     with postgres_server() as url:
         on_server(
             url,
@@ -29,6 +29,14 @@ def postgres_url():
             "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM sales RETURNING 1'",
         )
         yield url
+
+
+@pytest.fixture(scope="session")
+def postgres_url(admin_url):
+    """Its role may write, so that only the read-only transaction stands in the way."""
+    grants = "GRANT ALL ON sales TO clerk; GRANT ALL ON SEQUENCE tickets TO clerk"
+    on_server(admin_url, f"CREATE ROLE clerk LOGIN PASSWORD '{PASSWORD}'; {grants}")
+    return admin_url.replace("owner:", "clerk:")
 
 
 def on_server(url, sql):
@@ -216,6 +224,46 @@ async def test_no_error_shows_the_url_or_password(shop, ask, postgres_url, monke
         monkeypatch.setenv("SHOP_URL", url)
         error = await ask("SELECT 1", fails=True)
         assert cause in error and PASSWORD not in error and "127.0.0.1" not in error
+
+
+@on_postgres
+async def test_a_role_that_can_do_more_than_read_is_refused_at_each_connection(shop, ask, admin_url, monkeypatch):
+    on_server(admin_url, f"CREATE ROLE login LOGIN NOINHERIT PASSWORD '{PASSWORD}'; CREATE ROLE plain ROLE login")
+    on_server(admin_url, "CREATE ROLE middle NOINHERIT ROLE login")
+    url = admin_url.replace("owner:", "login:")
+    groups = ("pg_read_server_files", "pg_write_server_files", "pg_execute_server_program", "pg_signal_backend")
+    powers = {group: group for group in groups} | {"owner": "superuser"}
+    for grant, named in (powers | {"EXECUTE ON FUNCTION pg_read_file(text)": "pg_read_file"}).items():
+        on_server(admin_url, f"GRANT {grant} TO middle")
+        for options in ("", "?options=-crole%3Dplain"):
+            monkeypatch.setenv("SHOP_URL", url + options)
+            assert named in await ask("SELECT 1", fails=True)
+        on_server(admin_url, f"REVOKE {grant} FROM middle")
+        assert rows(await ask("SELECT 1")) == [[1]]
+    on_server(admin_url, "ALTER ROLE login REPLICATION")
+    assert "replication" in await ask(fails=True)
+
+
+@on_postgres
+async def test_the_sql_in_a_refusal_makes_a_role_that_works(shop, ask, admin_url, monkeypatch):
+    on_server(admin_url, 'CREATE SCHEMA "Odd one"; CREATE TABLE "Odd one".stock AS SELECT 7 AS n')
+    for role in ("turnlog_reader", "turnlog_reader_2"):
+        monkeypatch.setenv("SHOP_URL", admin_url)
+        refusal, sql = (await ask("SELECT 1", fails=True)).split("\n\n")
+        assert "superuser" in refusal and PASSWORD not in refusal + sql
+        on_server(admin_url, sql)
+        monkeypatch.setenv("SHOP_URL", admin_url.replace(f"owner:{PASSWORD}", f"{role}:choose-one"))
+        assert rows(await ask('SELECT n, note FROM "Odd one".stock, sales')) == [[7, None]]
+
+
+async def test_only_a_sqlite_file_is_added_as_one(api, tmp_path):
+    (tmp_path / "sales.csv").write_text("day,price\n2024-02-29,12.5\n")
+    source = {"name": "sales", "kind": "sqlite", "path": str(tmp_path / "sales.csv")}
+    assert "not a database" in (await api.post(f"{A}/sources", json=source)).json()["error"]
+    await add_file(api, "shop", tmp_path / "shop.db")
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as busy:
+        busy.execute("BEGIN EXCLUSIVE")
+        await api.ok("POST", f"{A}/sources", source | {"path": str(tmp_path / "shop.db")})
 
 
 @on_postgres
