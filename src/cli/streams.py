@@ -17,11 +17,13 @@ STREAM = Path("-")
 
 
 def _paths(kind: object, tokens: Sequence[Token]) -> Path | list[Path]:
+    if "--" not in sys.argv and any(token.value.startswith("-") and token.value != "-" for token in tokens):
+        raise ValueError("There is no such option. If you mean a file, put ./ before its name.")
     paths = [STREAM if token.value == "-" else Path(token.value) for token in tokens]
     return paths[0] if kind in (Path, Path | None) else paths
 
 
-FILE_OR_STREAM = Parameter(converter=_paths)
+FILE_OR_STREAM = Parameter(converter=_paths, allow_leading_hyphen=True)
 
 
 def name_of(path: Path) -> str:

@@ -72,6 +72,7 @@ async def test_a_backup_goes_through_pipes(api, cli, tmp_path, monkeypatch):
     made = subprocess.run([*TURNLOG, "backup", "create", "-"], capture_output=True, cwd=cli.folder, check=True)
     assert b"ending in" in made.stderr and not os.listdir(cli.folder)
     await cli("backup", "create", "-", "--json", code=2)
+    await cli("backup", "create", "--misspelt", code=2)
     assert "cut short" in (await cli("backup", "verify", "-", input=made.stdout[:-9], code=1)).err
     monkeypatch.setenv("TURNLOG_HOME", str(tmp_path / "restored"))
     await cli("backup", "restore", "-", input=made.stdout)

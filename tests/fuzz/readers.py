@@ -75,9 +75,8 @@ def archive(data, folder):
             block[148:156] = b"%06o\0 " % tarfile.calc_chksums(bytes(block.ljust(512)))[0]
     (path := folder / "backup").write_bytes(gzip.compress(b"".join(blocks), 0))
     (folder / "unpacked").mkdir()
-    with suppress(*REFUSED_ARCHIVE):
-        with path.open("rb") as file:
-            archives.unpack(file, folder / "unpacked", quietly)
+    with suppress(*REFUSED_ARCHIVE), path.open("rb") as file:
+        archives.unpack(file, folder / "unpacked", quietly)
 
 
 def events(data, folder):

@@ -73,6 +73,8 @@ class _Printer:
                 note(_call_text(event.name, event.arguments))
             case frames.ToolReturned(name="deliver_file"):
                 self.deliveries += 1
+            case frames.ToolFailed(name="query_source" | "describe_source"):
+                note(f"  {event.name} failed: {event.content}", "yellow")  # whole, since it may end in SQL to copy
             case frames.ToolFailed():
                 warn(f"  {event.name} failed: {excerpt(event.content, 200)}")
             case frames.FileSaved(result):

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Container, Iterator
 from pathlib import Path
 
+from ...events.base import Event
 from ...events.catalog import topic_of
 from ...events.run import RunSettled, RunState
 from ...projections import runs
@@ -49,7 +50,7 @@ def _member(run: RunState) -> str:
 def _end_after(home: Home, run: RunState, position: int) -> RunSettled | None:
     with connected(home) as live:
         for record in log.records(live, position, topics=[topic_of(RunSettled)]):
-            event = log.DECODERS[record.topic](record.state).data
+            event: Event = log.DECODERS[record.topic](record.state).data
             if isinstance(event, RunSettled) and event.run_id == run.id:
                 return event
     return None
