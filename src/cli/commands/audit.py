@@ -70,7 +70,7 @@ def replay(*, until: Until = None, json: Json = False) -> None:
     """Show the home as it stood at a position or time. Nothing is changed."""
     moment = _parse_moment(until, end=True)
     with progress_bars() as progress:
-        replayed = state.at(this_home(), moment, progress)
+        replayed = state.at(this_home(), moment, progress, with_keys=True)
     if json:
         print_json(replayed.state)
     else:

@@ -45,12 +45,12 @@ class Replayed(NamedTuple):
     names: dict[str, str]
 
 
-def at(home: Home, until: Moment | None, progress: Progress = quietly) -> Replayed:
+def at(home: Home, until: Moment | None, progress: Progress = quietly, *, with_keys: bool = False) -> Replayed:
     with snapshot(home) as db:
         head = log.head(db)[0]
         position = head if until is None else position_at(db, until, progress)
         replay(db, progress, position)
-        members = agents.page(db, None, EVERYTHING).agents
+        members = agents.page(db, None, EVERYTHING, with_keys=with_keys).agents
         state = State(
             position,
             [AgentWithSelection(**asdict(agent), selection=selections.get(db, agent.id)) for agent in members],
