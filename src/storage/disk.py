@@ -1,7 +1,8 @@
 """Writing files so that only their owner can read them and a power cut does not undo them."""
 
+import errno
 import os
-import shutil
+import subprocess
 import tempfile
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -68,6 +69,8 @@ def spooled(folder: Path, chunks: Iterable[bytes]) -> IO[bytes]:
 def remove(path: Path) -> None:
     """Remove a file or folder, if it is there. Links are removed, never followed."""
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        # A program can nest folders deeper than `shutil.rmtree` goes.
+        if subprocess.run(["/bin/rm", "-rf", "--", path], capture_output=True).returncode:
+            raise OSError(errno.ENOTEMPTY, "some of what it holds cannot be removed", str(path))
     else:
         path.unlink(missing_ok=True)

@@ -99,5 +99,5 @@ def _move_aside(path: Path, aside: Path) -> None:
 def _try_to_remove(path: Path) -> None:
     try:
         disk.remove(path)
-    except (OSError, RecursionError) as error:  # a program can nest folders deeper than rmtree goes
-        logger.warning("Could not remove %s: %s. Remove it by hand.", path, getattr(error, "strerror", error))
+    except OSError as error:
+        logger.warning("Could not remove %s: %s. Remove it by hand.", path, error.strerror)

@@ -118,7 +118,7 @@ async def test_folders_that_a_program_nested_too_deeply_stop_neither_a_backup_no
         assert "over 1 KiB" in left_out
         await api.ok("DELETE", A)
         await api.ok("DELETE", "/api/teams/home")
-        await api.ok("POST", "/api/teams", {"id": "next"})
+        assert list((api.home / "staging").iterdir()) == []
     finally:
         subprocess.run(["rm", "-rf", api.workspace, *(api.home / "staging").iterdir()], check=True)  # pytest could not
 
