@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..wire.limits import MESSAGE_BYTES
+from ..wire.removals import Removal
 from .display.output import escape_controls
+from .display.removal import prompt_text
 from .exits import Declined, UsageError
 
 
@@ -14,15 +16,17 @@ def is_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def confirm(question: str, yes: bool) -> None:
-    if yes:
-        return
+def confirm(removal: Removal) -> None:
     if not is_terminal():
-        raise UsageError(f"{question} Add --yes to confirm.")
+        raise UsageError(f"{prompt_text(removal)} Add --yes to confirm.")
+    if not agrees(prompt_text(removal)):
+        raise Declined("Nothing was changed.")
+
+
+def agrees(question: str) -> bool:
     with _interruptible():
         print(f"{escape_controls(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
-            raise Declined("Nothing was changed.")
+        return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 
 def text_or_stdin(text: str) -> str:

@@ -1,6 +1,6 @@
 """What a feature is asked when something larger than itself happens. `lifecycle/features.py` lists them all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from ..storage.database import Db
@@ -23,6 +23,9 @@ class Feature:
     def needs(self, db: Db, agent_id: str) -> Iterable[Need]:
         """What a purge or a clear must leave of the Agent's history."""
         return ()
+
+    def on_purge(self, tx: Transaction, conversation_ids: Set[str]) -> None:
+        """Stop what would go on writing to these conversations. They still exist."""
 
     def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
         """End the Agent's open work. The Agent still exists."""

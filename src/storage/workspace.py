@@ -5,6 +5,7 @@ between the check and the use is an error, not a way out.
 """
 
 import errno
+import hashlib
 import itertools
 import os
 import secrets
@@ -110,6 +111,24 @@ class Workspace:
             sync_descriptor(folder)
         return f"{UPLOADS}/{free}"
 
+    def has(self, path: str) -> bool:
+        with suppress(WorkspaceError), self._reading(path):
+            return True
+        return False
+
+    def holds_upload(self, path: str, byte_length: int, sha256: str) -> bool:
+        with suppress(WorkspaceError, OSError), self._folder(self._resolve(UPLOADS)) as folder:
+            return _holds(folder, PurePosixPath(path).name, byte_length, sha256)
+        return False
+
+    def remove_upload(self, path: str, byte_length: int, sha256: str) -> None:
+        """Remove an upload, unless it has changed or something else has taken its name."""
+        name = PurePosixPath(path).name
+        with _explained(path), suppress(FileNotFoundError), self._folder(self._resolve(UPLOADS)) as folder:
+            if _holds(folder, name, byte_length, sha256):
+                os.unlink(name, dir_fd=folder)
+                os.fsync(folder)
+
     def _resolve(self, path: str) -> tuple[str, ...]:
         given = PurePosixPath(path)
         if given.is_absolute() or ".." in given.parts or "\0" in path:
@@ -146,16 +165,27 @@ class Workspace:
 
     @contextmanager
     def _reading(self, path: str) -> Iterator[tuple[BinaryIO, int, str]]:
-        with _explained(path), self._parent(path) as (folder, name):
-            # Without O_NONBLOCK, opening a FIFO waits for a writer.
-            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            with open(name, "rb", opener=lambda name, _: os.open(name, flags, dir_fd=folder)) as file:
-                _require_regular(os.fstat(file.fileno()), path)
-                yield file, folder, name
+        with _explained(path), self._parent(path) as (folder, name), _opened(folder, name) as file:
+            _require_regular(os.fstat(file.fileno()), path)
+            yield file, folder, name
 
 
 def is_too_long(inside: PurePath) -> bool:
     return len(os.fsencode(inside)) > PATH_BYTES
+
+
+def _opened(folder: int, name: str) -> BinaryIO:
+    # Without O_NONBLOCK, opening a FIFO waits for a writer.
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    return open(name, "rb", opener=lambda name, _: os.open(name, flags, dir_fd=folder))
+
+
+def _holds(folder: int, name: str, byte_length: int, sha256: str) -> bool:
+    with _opened(folder, name) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode) or status.st_size != byte_length:
+            return False
+        return hashlib.sha256(file.read(byte_length + 1)).hexdigest() == sha256
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta, UnsetType, field
 
-from .base import Body, Count, Listing, Wire
+from .base import Body, Count, Deleted, Listing, Wire
+from .removals import Copies
 
 SourceName = Annotated[str, Meta(min_length=1, max_length=64, description="A source's id or name")]
 ExportFormat = Literal["pi", "md", "json"]
@@ -116,8 +117,25 @@ class Fork(Body, frozen=True):
 
 
 class Clear(Body, frozen=True):
+    """`uploads` and `results` erase those of the cleared runs too."""
+
     confirm: bool = False
+    uploads: bool = False
+    results: bool = False
+
+
+class Purged(Deleted, frozen=True):
+    """`gone` and `stays` are lines for people. `left` is what still holds a copy."""
+
+    gone: list[str] = field(default_factory=list)
+    stays: list[str] = field(default_factory=list)
+    left: Copies = Copies()
 
 
 class Cleared(Wire, frozen=True):
+    """`gone` and `stays` are lines for people. `left` is what still holds a copy."""
+
     deleted_runs: int
+    gone: list[str] = field(default_factory=list)
+    stays: list[str] = field(default_factory=list)
+    left: Copies = Copies()

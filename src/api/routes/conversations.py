@@ -5,8 +5,8 @@ from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
 from ...services.conversations import conversations, forking, history, import_export, resuming
-from ...services.lifecycle import erasure
-from ...wire.base import Deleted, Page
+from ...services.lifecycle import erasure, forecast
+from ...wire.base import Page
 from ...wire.conversations import (
     Clear,
     Cleared,
@@ -18,6 +18,7 @@ from ...wire.conversations import (
     Head,
     History,
     NewConversation,
+    Purged,
     Rename,
     Select,
     SelectedMessages,
@@ -26,6 +27,7 @@ from ...wire.limits import PAGE_DEFAULT, PAGE_MAX, TRANSCRIPT_BYTES
 from .. import streams
 from ..access import READ, WRITE
 from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
+from .removals import Results, Uploads
 
 
 @get(f"{AGENT}/conversations", opt=READ)
@@ -98,10 +100,10 @@ async def fork_conversation(
 
 
 @delete(CONVERSATION, opt=WRITE, status_code=200)
-async def purge_conversation(request: ApiRequest, agent: AgentName, id: Id) -> Deleted:
-    """Erase a conversation from every file in the home. Its results stay."""
-    await (await request.swept()).erase(request.actor, erasure.purge, request.agent_id(agent), id)
-    return Deleted()
+async def purge_conversation(request: ApiRequest, agent: AgentName, id: Id, uploads: Uploads = False, results: Results = False) -> Purged:
+    """Erase a conversation, disable its schedules, and list what still holds a copy."""
+    extras = forecast.chosen(uploads=uploads, results=results)
+    return await erasure.purge(await request.swept(), request.actor, request.agent_id(agent), id, extras)
 
 
 @post(f"{AGENT}/conversations/clear", opt=WRITE, status_code=200)

@@ -34,8 +34,8 @@ from ..display.messages import print_messages
 from ..display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
 from ..display.progress import progress_bars
 from ..exits import ExitCode, UsageError
-from ..stdin import confirm
 from ..streams import FILE_OR_STREAM, STREAM, reading
+from . import erasing
 
 app = App(name="conversation")
 
@@ -204,20 +204,8 @@ async def fork(
     print_selection(made, json)
 
 
-@app.command
-async def rm(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
-    """Erase a conversation's messages for good. Its results stay."""
-    id = await full_id(client, "conversation", id)
-    confirm(f"Erase conversation {short(id)} of {agent} for good?", yes)
-    answer(await client.agent(agent).purge_conversation(id), json, f"Erased conversation {short(id)}.")
-
-
-@app.command
-async def clear(agent: AgentName, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
-    """Erase all of an Agent's finished runs for good. Notes, results and workspace files stay."""
-    confirm(f"Erase the conversations of {agent} for good?", yes)
-    cleared = Cleared(await client.agent(agent).clear_conversations())
-    answer(cleared, json, f"Erased {cleared.deleted_runs} run{'' if cleared.deleted_runs == 1 else 's'}.")
+app.command(erasing.rm)
+app.command(erasing.clear)
 
 
 @app.command(name="import")

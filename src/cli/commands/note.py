@@ -67,7 +67,8 @@ async def rm(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = Fals
     """Delete a note, and erase its text."""
     its = client.agent(agent)
     note_id = await _full_id(its.notes, "note", id)
-    confirm(f"Delete note {short(note_id)}? Its text is erased.", yes)
+    if not yes:
+        confirm(await its.preview_delete_note(note_id))
     answer(await its.delete_note(note_id), json, f"Deleted note {short(note_id)}.")
 
 

@@ -11,7 +11,6 @@ from ..stdin import confirm
 def reset(*, yes: Yes = False, json: Json = False) -> None:
     """Erase the home: its database, results, transcripts and workspaces. Linked folders stay. Stop the daemon first."""
     home = Home(meant_folder())
-    question = f"Erase all conversations, results and workspaces in {home.root} for good?"
-    kept = resetting.reset(home, lambda: confirm(question, yes))
+    kept = resetting.reset(home, None if yes else confirm)
     others = f"Kept what is not turnlog's: {', '.join(kept)}" if kept else None
     answer({"home": str(home.root), "kept": kept}, json, f"Erased the home in {home.root}", others)

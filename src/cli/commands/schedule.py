@@ -142,7 +142,8 @@ async def history(
 async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
     """Delete a schedule."""
     found = await client.trigger(await full_id(client, "trigger", id))
-    confirm(f"Delete the schedule “{excerpt(found.message)}”?", yes)
+    if not yes:
+        confirm(await client.preview_delete_trigger(found.id))
     answer(await client.delete_trigger(found.id), json, f"Deleted schedule {short(found.id)}.")
 
 

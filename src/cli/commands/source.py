@@ -47,7 +47,8 @@ async def list_sources(
 @app.command
 async def rm(agent: AgentName, name: Name, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
     """Take a source away. The database itself is not touched."""
-    confirm(f"Remove source {name}? Conversations that are pinned to it will have none.", yes)
+    if not yes:
+        confirm(await client.agent(agent).preview_remove_source(name))
     answer(await client.agent(agent).remove_source(name), json, f"Removed source {name}.")
 
 

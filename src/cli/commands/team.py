@@ -43,9 +43,10 @@ async def show(id: TeamId, /, *, json: Json = False, client: Connected) -> None:
 
 @app.command
 async def rm(id: TeamId, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
-    """Delete a Team that has no Agents. A linked folder stays."""
+    """Delete a Team that has no Agents, with its results and its workspace. A linked folder stays."""
     team = await client.team(id)
-    confirm(f"Delete Team {team.id}{'' if team.linked else ', its workspace'} and all its results?", yes)
+    if not yes:
+        confirm(await client.preview_delete_team(team.id))
     answer(await client.delete_team(team.id), json, f"Deleted Team {team.id}.")
 
 

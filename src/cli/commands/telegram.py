@@ -39,5 +39,6 @@ async def unpair(
     client: Connected,
 ) -> None:
     """Make a chat a stranger again."""
-    confirm(f"Unpair chat {chat}?", yes)
+    if not yes:
+        confirm(await client.preview_unpair(chat))
     answer(await client.unpair(chat), json, f"Unpaired chat {chat}.")

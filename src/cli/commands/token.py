@@ -42,5 +42,6 @@ async def create(
 async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
     """Revoke a token, and end its browser sessions and streams."""
     token_id = await full_id(client, "token", id)
-    confirm(f"Revoke token {short(token_id)} and sign its device out?", yes)
+    if not yes:
+        confirm(await client.preview_revoke_token(token_id))
     answer(await client.revoke_token(token_id), json, f"Revoked token {short(token_id)}.")

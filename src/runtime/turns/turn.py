@@ -1,14 +1,17 @@
 """One started run: put its input on disk, let its model or program answer, and say how it ended."""
 
 import asyncio
+import hashlib
 import logging
 import sqlite3
 from contextlib import suppress
 
+from ...events.base import SYSTEM
 from ...events.run import RunState
+from ...events.upload import UploadReceipt
 from ...projections import selections
 from ...services.conversations import history
-from ...services.runs import inputs
+from ...services.runs import inputs, uploads
 from ...services.runs.settling import Outcome
 from ...services.store import RETRY_SECONDS, Store
 from ...storage import pi
@@ -38,6 +41,7 @@ class Turn:
         self.run = run
         self._store, self._feed, self._given = store, feed, given
         self._recorder: Recorder | None = None
+        self._uploads: list[UploadReceipt] = []
         self._stop_reason: str | None = None
         self._answering: asyncio.Task[None] | None = None
 
@@ -73,7 +77,11 @@ class Turn:
 
     async def _attempt(self) -> tuple[ExitKind, str | None]:
         try:
-            given, entry = await self._open_patiently()
+            try:
+                given, entry = await self._open_patiently()
+            finally:
+                if self._uploads:
+                    await self._store.write(SYSTEM, uploads.record, self.run, self._uploads)
             assert self._recorder and entry.message
             self._announce_start()
             self._recorder.announce(entry)
@@ -122,7 +130,10 @@ class Turn:
         paths, unsaved = [], None
         for file in given.attachments:
             try:
-                paths.append(f"[Attached: {self._briefing.workspace.upload(file.name, file.data)}]")
+                saved = self._briefing.workspace.upload(file.name, file.data)
+                paths.append(uploads.mention(saved))
+                sha256 = hashlib.sha256(file.data).hexdigest()
+                self._uploads.append(UploadReceipt(self.run.id, saved, len(file.data), sha256))
             except WorkspaceError as error:
                 paths.append(f"[Not saved: {file.name}]")
                 unsaved = WorkspaceError(f"The attachment {file.name} could not be saved. {error}")

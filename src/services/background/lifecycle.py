@@ -1,7 +1,11 @@
 """Schedules, exports and Telegram chats start work by themselves, so a restore stops them all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
+from msgspec.structs import replace
+
+from ...events.trigger import TriggerSet
+from ...projections import triggers as trigger_view
 from ...projections import jobs as job_view
 from ...projections import telegram as telegram_view
 from ...storage.database import Db
@@ -10,7 +14,15 @@ from ..feature import Feature, Need
 from . import jobs, telegram, triggers
 
 
+def schedules_into(db: Db, conversation_ids: Set[str]) -> list[TriggerSet]:
+    """The enabled schedules that write to one of these conversations."""
+    return [row.plan for row in trigger_view.enabled(db) if row.plan.conversation_id in conversation_ids]
+
+
 class Schedules(Feature):
+    def on_purge(self, tx: Transaction, conversation_ids: Set[str]) -> None:
+        tx.emit([replace(plan, next_at=None) for plan in schedules_into(tx.db, conversation_ids)])
+
     def on_restore(self, tx: Transaction) -> None:
         triggers.disable_all(tx)
 

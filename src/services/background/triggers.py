@@ -108,7 +108,7 @@ def _set(
     if old and old.next_at is not None and old.plan.timing == timing:
         next_at = old.next_at
     target = str(new.conversation_id) if new.conversation_id else None
-    if target and not (old and old.plan.conversation_id == target):
+    if target and (new.enabled or not (old and old.plan.conversation_id == target)):
         conversations.get(tx.db, agent_id, target)
     message = texts.put(tx.db, Input(new.message).message.encode())
     stored = recast(scope or _scope(tx, agent_id, new), StoredScope)

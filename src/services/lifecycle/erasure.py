@@ -1,88 +1,94 @@
-"""Purge and clear. `Store.erase` runs them, and sees to it that no copy of what they remove stays on disk."""
+"""Purge and clear. `Store.write_erasure` sees to it that no copy of what they remove stays on disk."""
 
-from contextlib import ExitStack, suppress
+import asyncio
+from collections.abc import Sequence
+from contextlib import ExitStack
 
-from ...events import agent, selection
+from ...events import selection
 from ...events.erasure import ConversationPurged, ConversationsCleared
-from ...projections import conversations, jobs, runs, selections
+from ...projections import selections
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...wire.base import EVERYTHING
-from ...wire.conversations import Clear, Cleared
-from ...wire.errors import AgentBusy, ConversationInUse, InvalidRequest, NotFound
+from ...storage.workspace import WorkspaceError
+from ...wire.conversations import Clear, Cleared, Purged
+from ...wire.errors import AgentBusy, InvalidRequest, StorageUnavailable
+from ...wire.removals import Extra
+from ..results import results
+from ..runs.uploads import Upload
 from ..store import Store
-from . import rewriting
+from . import extent, forecast, rewriting
+from .extent import Extent
 from .features import FEATURES
+from .forecast import Forecast
 from .rewriting import Rewrite
 
 
-def purge(tx: Transaction, agent_id: str, conversation_id: str) -> None:
-    conversations.get(tx.db, agent_id, conversation_id)
-    agent.require_lease_free(runs.workload(tx.db, agent_id))
-    if conversation_id in _needed(tx.db, agent_id):
-        raise ConversationInUse(
-            "A waiting message, a pending approval or a running export still needs this conversation. "
-            "Let that finish, or cancel it."
-        )
-    _purge(tx, agent_id, conversation_id, tuple(runs.ids_in(tx.db, agent_id, conversation_id)))
+async def purge(store: Store, actor: str, agent_id: str, conversation_id: str, extras: Sequence[Extra]) -> Purged:
+    async with store.erasing():
+        seen = await store.read_in_thread(forecast.of_purge, store.home, agent_id, conversation_id, extras)
+        await _remove_uploads(seen.uploads)
+        await store.write_erasure(actor, lambda tx: purge_now(tx, agent_id, conversation_id, seen.result_ids))
+    return Purged(gone=seen.removal.goes, stays=seen.removal.stays, left=seen.left)
 
 
 async def clear(store: Store, actor: str, agent_id: str, asked: Clear) -> Cleared:
     """Erase all that no open work needs. What stays is copied first, so that the writer need not."""
     if not asked.confirm:
         raise InvalidRequest("Clearing erases this Agent's history for good. Send `confirm: true` to do that.")
+    extras = forecast.chosen(uploads=asked.uploads, results=asked.results)
     async with store.erasing():
         with ExitStack() as staging:
+            seen = await store.read_in_thread(forecast.of_clear, store.home, agent_id, extras)
             rewrites = await store.read_in_thread(_stage, store.home, agent_id, store.clock(), staging)
-            return await store.write_erasure(actor, lambda tx: _clear(tx, agent_id, rewrites))
+            await _remove_uploads(seen.uploads)
+            deleted = await store.write_erasure(actor, lambda tx: _clear(tx, agent_id, rewrites, seen))
+    return Cleared(deleted, seen.removal.goes, seen.removal.stays, seen.left)
+
+
+async def _remove_uploads(uploads: list[Upload]) -> None:
+    """They go before their receipts do, so that an erasure which is cut short can be repeated."""
+    try:
+        for workspace, path, receipt in uploads:
+            if receipt:
+                await asyncio.to_thread(workspace.remove_upload, path, receipt.byte_length, receipt.sha256)
+    except WorkspaceError as error:
+        raise StorageUnavailable(f"{error} The history is not erased yet. Put that right, then try again.") from None
+
+
+def purge_now(tx: Transaction, agent_id: str, conversation_id: str, result_ids: Sequence[str] = ()) -> None:
+    """The writer's part of a purge."""
+    _erase(tx, agent_id, extent.of_purge(tx.db, agent_id, conversation_id), {}, result_ids)
 
 
 def _stage(db: Db, home: Home, agent_id: str, now: int, staging: ExitStack) -> dict[str, Rewrite]:
-    agent.require_lease_free(runs.workload(db, agent_id))
     return {
         conversation_id: staging.enter_context(rewriting.staged(db, home, agent_id, conversation_id, kept, now))
-        for conversation_id, kept in _needed(db, agent_id).items()
+        for conversation_id, kept in extent.needed(db, agent_id).items()
     }
 
 
-def _clear(tx: Transaction, agent_id: str, rewrites: dict[str, Rewrite]) -> Cleared:
-    agent.require_lease_free(runs.workload(tx.db, agent_id))
-    needed, deleted = _needed(tx.db, agent_id), 0
-    for conversation_id, kept in needed.items():
+def _clear(tx: Transaction, agent_id: str, rewrites: dict[str, Rewrite], seen: Forecast) -> int:
+    going = extent.of_clear(tx.db, agent_id)
+    for conversation_id, kept in going.kept.items():
         if conversation_id not in rewrites or rewrites[conversation_id].staying != rewriting.started(tx.db, kept):
-            raise AgentBusy("The Agent's open work changed just now, so nothing was erased. Try again.")
-    for conversation in conversations.page(tx.db, agent_id, EVERYTHING):
-        kept = needed.get(conversation.id, set())
-        erased = tuple(run_id for run_id in runs.ids_in(tx.db, agent_id, conversation.id) if run_id not in kept)
-        deleted += len(erased)
-        if conversation.id in needed:
-            rewriting.adopt(tx, agent_id, conversation.id, erased, rewrites[conversation.id])
-        else:
-            _purge(tx, agent_id, conversation.id, erased)
-    tx.emit([ConversationsCleared(agent_id, deleted)])
-    return Cleared(deleted)
+            raise AgentBusy("The Agent's open work changed just now, so its history was not erased. Try again.")
+    _erase(tx, agent_id, going, rewrites, seen.result_ids)
+    tx.emit([ConversationsCleared(agent_id, deleted := len(going.run_ids))])
+    return deleted
 
 
-def _needed(db: Db, agent_id: str) -> dict[str, set[str]]:
-    """The conversations that open work needs, each with the runs that it needs there."""
-    needed: dict[str, set[str]] = {}
+def _erase(tx: Transaction, agent_id: str, going: Extent, rewrites: dict[str, Rewrite], result_ids: Sequence[str]) -> None:
     for feature in FEATURES:
-        for conversation_id, run_id in feature.needs(db, agent_id):
-            needed.setdefault(conversation_id, set()).update(_with_its_asker(db, run_id) if run_id else ())
-    return needed
-
-
-def _with_its_asker(db: Db, run_id: str) -> set[str]:
-    """An export's follow-up answers the run that asked for the export, so it needs that one too."""
-    with suppress(NotFound):
-        return {run_id, jobs.asker(db, runs.get(db, run_id)).id}
-    return set()
-
-
-def _purge(tx: Transaction, agent_id: str, conversation_id: str, run_ids: tuple[str, ...]) -> None:
-    if (current := selections.get(tx.db, agent_id)).conversation_id == conversation_id:
-        tx.emit(selection.select(agent_id, current, None))
-    tx.emit([ConversationPurged(conversation_id, agent_id, run_ids)])
-    tx.remove(tx.home.transcript(agent_id, conversation_id))
-    tx.remove(tx.home.torn_lines(agent_id, conversation_id))
+        feature.on_purge(tx, going.purged)
+    for result_id in result_ids:
+        results.delete(tx, result_id)
+    for conversation_id, run_ids in going.runs.items():
+        if conversation_id in going.kept:
+            rewriting.adopt(tx, agent_id, conversation_id, run_ids, rewrites[conversation_id])
+            continue
+        if (current := selections.get(tx.db, agent_id)).conversation_id == conversation_id:
+            tx.emit(selection.select(agent_id, current, None))
+        tx.emit([ConversationPurged(conversation_id, agent_id, run_ids)])
+        tx.remove(tx.home.transcript(agent_id, conversation_id))
+        tx.remove(tx.home.torn_lines(agent_id, conversation_id))

@@ -9,11 +9,14 @@ from ...storage.database import APPLICATION_MARK
 from ...storage.home import TOKEN_MARK, Home
 from ...storage.search import file as index_file
 from ...wire.errors import HomeUnusable, StorageUnavailable
+from ...wire.limits import size_text
+from ...wire.removals import Removal
+from ..lifecycle.wording import files_in, lines, some
 
 _APPLICATION_ID_AT = 68  # in the header of a SQLite file
 
 
-def reset(home: Home, confirm: Callable[[], None]) -> list[str]:
+def reset(home: Home, confirm: Callable[[Removal], None] | None) -> list[str]:
     """Remove what turnlog made, unless `confirm` raises, and return the names of what else is in the folder."""
     # Before the claim, which would make the folder and a lock file in it.
     if not (
@@ -21,7 +24,8 @@ def reset(home: Home, confirm: Callable[[], None]) -> list[str]:
     ):
         raise HomeUnusable(f"{home.root} is not a turnlog home, so nothing was removed. Check TURNLOG_HOME.")
     with home.claim():
-        confirm()
+        if confirm:
+            confirm(_removal(home))
         for path in _own_entries(home):
             try:
                 disk.remove(path)
@@ -30,6 +34,16 @@ def reset(home: Home, confirm: Callable[[], None]) -> list[str]:
                     f"Cannot remove all of {path}: {error.strerror}. Remove it by hand, then run `turnlog reset` again."
                 ) from None
         return sorted(os.listdir(home.root))
+
+
+def _removal(home: Home) -> Removal:
+    stored = sum(path.stat().st_size for path in home.root.glob(f"{home.database.name}*") if path.is_file())
+    goes = lines(
+        f"the database ({size_text(stored)}), with every Agent, result, note, schedule and token, and the event log",
+        some(sum(1 for _ in home.agents.glob("*/sessions/*.jsonl")), "conversation"),
+        f"the workspaces, with {files_in(home.teams)}",
+    )
+    return Removal(f"Erase the home in {home.root} for good?", goes, ["linked folders, and backups"])
 
 
 def _own_entries(home: Home) -> list[Path]:

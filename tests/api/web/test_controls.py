@@ -41,10 +41,11 @@ async def test_a_queued_message_runs_after_stop_and_can_be_edited(api, scripted,
 
 async def test_an_old_conversation_can_be_resumed_forked_and_deleted(api, page):
     old = (await api.run("Hello"))["conversationId"]
-    page.on("dialog", lambda dialog: dialog.accept())
     for name, leads_to in (("Resume", "/agents/*"), ("Fork", "/agents/*"), ("Delete", "/conversations")):
         await page.goto(f"{CONVERSATIONS}/{old}")
         await button(page, name).click()
+        if name == "Delete":
+            await button(page.get_by_role("dialog"), name).click()
         await page.wait_for_url(f"**{leads_to}")
         listed = await api.read(f"{A}/conversations")
         assert (listed["selection"]["conversationId"] == old) == (name == "Resume")

@@ -53,9 +53,9 @@ async def test_a_file_made_in_chat_can_be_previewed_downloaded_and_deleted(api, 
     await link(card, "sales.csv").click()
     await expect(page.locator("#preview").get_by_role("cell")).to_have_text(["North", "42"])
     assert await download(page, page) == ("sales.csv", CSV)
-    page.once("dialog", lambda dialog: dialog.accept())
+    await button(page, "Delete").click()
     async with page.expect_event("load"):
-        await button(page, "Delete").click()
+        await button(page.get_by_role("dialog"), "Delete").click()
     await page.goto(CHAT)
     await expect(card).to_contain_text("Deleted")
     await expect(link(card, "Download")).to_have_count(0)

@@ -81,7 +81,7 @@ async def test_a_purged_conversation_is_unselected_and_its_ids_are_never_used_ag
     await api.ok("POST", LIST, creation)
     body = {"message": "once", "conversationId": creation["requestId"], "requestId": "r"}
     run = await api.ok("POST", f"{A}/runs", body)
-    assert await api.ok("DELETE", path := f"{LIST}/{creation['requestId']}") == {"deleted": True}
+    assert (await api.ok("DELETE", path := f"{LIST}/{creation['requestId']}"))["deleted"] is True
     assert await api.selection() == {"conversationId": None, "revision": 2}
     assert await api.refused("GET", path) == await api.refused("GET", f"/api/runs/{run['runId']}") == (404, "not_found")
     assert await api.refused("POST", LIST, creation) == (409, "conversation_request_conflict")
@@ -106,7 +106,7 @@ async def test_clear_keeps_what_an_open_job_and_a_held_input_need_and_both_finis
 
     for needed in (exporting, holding):
         assert await api.refused("DELETE", f"{LIST}/{needed}") == (409, "conversation_in_use")
-    assert await api.ok("POST", f"{LIST}/clear", {"confirm": True}) == {"deletedRuns": 4}
+    assert (await api.ok("POST", f"{LIST}/clear", {"confirm": True}))["deletedRuns"] == 4
     assert files_with(api.home) == []
     assert await api.refused("GET", f"{LIST}/{unneeded}") == (404, "not_found")
     assert (await api.asked(exporting), await api.asked(holding)) == (["export it"], [])

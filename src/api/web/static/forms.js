@@ -1,6 +1,8 @@
 // A form with data-api="POST /path" sends its fields as JSON. Empty fields are left out, or null if "nullable".
+// If its button is "danger", the person first sees what would go.
 
 import { $, call, go, notify, uuid } from "./api.js";
+import { confirmRemoval, outcome } from "./removal.js";
 
 function fields(form) {
   const body = JSON.parse(form.dataset.body ?? "{}");
@@ -24,6 +26,12 @@ function policy(form) {
   return { expectedRevision: revision, edges: chosen, inspectHeld: form.elements.inspectHeld.checked };
 }
 
+// A DELETE has no body, so its choices go in the query.
+function send(method, path, body, chosen) {
+  if (!chosen) return call(method, path, body);
+  return method === "DELETE" ? call(method, `${path}?${new URLSearchParams(chosen)}`) : call(method, path, { ...body, ...chosen });
+}
+
 // Whoever signs in next must not find them.
 function forgetDrafts() {
   sessionStorage.clear();
@@ -32,21 +40,25 @@ function forgetDrafts() {
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
-  const { api, confirm: question, then, show, done } = form.dataset;
+  const { api, then, show, done } = form.dataset;
   if (!api) return;
   event.preventDefault();
-  if (question && !confirm(question)) return;
+  const [method, path] = api.split(" ");
   const button = $("button", form);
   button.disabled = true;
   notify();
   try {
-    const response = await call(...api.split(" "), form.dataset.policy ? policy(form) : fields(form));
+    const destroys = button.matches(".danger");
+    const chosen = destroys ? await confirmRemoval(path, button.textContent) : undefined;
+    if (chosen === null) return;
+    const response = await send(method, path, form.dataset.policy ? policy(form) : fields(form), chosen);
     if (then === "/login") forgetDrafts();
     if (show) $("output", form).textContent = (await response.json())[show];
-    else if (then !== "stay") go(then, done);
+    else if (then !== "stay") go(then, destroys ? outcome(await response.json()) : done);
   } catch (error) {
     if (error.code === "conversation_conflict") go("", error.message);
     else notify(error.message);
+  } finally {
+    button.disabled = false;
   }
-  button.disabled = false;
 });

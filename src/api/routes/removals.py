@@ -1,0 +1,80 @@
+"""Each destructive route has a twin that ends in `/removal`, needs the same rights, and changes nothing."""
+
+from typing import Annotated
+
+from litestar import get
+from litestar.params import QueryParameter
+
+from ...services.lifecycle import forecast, previews
+from ...wire.removals import Removal
+from ..access import OWNER, WRITE
+from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id
+
+Uploads = Annotated[bool, QueryParameter(description="Erase the uploads too")]
+Results = Annotated[bool, QueryParameter(description="Erase the results too")]
+
+
+@get(f"{CONVERSATION}/removal", opt=WRITE)
+async def preview_purge(
+    request: ApiRequest, agent: AgentName, id: Id, uploads: Uploads = False, results: Results = False
+) -> Removal:
+    """What erasing a conversation would take and leave."""
+    store, extras = await request.swept(), forecast.chosen(uploads=uploads, results=results)
+    return (await store.read_in_thread(forecast.of_purge, store.home, request.agent_id(agent), id, extras)).removal
+
+
+@get(f"{AGENT}/conversations/clear/removal", opt=WRITE)
+async def preview_clear(
+    request: ApiRequest, agent: AgentName, uploads: Uploads = False, results: Results = False
+) -> Removal:
+    """What clearing an Agent's history would take and leave."""
+    store, extras = await request.swept(), forecast.chosen(uploads=uploads, results=results)
+    return (await store.read_in_thread(forecast.of_clear, store.home, request.agent_id(agent), extras)).removal
+
+
+@get(f"{AGENT}/removal", opt=OWNER)
+async def preview_agent_removal(request: ApiRequest, agent: AgentName) -> Removal:
+    """What deleting an Agent would take and leave."""
+    return await request.store.read_in_thread(previews.of_agent, request.store.home, request.agent_id(agent))
+
+
+@get("/api/teams/{id:str}/removal", opt=OWNER)
+async def preview_team_removal(request: ApiRequest, id: Id) -> Removal:
+    """What deleting a Team would take and leave."""
+    return await request.store.read_in_thread(previews.of_team, request.store.home, id)
+
+
+@get(AGENT + "/sources/{id:str}/removal", opt=OWNER)
+async def preview_source_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
+    """The schedules and conversations that would lose a source."""
+    return await request.store.read_in_thread(previews.of_source, request.store.home, request.agent_id(agent), id)
+
+
+@get("/api/results/{id:str}/removal", opt=WRITE)
+async def preview_result_removal(request: ApiRequest, id: Id) -> Removal:
+    """What deleting a result would take and leave."""
+    return request.store.read(previews.of_result, id)
+
+
+@get(AGENT + "/notes/{id:str}/removal", opt=WRITE)
+async def preview_note_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
+    """What deleting a note would take."""
+    return request.store.read(previews.of_note, request.agent_id(agent), id)
+
+
+@get("/api/triggers/{id:str}/removal", opt=WRITE)
+async def preview_trigger_removal(request: ApiRequest, id: Id) -> Removal:
+    """What deleting a schedule would take and leave."""
+    return request.store.read(previews.of_schedule, id)
+
+
+@get("/api/tokens/{id:str}/removal", opt=OWNER)
+async def preview_token_removal(request: ApiRequest, id: Id) -> Removal:
+    """What revoking a token would take."""
+    return request.store.read(previews.of_token, id)
+
+
+@get("/api/pairings/{id:str}/removal", opt=OWNER)
+async def preview_pairing_removal(request: ApiRequest, id: Id) -> Removal:
+    """What unpairing a chat would take and leave."""
+    return request.store.read(previews.of_pairing, id)

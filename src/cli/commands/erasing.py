@@ -1,0 +1,62 @@
+"""`turnlog conversation rm` and `clear`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ...events.names import counted
+from ...wire.conversations import Cleared, Purged
+from ...wire.removals import Removal
+from ..arguments import AgentName, Connected, Id, Json, Yes, full_id
+from ..display.output import answer, short
+from ..display.removal import outcome_lines
+from ..stdin import agrees, confirm
+
+Uploads = Annotated[bool, Parameter(help="Erase the uploads too.", show_default=False)]
+Results = Annotated[bool, Parameter(help="Erase the results too.", show_default=False)]
+
+
+async def rm(
+    agent: AgentName,
+    id: Id,
+    /,
+    *,
+    uploads: Uploads = False,
+    results: Results = False,
+    yes: Yes = False,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Erase a conversation for good, and list what still holds a copy."""
+    target, id = client.agent(agent), await full_id(client, "conversation", id)
+    extras = {"uploads": uploads, "results": results}
+    if not yes:
+        extras |= _ask(await target.preview_purge(id, **extras))
+    _print(await target.purge_conversation(id, **extras), json, f"Erased conversation {short(id)}.")
+
+
+async def clear(
+    agent: AgentName,
+    /,
+    *,
+    uploads: Uploads = False,
+    results: Results = False,
+    yes: Yes = False,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Erase all of an Agent's finished runs for good, and list what still holds a copy."""
+    target, extras = client.agent(agent), {"uploads": uploads, "results": results}
+    if not yes:
+        extras |= _ask(await target.preview_clear(**extras))
+    cleared = await target.clear_history(**extras)
+    _print(cleared, json, f"Erased {counted(cleared.deleted_runs, 'run')}.")
+
+
+def _ask(removal: Removal) -> dict[str, bool]:
+    confirm(removal)
+    return {choice.name: agrees(choice.question) for choice in removal.choices}
+
+
+def _print(reply: Purged | Cleared, json: bool, headline: str) -> None:
+    answer(reply, json, headline, *outcome_lines(reply.gone, reply.stays))

@@ -1,0 +1,25 @@
+"""An upload: an attachment that was saved in a workspace."""
+
+from .base import Id, TextId, Value
+from .names import Names
+from .run import RunEvent
+
+
+class UploadReceipt(Value, frozen=True):
+    """Tells an upload from another file that has taken its name. It is text, and is erased with its run."""
+
+    run_id: str
+    path: str
+    byte_length: int
+    sha256: str
+
+
+class UploadSaved(RunEvent, frozen=True):
+    """A run's attachment was saved in its Team's workspace. `receipt` has its path and hash."""
+
+    type = "upload.saved"
+    team_id: Id
+    receipt: TextId
+
+    def sentence(self, names: Names) -> str:
+        return f"Saved an attachment of {names.conversation(self.conversation_id)} in Team {self.team_id}."

@@ -1,0 +1,46 @@
+"""The uploads of the runs that are kept."""
+
+from ..events.agent import AgentDeleted
+from ..events.erasure import ConversationErasure
+from ..events.team import TeamDeleted
+from ..events.upload import UploadSaved
+from ..storage.database import Db
+from ..storage.log import Stamp
+from .view import View, scalar
+
+view = View(
+    {
+        "uploads": """position INTEGER PRIMARY KEY, run_id TEXT NOT NULL, agent_id TEXT NOT NULL,
+            team_id TEXT NOT NULL, receipt TEXT NOT NULL, UNIQUE (run_id, position)"""
+    },
+    texts=("uploads.receipt",),
+)
+
+
+@view.on(UploadSaved)
+def _saved(db: Db, event: UploadSaved, stamp: Stamp) -> None:
+    row = (stamp.position, event.run_id, event.agent_id, event.team_id, event.receipt)
+    db.execute("INSERT INTO uploads VALUES (?, ?, ?, ?, ?)", row)
+
+
+@view.on(ConversationErasure)
+def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
+    db.executemany("DELETE FROM uploads WHERE run_id = ?", [(run_id,) for run_id in event.run_ids])
+
+
+view.delete_on(AgentDeleted, "agent_id", "uploads")
+view.delete_on(TeamDeleted, "team_id", "uploads")
+
+
+def teams_of_run(db: Db, run_id: str) -> list[str]:
+    return [team_id for (team_id,) in db.execute("SELECT team_id FROM uploads WHERE run_id = ?", (run_id,))]
+
+
+def receipts_in(db: Db, team_id: str) -> list[str]:
+    """Text ids, oldest first."""
+    query = "SELECT receipt FROM uploads WHERE team_id = ? ORDER BY position"
+    return [receipt for (receipt,) in db.execute(query, (team_id,))]
+
+
+def count(db: Db, agent_id: str) -> int:
+    return int(scalar(db, "SELECT COUNT(*) FROM uploads WHERE agent_id = ?", agent_id))

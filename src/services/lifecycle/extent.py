@@ -1,0 +1,64 @@
+"""Which conversations and runs a purge or a clear erases. The forecast and the writer apply the same rules."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...events import agent
+from ...projections import conversations, jobs, runs
+from ...storage.database import Db
+from ...wire.base import EVERYTHING
+from ...wire.errors import ConversationInUse, NotFound
+from .features import FEATURES
+
+
+class Extent(NamedTuple):
+    """By conversation: the `runs` that go, and those that are `kept` because open work needs them."""
+
+    runs: dict[str, tuple[str, ...]]
+    kept: dict[str, set[str]]
+
+    @property
+    def run_ids(self) -> list[str]:
+        return [run_id for run_ids in self.runs.values() for run_id in run_ids]
+
+    @property
+    def purged(self) -> set[str]:
+        """The conversations that go whole."""
+        return self.runs.keys() - self.kept.keys()
+
+
+def of_purge(db: Db, agent_id: str, conversation_id: str) -> Extent:
+    conversations.get(db, agent_id, conversation_id)
+    agent.require_lease_free(runs.workload(db, agent_id))
+    if conversation_id in needed(db, agent_id):
+        raise ConversationInUse(
+            "A waiting message, a pending approval or a running export still needs this conversation. "
+            "Let that finish, or cancel it."
+        )
+    return Extent({conversation_id: tuple(runs.ids_in(db, agent_id, conversation_id))}, {})
+
+
+def of_clear(db: Db, agent_id: str) -> Extent:
+    agent.require_lease_free(runs.workload(db, agent_id))
+    kept = needed(db, agent_id)
+    going = {
+        one.id: tuple(run_id for run_id in runs.ids_in(db, agent_id, one.id) if run_id not in kept.get(one.id, ()))
+        for one in conversations.page(db, agent_id, EVERYTHING)
+    }
+    return Extent(going, kept)
+
+
+def needed(db: Db, agent_id: str) -> dict[str, set[str]]:
+    """The conversations that open work needs, each with the runs that it needs there."""
+    found: dict[str, set[str]] = {}
+    for feature in FEATURES:
+        for conversation_id, run_id in feature.needs(db, agent_id):
+            found.setdefault(conversation_id, set()).update(_with_its_asker(db, run_id) if run_id else ())
+    return found
+
+
+def _with_its_asker(db: Db, run_id: str) -> set[str]:
+    """An export's follow-up answers the run that asked for the export, so it needs that one too."""
+    with suppress(NotFound):
+        return {run_id, jobs.asker(db, runs.get(db, run_id)).id}
+    return set()
