@@ -100,7 +100,9 @@ async def fork_conversation(
 
 
 @delete(CONVERSATION, opt=WRITE, status_code=200)
-async def purge_conversation(request: ApiRequest, agent: AgentName, id: Id, uploads: Uploads = False, results: Results = False) -> Purged:
+async def purge_conversation(
+    request: ApiRequest, agent: AgentName, id: Id, uploads: Uploads = False, results: Results = False
+) -> Purged:
     """Erase a conversation, disable its schedules, and list what still holds a copy."""
     extras = forecast.chosen(uploads=uploads, results=results)
     return await erasure.purge(await request.swept(), request.actor, request.agent_id(agent), id, extras)

@@ -10,7 +10,7 @@ from uuid import uuid4
 from cyclopts import App, Parameter
 
 from ...client.agent import AgentClient
-from ...wire.conversations import Cleared, Conversation, ConversationReply, ExportFormat
+from ...wire.conversations import Conversation, ConversationReply, ExportFormat
 from ...wire.errors import ConversationUnavailable, InvalidRequest, TooLarge
 from ...wire.limits import PAGE_MAX, size_text
 from ..arguments import (
@@ -25,7 +25,6 @@ from ..arguments import (
     Offset,
     RequestId,
     SourceName,
-    Yes,
     full_id,
 )
 from ..display.creating import print_selection, tell_how_to_repeat

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Set
 from msgspec.structs import replace
 
 from ...events.trigger import TriggerSet
-from ...projections import triggers as trigger_view
 from ...projections import jobs as job_view
 from ...projections import telegram as telegram_view
+from ...projections import triggers as trigger_view
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ..feature import Feature, Need

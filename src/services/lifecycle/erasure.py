@@ -78,7 +78,9 @@ def _clear(tx: Transaction, agent_id: str, rewrites: dict[str, Rewrite], seen: F
     return deleted
 
 
-def _erase(tx: Transaction, agent_id: str, going: Extent, rewrites: dict[str, Rewrite], result_ids: Sequence[str]) -> None:
+def _erase(
+    tx: Transaction, agent_id: str, going: Extent, rewrites: dict[str, Rewrite], result_ids: Sequence[str]
+) -> None:
     for feature in FEATURES:
         feature.on_purge(tx, going.purged)
     for result_id in result_ids:

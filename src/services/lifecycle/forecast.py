@@ -97,7 +97,8 @@ def _results_of(db: Db, run_id: str) -> list[Result]:
 def _was_published_by(db: Db, result_id: str, run_id: str) -> bool:
     """Ask the log, because a view may be damaged and the bytes cannot be made again."""
     records = log.records(db, stream=ResultReleased(result_id).stream, topics=[topic_of(ResultPublished)])
-    return run_id in [log.DECODERS[one.topic](one.state).data.run_id for one in records]
+    published: list[ResultPublished] = [log.DECODERS[one.topic](one.state).data for one in records]
+    return any(event.run_id == run_id for event in published)
 
 
 def _relatives(db: Db, agent_id: str, purged: set[str]) -> dict[str, str]:
