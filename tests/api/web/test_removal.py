@@ -6,7 +6,8 @@ from tests.support.daemon import A, attachment
 
 @pytest.mark.parametrize("label", ["Delete", "Erase all"])
 async def test_the_page_shows_the_daemons_words_and_takes_only_what_is_ticked(api, page, label):
-    id = (await api.run("Read this", attachments=[attachment("<b>pay.txt", b"Salaries")]))["conversationId"]
+    await api.chat("Read this", attachments=[attachment("<b>pay.txt", b"Salaries")])
+    id = (await api.selection())["conversationId"]
     await api.run("/deliver uploads/<b>pay.txt", conversationId=id)
     preview = await api.read(f"{A}/conversations/{id if label == 'Delete' else 'clear'}/removal")
     await page.goto("/agents/assistant/conversations" + f"/{id}" * (label == "Delete"))

@@ -13,7 +13,9 @@ LIST = f"{A}/conversations"
 
 async def uploaded(api, name="pay.txt", data=b"Salaries"):
     """A new conversation with an upload, which it has also delivered."""
-    id = (await api.run("Read this", attachments=[attachment(name, data)]))["conversationId"]
+    await api.new()
+    await api.chat("Read this", attachments=[attachment(name, data)])
+    id = (await api.selection())["conversationId"]
     (result_id,) = (await api.run(f"/deliver uploads/{name}", conversationId=id))["resultIds"]
     return id, result_id
 
