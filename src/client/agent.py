@@ -21,6 +21,7 @@ from .background import AgentBackgroundMethods
 from .conversations import ConversationMethods
 from .http import read_frames, segment, without_none, without_unset
 from .notes import NoteMethods
+from .removals import AgentRemovalMethods
 
 
 def _run_body(
@@ -31,7 +32,7 @@ def _run_body(
     )
 
 
-class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods):
+class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, AgentRemovalMethods):
     async def get(self) -> Agent:
         return (await self._http.call(AgentReply, "GET", self._path)).agent
 

@@ -143,7 +143,8 @@ async def edit(
 async def rm(agent: AgentName, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
     """Delete an Agent and its conversations. Its results stay."""
     found = await client.agent(agent).get()
-    confirm(f"Delete Agent {found.name} and all its conversations?", yes)
+    if not yes:
+        confirm(await client.agent(found.id).preview_delete())
     answer(await client.agent(found.id).delete(), json, f"Deleted Agent {found.name}.")
 
 

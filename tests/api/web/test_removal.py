@@ -18,7 +18,6 @@ async def test_the_page_shows_the_daemons_words_and_takes_only_what_is_ticked(ap
     await page.get_by_role("button", name=label).click()
     await expect(dialog.get_by_role("listitem")).to_have_text(preview["goes"] + preview["stays"])
     await dialog.get_by_label("Also erase 1 upload").check()
-    await page.screenshot(path="/tmp/prompts.png")
     await dialog.get_by_role("button", name=label).click()
     await expect(page.locator("#notice")).to_contain_text("This stays: 1 result")
     assert list((api.workspace / "uploads").iterdir()) == []
