@@ -18,7 +18,7 @@ RANKS = ["public", "read", "write", "owner"]
 def expected_rights(route):
     if route in PUBLIC:
         return "public"
-    if route.startswith("GET ") or route in READERS_TOO:
+    if not route.endswith("/removal") and (route.startswith("GET ") or route in READERS_TOO):
         return NOT_FOR_READERS.get(route, "read")
     return "write" if re.search(DEVICE_WRITES, route) else "owner"
 
