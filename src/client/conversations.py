@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
-from ..wire.base import Deleted
 from ..wire.conversations import (
     Clear,
     Cleared,
@@ -17,6 +16,7 @@ from ..wire.conversations import (
     ExportFormat,
     Head,
     History,
+    Purged,
     Rename,
     SelectedMessages,
     Selection,
@@ -95,13 +95,19 @@ class ConversationMethods(AgentBase):
             ConversationAndSelection, "POST", f"{self._conversation_path(conversation_id)}/fork", body
         )
 
-    async def purge_conversation(self, conversation_id: str) -> Deleted:
-        return await self._http.call(Deleted, "DELETE", self._conversation_path(conversation_id))
+    async def purge_conversation(self, conversation_id: str, *, uploads: bool = False, results: bool = False) -> Purged:
+        """Erase a conversation, and its uploads and results if asked. The reply lists what still holds a copy."""
+        path = self._conversation_path(conversation_id)
+        return await self._http.call(Purged, "DELETE", path, uploads=uploads, results=results)
+
+    async def clear_history(self, *, uploads: bool = False, results: bool = False) -> Cleared:
+        """Erase all history that no open work needs. The reply lists what still holds a copy."""
+        asked = Clear(confirm=True, uploads=uploads, results=results)
+        return await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", asked)
 
     async def clear_conversations(self) -> int:
         """Erase all history that no open work needs, and return the number of runs erased."""
-        cleared = await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", Clear(confirm=True))
-        return cleared.deleted_runs
+        return (await self.clear_history()).deleted_runs
 
     async def import_conversation(self, path: str | os.PathLike[str] | BinaryIO) -> Conversation:
         """Bring in a Pi session file, by its path or open. The same file again gives the same conversation."""

@@ -107,5 +107,6 @@ async def download(
 async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
     """Erase a result's bytes. Its receipt stays."""
     result = await client.result(await full_id(client, "result", id))
-    confirm(f"Delete {result.name} ({size_text(result.byte_length)}) for good?", yes)
+    if not yes:
+        confirm(await client.preview_delete_result(result.id))
     answer(await client.delete_result(result.id), json, f"Deleted {result.name}.")
