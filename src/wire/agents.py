@@ -33,12 +33,14 @@ class McpServer(Body, frozen=True):
 
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,32}$(?!\n)")]
     command: Argv | None = None
-    url: Annotated[str, Meta(pattern=r"^(https?://[^\s/@]+(/\S*)?|\$\{\w+\}\S*)$(?!\n)")] | None = None
+    url: str | None = None
     env: tuple[VariableName, ...] = ()
 
     def __post_init__(self) -> None:
         if (self.command is None) == (self.url is None):
             raise InvalidRequest(f"The MCP server {self.name!r} needs either `command` or `url`.")
+        if self.url is not None and not (re.match(MCP_URL, self.url) or PLACEHOLDER.match(self.url)):
+            raise InvalidRequest(f"The `url` of {self.name!r} must be an http(s) address with no login, or ${{NAME}}.")
         if self.url and len(self.env) > 1:
             raise InvalidRequest(f"With a `url`, the `env` of {self.name!r} may name one variable: its bearer token.")
 
