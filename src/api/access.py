@@ -6,7 +6,8 @@ from typing import get_args
 from litestar.datastructures import Cookie
 
 from ..services.access import credentials
-from ..services.access.credentials import SESSION_SECONDS, Credential
+from ..services.access.credentials import Credential
+from ..storage.browser_sessions import SESSION_SECONDS
 from ..wire.errors import CsrfFailed, Forbidden, Unauthorized
 from ..wire.tokens import Rights
 from .request import ApiRequest

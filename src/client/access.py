@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..wire.approvals import Approval, ApprovalList, ApprovalReply, ApprovalStatus, Decision
 from ..wire.base import Deleted
 from ..wire.policy import Edge, NewPolicy, Policy
-from ..wire.tokens import IssuedToken, NewSignInLink, NewToken, Session, SignInLink, TokenList
+from ..wire.tokens import IssuedToken, NewSignInLink, NewToken, NotifySecret, Session, SignInLink, TokenList
 from .http import Http, segment
 
 
@@ -56,6 +56,9 @@ class AccessMethods:
 
     async def revoke_token(self, token_id: str) -> Deleted:
         return await self._http.call(Deleted, "DELETE", f"/api/tokens/{segment(token_id)}")
+
+    async def notify_secret(self) -> NotifySecret:
+        return await self._http.call(NotifySecret, "GET", "/api/notify-secret")
 
     async def session(self) -> Session:
         """What this client's token may do."""

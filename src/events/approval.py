@@ -12,6 +12,10 @@ from .base import Event, Id, TextId, Value
 from .names import Names, short
 from .policy import USER
 
+CLOCK_SLACK_MILLISECONDS = 60_000
+# A running daemon ends a hold within a minute of its time. One that is this late has met a jump of the clock.
+CLOCK_JUMP_MILLISECONDS = 30 * 24 * 3_600_000
+
 AttemptKind = Literal["http", "telegram", "library"]
 PayloadKind = Literal["result", "input", "message"]
 
@@ -122,6 +126,16 @@ class ApprovalInspected(ApprovalEvent, frozen=True):
         return f"Previewed {_held(names)} while it was held."
 
 
+class ApprovalRetimed(ApprovalEvent, frozen=True):
+    """The clock had been changed, so a pending hold got another time to expire."""
+
+    type = "approval.retimed"
+    expires_at: int
+
+    def sentence(self, names: Names) -> str:
+        return f"Moved the end of the hold on {_held(names)} after a change of the clock."
+
+
 class Hold(Value, frozen=True):
     id: str
     team_id: str
@@ -140,6 +154,7 @@ class Hold(Value, frozen=True):
     result_id: str | None
     sender_id: str | None
     chat_id: int | None
+    life_milliseconds: int
 
     @property
     def parties(self) -> tuple[str | None, str | None]:
@@ -149,6 +164,14 @@ class Hold(Value, frozen=True):
 
 def status_after(transition: Transition) -> str:
     return transition.type.removeprefix("approval.")
+
+
+def expiry_by(hold: Hold, now: int) -> int | None:
+    """When a pending hold ends, or None if `now` fits neither the clock that made it nor that which last timed it."""
+    for end in (hold.created_at + hold.life_milliseconds, hold.expires_at):
+        if end - hold.life_milliseconds - CLOCK_SLACK_MILLISECONDS <= now < end + CLOCK_JUMP_MILLISECONDS:
+            return end
+    return None
 
 
 def require(hold: Hold, status: ApprovalStatus, now: int) -> None:

@@ -1,4 +1,4 @@
-"""A send: something that goes out to a Telegram chat or to the notify URL, at most once."""
+"""A send: something that goes out to a Telegram chat, at most once, or to the notify URL, until it arrives."""
 
 from typing import Literal
 
@@ -37,13 +37,25 @@ class SendRequested(SendEvent, frozen=True):
 
 
 class SendStarted(SendEvent, frozen=True):
-    """A send is about to leave. From here on it is never tried again."""
+    """A send is about to leave. One to a chat is never tried again."""
 
     type = "send.started"
 
     def sentence(self, names: Names) -> str:
         send = names.earlier(SendRequested)[0]
         return f"Began sending the {send.kind} to {send.destination}."
+
+
+class SendDeferred(SendEvent, frozen=True):
+    """A notice did not reach the notify URL, or may not have. It is tried again at `retryAt`."""
+
+    type = "send.deferred"
+    error: TextId
+    retry_at: int
+
+    def sentence(self, names: Names) -> str:
+        send = names.earlier(SendRequested)[0]
+        return f"Could not send the {send.kind} to {send.destination}, and kept it for another try."
 
 
 class SendEnded(SendEvent, frozen=True):
@@ -68,3 +80,4 @@ class Send(Value, frozen=True):
     approval_id: str | None
     text: str | None
     status: Literal["pending", "sending", "sent", "failed"]
+    tries: int

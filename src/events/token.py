@@ -1,4 +1,4 @@
-"""A device's credential."""
+"""The credentials of devices, and the owner's."""
 
 from .base import Event, Id, Name, Sha256
 from .names import Names
@@ -32,3 +32,16 @@ class TokenRevoked(TokenEvent, frozen=True):
 
     def sentence(self, names: Names) -> str:
         return f"Revoked the credential of device {names.device(self.token_id)}."
+
+
+class OwnerTokenReplaced(Event, frozen=True):
+    """The daemon started with another owner's token than the last time. Nothing here is derived from either."""
+
+    type = "token.replaced"
+
+    def sentence(self, names: Names) -> str:
+        return "Replaced the owner's token."
+
+    @property
+    def stream(self) -> str:
+        return "home"

@@ -58,6 +58,16 @@ class TriggerFired(TriggerEvent, frozen=True):
         return f"Fired schedule {short(self.trigger_id)} of {names.agent(self.agent_id)}."
 
 
+class TriggerMoved(TriggerEvent, frozen=True):
+    """The clock had been changed, so a schedule got another next time."""
+
+    type = "trigger.moved"
+    next_at: int
+
+    def sentence(self, names: Names) -> str:
+        return f"Moved schedule {short(self.trigger_id)} of {names.agent(self.agent_id)} after a change of the clock."
+
+
 class TriggerDeleted(TriggerEvent, frozen=True):
     """A schedule was removed."""
 
@@ -94,3 +104,14 @@ def following(timing: Timing, anchor: int, after: int) -> int:
     raise InvalidRequest(
         f"{timing.cron_expr!r} is no usable cron expression: {cause}. Mondays at 6:00 is '0 6 * * MON'."
     )
+
+
+def latest(timing: Timing, due: int, now: int) -> int:
+    """The last of the times from `due` up to `now`."""
+    if timing.interval_sec:
+        return now - (now - due) % (timing.interval_sec * 1000)
+    if following(timing, due, due) > now:
+        return due
+    start = datetime.fromtimestamp(now // 1000 + 1, ZoneInfo(timing.timezone or ""))
+    times = (round(moment.timestamp() * 1000) for moment in CronSim(timing.cron_expr or "", start, reverse=True))
+    return max(due, next((at for at in times if at <= now), due))

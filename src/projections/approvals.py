@@ -3,7 +3,14 @@
 from itertools import starmap
 
 from ..events.agent import AgentDeleted
-from ..events.approval import ApprovalRequested, Hold, Transition, status_after
+from ..events.approval import (
+    CLOCK_SLACK_MILLISECONDS,
+    ApprovalRequested,
+    ApprovalRetimed,
+    Hold,
+    Transition,
+    status_after,
+)
 from ..events.erasure import ConversationErasure
 from ..events.team import TeamDeleted
 from ..storage.database import Db
@@ -19,7 +26,7 @@ view = View(
             agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, attempt_kind TEXT NOT NULL,
             payload_kind TEXT NOT NULL, result_id TEXT, sender_id TEXT, expires_at BIGINT NOT NULL,
             created_at BIGINT NOT NULL, status TEXT NOT NULL, decided_at BIGINT, decided_by TEXT, reason TEXT,
-            error TEXT, chat_id BIGINT, UNIQUE (agent_id, conversation_id, position)""",
+            error TEXT, chat_id BIGINT, life BIGINT NOT NULL, UNIQUE (agent_id, conversation_id, position)""",
         "approval_counts": "team_id TEXT NOT NULL, status TEXT NOT NULL, total BIGINT, PRIMARY KEY (team_id, status)",
     },
     indexes=(
@@ -30,20 +37,25 @@ view = View(
     texts=("approvals.reason", "approvals.error"),
 )
 _SELECT = """SELECT approval_id, team_id, agent_id, conversation_id, run_id, attempt_kind, payload_kind, status,
-    expires_at, created_at, decided_at, decided_by, reason, error, result_id, sender_id, chat_id FROM approvals"""
+    expires_at, created_at, decided_at, decided_by, reason, error, result_id, sender_id, chat_id, life FROM approvals"""
 
 
 @view.on(ApprovalRequested)
 def _requested(db: Db, event: ApprovalRequested, stamp: Stamp) -> None:
     db.execute(
-        "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, NULL, NULL, ?)",
+        "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, NULL, NULL, ?, ?)",
         (
             *(stamp.position, event.approval_id, event.team_id, event.agent_id, event.conversation_id, event.run_id),
             *(event.attempt_kind, event.payload_kind, event.result_id, event.sender_id, event.expires_at, stamp.at),
-            event.chat_id,
+            *(event.chat_id, event.expires_at - stamp.at),
         ),
     )
     _count(db, event.approval_id, 1)
+
+
+@view.on(ApprovalRetimed)
+def _retimed(db: Db, event: ApprovalRetimed, stamp: Stamp) -> None:
+    db.execute("UPDATE approvals SET expires_at = ? WHERE approval_id = ?", (event.expires_at, event.approval_id))
 
 
 @view.on(Transition)
@@ -109,8 +121,11 @@ def inputs_pending(db: Db, agent_id: str) -> int:
     return len(_where(db, "status = 'pending' AND result_id IS NULL AND agent_id = ?", agent_id))
 
 
-def next_expiry(db: Db) -> int | None:
-    found: int | None = scalar(db, "SELECT MIN(expires_at) FROM approvals WHERE status = 'pending'")
+def next_expiry(db: Db, now: int) -> int | None:
+    """A hold with more than its whole life ahead of it was timed by a wrong clock, and needs a look at once."""
+    query = """SELECT MIN(CASE WHEN expires_at - life > ? THEN ? ELSE expires_at END)
+        FROM approvals WHERE status = 'pending'"""
+    found: int | None = scalar(db, query, now + CLOCK_SLACK_MILLISECONDS, now)
     return found
 
 

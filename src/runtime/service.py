@@ -4,21 +4,23 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from ..events.approval import ApprovalRequested
+from ..events.approval import ApprovalRequested, Transition
 from ..events.base import OWNER, SYSTEM, Event, device_actor
+from ..events.policy import PolicyEvent
 from ..events.run import RunSettled, RunStarted
 from ..events.token import TokenRevoked
-from ..events.trigger import TriggerEvent
-from ..projections import approvals
+from ..events.trigger import TriggerEvent, TriggerFired
+from ..projections import approvals, runs
 from ..services.access import credentials
 from ..services.agents import agents
 from ..services.background import triggers
 from ..services.lifecycle import recovery, sweep
 from ..services.store import Clock, Store, open_store
 from ..storage.home import Home
+from ..wire.errors import NotFound
 from .access.sign_in import SignIn
 from .background import alarm
 from .background.exports import keep_exporting
@@ -28,6 +30,8 @@ from .telegram.channel import Telegram
 from .turns.runner import Runner
 
 RESTART_SECONDS = 5
+# What changes a schedule's time, or makes room for one that waits.
+MOVES_SCHEDULES = (TriggerEvent, RunStarted, RunSettled, Transition, PolicyEvent)
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +46,8 @@ class Service:
         self.sign_in = SignIn(store)
         self.owner_token = store.home.owner_token()
         self.owner = credentials.owner(self.owner_token)
+        settings = store.home.settings
+        self.notify_secret = store.home.notify_secret() if settings.notify_url or settings.notify_secret else None
         # By actor. Whatever is being streamed to one ends when its credential is revoked.
         self.revoked: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self.stopping = False
@@ -49,18 +55,18 @@ class Service:
 
     def start(self) -> None:
         self.store.listeners.append(self._committed)
+        self.store.home.damage.report = logger.error
         self.runner.start()
         store, settings = self.store, self.store.home.settings
         work: list[Callable[[], Awaitable[None]]] = [
             partial(alarm.keep, store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,)),
-            partial(alarm.keep, store, triggers.next_due, triggers.fire_due, (TriggerEvent, RunStarted, RunSettled)),
+            partial(alarm.keep, store, triggers.next_due, triggers.fire_due, MOVES_SCHEDULES),
             partial(keep_exporting, store),
             self.search.keep_up,
         ]
-        if settings.notify_url:
-            work.append(
-                partial(keep_sending, store, partial(notify, store, self.site, settings.notify_url), to_chat=False)
-            )
+        if settings.notify_url and self.notify_secret:
+            deliver = partial(notify, store, self.site, settings.notify_url, self.notify_secret)
+            work.append(partial(keep_sending, store, deliver, to_chat=False))
         if settings.telegram_token:
             work.append(self.telegram.run)
         self._background = [asyncio.create_task(_supervised(one)) for one in work]
@@ -78,6 +84,18 @@ class Service:
         for event in events:
             if isinstance(event, TokenRevoked):
                 self.revoked[device_actor(event.token_id)].set()
+            elif schedule_id := self._failed_schedule(event):
+                # The reason may quote a conversation, and no erasure reaches this log.
+                logger.warning("Schedule %s failed. `turnlog status` says why.", schedule_id)
+
+    def _failed_schedule(self, event: Event) -> str | None:
+        if isinstance(event, TriggerFired) and event.reason:
+            return event.trigger_id
+        if isinstance(event, RunSettled) and event.kind == "failed":
+            with suppress(NotFound):
+                run = runs.get(self.store.db, event.run_id)
+                return run.cause_id if run.origin == "schedule" else None
+        return None
 
 
 async def _supervised(work: Callable[[], Awaitable[None]]) -> None:
@@ -96,6 +114,7 @@ async def running(home: Home, url: str, clock: Clock, model: str | None) -> Asyn
         await store.write(SYSTEM, recovery.recover)
         await store.write(OWNER, agents.furnish, model)
         service = Service(store, url)
+        await store.write(SYSTEM, credentials.notice_new_owner_token, service.owner)
         service.start()
         try:
             yield service

@@ -11,7 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from ..events.base import SYSTEM, Event
 from ..projections import projector
-from ..storage import blobs, browser_sessions, erasure_lock, file_steps, log, texts
+from ..storage import blobs, browser_sessions, erasure_lock, file_steps, last_owner, log, texts
 from ..storage.database import Db, connect, mark_format, refusing, stored_format, transaction
 from ..storage.home import Home
 from ..storage.log import EventLog
@@ -191,7 +191,7 @@ def create_tables(db: Db) -> None:
     """Everything but the views."""
     mark_format(db)
     EventLog(db).recorder.create_table()
-    for table in (blobs.TABLE, texts.TABLE, file_steps.TABLE, browser_sessions.TABLE):
+    for table in (blobs.TABLE, texts.TABLE, file_steps.TABLE, browser_sessions.TABLE, last_owner.TABLE):
         db.execute(table)
 
 

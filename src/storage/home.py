@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +11,9 @@ import filelock
 
 from ..wire.discovery import ADDRESS_FILE, TOKEN_FILE
 from ..wire.errors import HomeUnusable
+from .damage import DamageMet
 from .disk import FILE_MODE, FOLDER_MODE, make_folder, replace_file
-from .settings import DEFAULTS, Settings
+from .settings import DEFAULTS, SECRET_MARK, Settings, signing_key
 from .transcript import KnownTranscripts
 
 TOKEN_MARK = "tl_"
@@ -24,12 +26,14 @@ class Home:
         self.database = self.root / "turnlog.db"
         self.search_index = self.root / "search.db"
         self.token_file = self.root / TOKEN_FILE
+        self.notify_secret_file = self.root / "notify.secret"
         self.address_file = self.root / ADDRESS_FILE
         self.lock_file = self.root / "daemon.lock"
         self.staging = self.root / "staging"
         self.agents = self.root / "agents"
         self.teams = self.root / "teams"
         self.known = KnownTranscripts()
+        self.damage = DamageMet()
 
     def transcript(self, agent_id: str, conversation_id: str) -> Path:
         return self.agents / f"{agent_id}/sessions/{conversation_id}.jsonl"
@@ -78,3 +82,11 @@ class Home:
         if not self.token_file.exists() or not self.token_file.read_text().strip():
             replace_file(self.token_file, f"{TOKEN_MARK}{secrets.token_urlsafe(32)}\n".encode())
         return self.token_file.read_text().strip()
+
+    def notify_secret(self) -> str:
+        """What signs the POSTs to the notify URL. Unless it is a setting, it is made when it is first needed."""
+        file = self.notify_secret_file
+        if not self.settings.notify_secret and not file.exists():
+            replace_file(file, SECRET_MARK.encode() + b64encode(secrets.token_bytes(32)) + b"\n")
+        signing_key(secret := self.settings.notify_secret or file.read_text().strip())
+        return secret

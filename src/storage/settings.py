@@ -1,6 +1,8 @@
 """A home's settings, from the environment."""
 
 import os
+from base64 import b64decode
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -10,6 +12,8 @@ from ..wire.errors import HomeUnusable
 from ..wire.limits import MIB
 
 PREFIX = "TURNLOG_"
+SECRET_MARK = "whsec_"
+SHORTEST_KEY_BYTES = 16
 
 Url = Annotated[str, Meta(pattern=r"^(?i:https?)://[^\s/]\S*$")]
 
@@ -29,11 +33,25 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     notify_url: Annotated[
         Url | None, Meta(description="Gets a JSON POST for each new or expired hold and each failed background run.")
     ] = None
+    notify_secret: Annotated[
+        str | None, Meta(description="Signs those POSTs: `whsec_` and a key in base64. Without it, the home makes one.")
+    ] = None
     telegram_token: Annotated[str | None, Meta(description="Your bot's token. Without it, Telegram is off.")] = None
     telegram_api: Annotated[Url | None, Meta(description="A Bot API server to use in place of Telegram's own.")] = None
 
 
 DEFAULTS = Settings()
+
+
+def signing_key(secret: str) -> bytes:
+    with suppress(ValueError):
+        encoded = secret.removeprefix(SECRET_MARK).rstrip("=")
+        if len(key := b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)) >= SHORTEST_KEY_BYTES:
+            return key
+    raise HomeUnusable(
+        f"The notify secret must be {SECRET_MARK} and at least {SHORTEST_KEY_BYTES} bytes in base64. Correct or unset "
+        "TURNLOG_NOTIFY_SECRET; if it is not set, delete notify.secret in the home."
+    )
 
 
 def from_environment() -> Settings:

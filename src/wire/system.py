@@ -33,9 +33,18 @@ class ChannelStatus(Wire, frozen=True):
     detail: str | None
 
 
+class Problem(Wire, frozen=True):
+    """A schedule that failed, or damage that the daemon has met. `id` is that of the thing concerned."""
+
+    kind: Literal["schedule", "damage"]
+    id: str
+    detail: str
+
+
 class Status(Wire, frozen=True):
     version: str
     agents: list[AgentStatus]
     quota: Quota
     pending_approvals: int
     channels: list[ChannelStatus]
+    problems: tuple[Problem, ...] = ()

@@ -28,6 +28,10 @@ class IssuedToken(Wire, frozen=True):
     id: str
 
 
+class NotifySecret(Wire, frozen=True):
+    secret: str
+
+
 class TokenList(Listing, frozen=True):
     tokens: list[Token]
 

@@ -53,7 +53,7 @@ async def check_sends(api, chat_id, arrived):
 
 class Notices(Outside):
     async def __aenter__(self):
-        self.arrived, app = [], web.Application()
+        self.arrived, app = {}, web.Application()
         app.router.add_post("/", self._take)
         self._runner = web.AppRunner(app, access_log=None)
         await self._runner.setup()
@@ -66,15 +66,15 @@ class Notices(Outside):
 
     async def _take(self, request):
         try:
-            self.arrived.append(await request.json())
+            self.arrived[request.headers["webhook-id"]] = await request.json()  # a retry keeps its id
         except ConnectionError:
             return web.Response(status=400)
         await asyncio.sleep(0.02)  # room for a kill between a notice's arrival and its receipt
         return web.Response()
 
     async def check(self, api, seen):
-        await check_sends(api, None, self.arrived)
-        about = [(one["event"], one.get("approvalId"), one.get("runId")) for one in self.arrived]
+        await check_sends(api, None, list(self.arrived.values()))
+        about = [(one["event"], one.get("approvalId"), one.get("runId")) for one in self.arrived.values()]
         never_twice("A notice arrived", (one for one in about if any(one[1:])))
 
 

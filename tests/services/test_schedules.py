@@ -45,7 +45,7 @@ async def test_a_restart_keeps_the_next_time_and_merges_the_missed_ones(home, cl
     clock.now = at("2027-01-04T12:00Z")
     async with in_process(home, clock) as api:
         path = await schedule(api, kind="cron", cronExpr="0 6 * * *", message="tick")
-    for now, fired, tomorrow in (("01-04", 0, "01-05"), ("01-09", 1, "01-10"), ("01-06", 1, "01-10")):
+    for now, fired, tomorrow in (("01-04", 0, "01-05"), ("01-09", 1, "01-10"), ("01-06", 1, "01-07")):
         clock.now = at(f"2027-{now}T17:00Z")
         async with in_process(home, clock) as api:
             trigger = await passing(api, clock, clock.now, path)

@@ -5,7 +5,7 @@ from ...projections import tokens
 from ...services.access import credentials
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
-from ...wire.tokens import IssuedToken, Login, NewSignInLink, NewToken, Session, SignInLink, TokenList
+from ...wire.tokens import IssuedToken, Login, NewSignInLink, NewToken, NotifySecret, Session, SignInLink, TokenList
 from .. import access
 from ..access import OWNER, PUBLIC, READ
 from ..request import ApiRequest, Id, Limit, Offset
@@ -28,6 +28,12 @@ async def revoke_token(request: ApiRequest, id: Id) -> Deleted:
     """Revoke a device's credential, and end its browser sessions and streams."""
     await request.store.write(request.actor, credentials.revoke, id)
     return Deleted()
+
+
+@get("/api/notify-secret", opt=OWNER)
+async def get_notify_secret(request: ApiRequest) -> NotifySecret:
+    """The secret that signs the POSTs to the notify URL."""
+    return NotifySecret(request.service.notify_secret or request.store.home.notify_secret())
 
 
 @post("/api/login", opt=PUBLIC, status_code=200)

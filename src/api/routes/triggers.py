@@ -22,13 +22,13 @@ async def list_triggers(
     request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> TriggerList:
     """An Agent's schedules, each with its next time and its newest occurrences."""
-    return await request.store.read_in_thread(triggers.page, request.agent_id(agent), Page(limit, offset))
+    return await (await request.swept()).read_in_thread(triggers.page, request.agent_id(agent), Page(limit, offset))
 
 
 @get(TRIGGER, opt=READ)
 async def get_trigger(request: ApiRequest, id: Id) -> TriggerReply:
     """One schedule."""
-    return TriggerReply(request.store.read(triggers.get, id))
+    return TriggerReply((await request.swept()).read(triggers.get, id))
 
 
 @patch(TRIGGER, opt=WRITE)

@@ -5,6 +5,7 @@ from litestar import Response, get
 from ...projections import sources, tokens
 from ...services.agents import agents, notes, policies, teams
 from ...services.background import triggers
+from ...services.maintenance import status
 from ...wire.base import EVERYTHING
 from ..access import READ
 from ..request import AgentName, ApiRequest
@@ -14,8 +15,11 @@ from .frame import framing
 @get("/settings", opt=READ)
 async def settings_page(request: ApiRequest) -> Response[str]:
     frame, store = await framing(request), request.store
+    found = await store.read_in_thread(status.of, store.home, "", request.service.telegram.problem)
+    channels = [f"{channel.name.title()}: {channel.detail}" for channel in found.channels if not channel.ok]
     return frame.show(
         "settings.html",
+        problems=[*channels, *(problem.detail for problem in found.problems)],
         teams=store.read(teams.page, store.home, EVERYTHING).teams[::-1],
         agents=store.read(agents.page, None, EVERYTHING).agents[::-1],
         tokens=tokens.page(store.db, EVERYTHING).tokens if frame.is_owner else [],

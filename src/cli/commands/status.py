@@ -25,6 +25,8 @@ async def status(*, json: Json = False, client: Connected) -> None:
     for agent in (agent for agent in found.agents if not agent.confined):
         remedy = command("agent", "edit", agent.name, "--confined")
         say(f"{agent.name} is not confined, so its programs can read the home. To undo: {remedy}", "yellow")
+    for problem in found.problems:
+        say(problem.detail, "red")
     for agent in (agent for agent in found.agents if agent.uncertain):
         say(f"The queue of {agent.name} is stopped. See: {command('queue', 'list', agent.name)}", "yellow")
     pending = await client.approvals(status="pending", limit=SHOWN_APPROVALS)

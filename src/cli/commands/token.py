@@ -45,3 +45,10 @@ async def rm(id: Id, /, *, yes: Yes = False, json: Json = False, client: Connect
     if not yes:
         confirm(await client.preview_revoke_token(token_id))
     answer(await client.revoke_token(token_id), json, f"Revoked token {short(token_id)}.")
+
+
+@app.command
+async def notify_secret(*, json: Json = False, client: Connected) -> None:
+    """Print the secret with which the notify URL can check that a POST is turnlog's."""
+    found = await client.notify_secret()
+    answer(found, json, found.secret)

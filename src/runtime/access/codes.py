@@ -20,4 +20,5 @@ class OneTimeCodes:
     def redeem(self, code: str) -> str | None:
         """What the code was issued for, if it is still good."""
         meaning, expires_at = self._issued.pop(code.lower(), (None, 0))
-        return meaning if expires_at > self._clock() else None
+        # Far more than its life is left of one that was issued while the clock was ahead.
+        return meaning if 0 < expires_at - self._clock() <= 2 * self._seconds * 1000 else None

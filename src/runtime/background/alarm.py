@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 async def keep(
     store: Store,
-    next_due: Callable[[Db], int | None],
+    next_due: Callable[[Db, int], int | None],
     work: Callable[[Transaction], object],
     moved_by: tuple[type[Event], ...],
 ) -> None:
@@ -28,14 +28,18 @@ async def keep(
     with store.watching(moved_by) as moved:
         while True:
             moved.clear()
-            due = store.read(next_due)
-            seconds = None if due is None else min((due - store.clock()) / 1000, LONGEST_SLEEP_SECONDS)
-            if seconds is None or seconds > 0:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(moved.wait(), seconds)
+            due = store.read(next_due, now := store.clock())
+            if due is None or due > now:
+                await sleep(due, now, moved)
                 continue
             try:
                 await store.write(SYSTEM, work)
             except Exception as error:
                 logger.warning("Timed work has to wait: %s", error, exc_info=not isinstance(error, StorageUnavailable))
                 await asyncio.sleep(RETRY_SECONDS)
+
+
+async def sleep(due: int | None, now: int, moved: asyncio.Event) -> None:
+    """Wait until it is time to look again."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(moved.wait(), None if due is None else min((due - now) / 1000, LONGEST_SLEEP_SECONDS))

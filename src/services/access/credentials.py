@@ -7,16 +7,14 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from ...events.base import OWNER, device_actor
-from ...events.token import TokenCreated, TokenRevoked
+from ...events.token import OwnerTokenReplaced, TokenCreated, TokenRevoked
 from ...projections import tokens
-from ...storage import browser_sessions
+from ...storage import browser_sessions, last_owner
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.base import one_line
 from ...wire.limits import NAME_CHARACTERS
 from ...wire.tokens import IssuedToken, NewToken, Rights
-
-SESSION_SECONDS = 30 * 24 * 60 * 60
 
 
 class Credential(NamedTuple):
@@ -62,10 +60,15 @@ def revoke(tx: Transaction, token_id: str) -> None:
     tx.emit([TokenRevoked(tokens.get(tx.db, token_id).id)])
 
 
+def notice_new_owner_token(tx: Transaction, owner: Credential) -> None:
+    if last_owner.swap(tx.db, owner.sha256) not in (None, owner.sha256):
+        tx.emit([OwnerTokenReplaced()])
+
+
 def begin_session(tx: Transaction, credential: Credential) -> str:
     """Returns the cookie's value."""
     cookie = secrets.token_urlsafe(32)
-    browser_sessions.add(tx.db, digest(cookie), credential.sha256, tx.now, tx.now + SESSION_SECONDS * 1000)
+    browser_sessions.add(tx.db, digest(cookie), credential.sha256, tx.now)
     return cookie
 
 

@@ -14,6 +14,7 @@ from ...events.approval import (
     ApprovalDenied,
     ApprovalExpired,
     ApprovalInspected,
+    ApprovalRetimed,
     Hold,
     Transition,
 )
@@ -76,10 +77,16 @@ def cancel_where(tx: Transaction, concerned: Callable[[Hold], bool], reason: str
         cancel(tx, hold.id, reason)
 
 
-def expire(tx: Transaction) -> None:
+def expire(tx: Transaction, *, after_downtime: bool = False) -> None:
+    """A hold that a jump of the clock has hit starts its life again. A stopped daemon may really have been away."""
     for hold in approvals.in_status(tx.db, "pending"):
-        if hold.expires_at <= tx.now:
-            _end(tx, hold, ApprovalExpired, None)
+        end = rules.expiry_by(hold, tx.now)
+        if end is None:
+            end = hold.expires_at if after_downtime and hold.expires_at <= tx.now else tx.now + hold.life_milliseconds
+        if end != hold.expires_at:
+            tx.emit([ApprovalRetimed(hold.id, end)])
+        if end <= tx.now:
+            _end(tx, approvals.get(tx.db, hold.id), ApprovalExpired, None)
             outbox.announce(tx, hold.agent_id, "expiry", approval_id=hold.id)
 
 
@@ -131,6 +138,6 @@ def _as_approval(db: Db, hold: Hold) -> Approval:
     elif hold.status == "pending":
         excerpt = inputs.stored_message(db, runs.get(db, hold.run_id))[:EXCERPT_CHARACTERS]
     fields = asdict(hold)
-    del fields["sender_id"], fields["chat_id"]
+    del fields["sender_id"], fields["chat_id"], fields["life_milliseconds"]
     reason, error = texts.get_str(db, fields.pop("reason")), texts.get_str(db, fields.pop("error"))
     return Approval(**fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt)

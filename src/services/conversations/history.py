@@ -29,11 +29,15 @@ def is_short(db: Db, conversation_id: str) -> bool:
 @contextmanager
 def unchecked(db: Db, home: Home, agent_id: str, conversation_id: str, *, write: bool = False) -> Iterator[Transcript]:
     places = file_steps.places(db, home, home.transcript(agent_id, conversation_id))
-    descriptor = open_regular(places, os.O_RDWR if write else os.O_RDONLY)
     try:
-        yield Transcript(descriptor, spans.committed(db, conversation_id), home.known.of(conversation_id))
-    finally:
-        os.close(descriptor)
+        descriptor = open_regular(places, os.O_RDWR if write else os.O_RDONLY)
+        try:
+            yield Transcript(descriptor, spans.committed(db, conversation_id), home.known.of(conversation_id))
+        finally:
+            os.close(descriptor)
+    except ConversationUnavailable as error:
+        home.damage.meet("conversation", conversation_id, str(error))
+        raise
 
 
 @contextmanager

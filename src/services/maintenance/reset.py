@@ -49,12 +49,13 @@ def _removal(home: Home) -> Removal:
 def _own_entries(home: Home) -> list[Path]:
     """What marks the folder as a home comes late, so that a reset that was cut short can be repeated."""
     journals = [Path(f"{home.database}-{suffix}") for suffix in ("wal", "shm", "journal")]
-    drafts = [Path(f"{path}.new") for path in (home.address_file, home.token_file)]
+    drafts = [Path(f"{path}.new") for path in (home.address_file, home.token_file, home.notify_secret_file)]
     folders = [home.teams, home.agents, home.staging]
     return [
         *folders,
         *drafts,
         home.address_file,
+        home.notify_secret_file,
         *index_file.paths(home.search_index),
         *journals,
         home.database,

@@ -9,6 +9,7 @@ from ...storage.home import Home
 from ...wire.base import EVERYTHING
 from ...wire.system import AgentStatus, ChannelStatus, Status
 from ..agents import setups
+from . import problems
 
 
 def of(db: Db, home: Home, version: str, telegram_problem: str | None) -> Status:
@@ -34,7 +35,12 @@ def of(db: Db, home: Home, version: str, telegram_problem: str | None) -> Status
     if home.settings.notify_url:
         channels.append(_channel("notify", _last_failure(db, to_chat=False)))
     return Status(
-        version, found, quota.get(db, home.settings.quota_bytes), approvals.count(db, "pending", None), channels
+        version,
+        found,
+        quota.get(db, home.settings.quota_bytes),
+        approvals.count(db, "pending", None),
+        channels,
+        problems.of(db, home),
     )
 
 

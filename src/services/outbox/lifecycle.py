@@ -1,4 +1,4 @@
-"""A send that may have left is never sent again."""
+"""A send that may have left is never sent to a chat again."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,8 +16,9 @@ RESTORED = "The home was restored from a backup, and this may have been sent sin
 
 class Outbox(Feature):
     def needs(self, db: Db, agent_id: str) -> Iterator[Need]:
+        """A notify URL that is down does not hold up an erasure."""
         for send in sends.all_open(db):
-            if send.agent_id == agent_id and send.run_id:
+            if send.agent_id == agent_id and send.run_id and (send.chat_id is not None or not send.tries):
                 with suppress(NotFound):
                     yield Need(runs.get(db, send.run_id).conversation_id, send.run_id)
 
@@ -25,6 +26,11 @@ class Outbox(Feature):
         outbox.give_up(tx, lambda send: send.agent_id == agent_id and send.status == "pending", AGENT_DELETED)
 
     def on_recovery(self, tx: Transaction) -> None:
+        for send in sends.all_open(tx.db):
+            if send.chat_id is None and send.status == "sending":
+                outbox.tried(tx, send.id, "The daemon stopped during the send.", retry_at_once=True)
+        if not tx.home.settings.notify_url:
+            outbox.give_up(tx, lambda send: send.chat_id is None, "TURNLOG_NOTIFY_URL is no longer set.")
         outbox.give_up(tx, lambda send: send.status == "sending" or bool(send.result_id and send.approval_id), UNSURE)
 
     def on_restore(self, tx: Transaction) -> None:

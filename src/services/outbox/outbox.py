@@ -1,17 +1,20 @@
 """What goes out. A send is requested in the same transaction as its cause, so nothing goes untold or is told twice."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from uuid import uuid4
 
 from ...events.approval import ApprovalDelivered, ApprovalDeliveryFailed
 from ...events.run import BACKGROUND, RunState
-from ...events.send import Send, SendEnded, SendKind, SendRequested, SendStarted
-from ...projections import approvals, jobs, sends, telegram
+from ...events.send import Send, SendDeferred, SendEnded, SendKind, SendRequested, SendStarted
+from ...projections import agents, approvals, jobs, runs, sends, telegram
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.approvals import ApprovalStatus
+from ...wire.errors import NotFound
 
+RETRY_AFTER_SECONDS = (5, 30, 120, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
 UNPAIRED = "The chat is no longer paired with this Agent, so nothing was sent."
 
 
@@ -56,8 +59,21 @@ def start(tx: Transaction, send_id: str) -> bool:
     if send.kind == "hold" and not _is(tx.db, send.approval_id, "pending"):
         end(tx, send_id, "The hold was no longer pending, so it was not announced.")
         return False
+    if send.chat_id is None and not _still_has_subject(tx.db, send):
+        end(tx, send_id, "What the notice was about has been erased, so it was not sent.")
+        return False
     tx.emit([SendStarted(send_id)])
     return True
+
+
+def tried(tx: Transaction, send_id: str, error: str | None, *, retry_at_once: bool = False) -> None:
+    """The notify URL can tell a repeat by its id, so it gets more tries. A chat cannot."""
+    send = sends.get(tx.db, send_id)
+    if error and send.chat_id is None and send.status == "sending" and send.tries <= len(RETRY_AFTER_SECONDS):
+        seconds = 0 if retry_at_once else RETRY_AFTER_SECONDS[send.tries - 1]
+        tx.emit([SendDeferred(send_id, texts.put(tx.db, error.encode()), tx.now + seconds * 1000)])
+    else:
+        end(tx, send_id, error)
 
 
 def end(tx: Transaction, send_id: str, error: str | None) -> None:
@@ -76,6 +92,12 @@ def end(tx: Transaction, send_id: str, error: str | None) -> None:
 def give_up(tx: Transaction, concerned: Callable[[Send], bool], reason: str) -> None:
     for send in filter(concerned, sends.all_open(tx.db)):
         end(tx, send.id, reason)
+
+
+def _still_has_subject(db: Db, send: Send) -> bool:
+    with suppress(NotFound):
+        return bool(agents.get(db, send.agent_id) and (not send.run_id or runs.get(db, send.run_id)))
+    return False
 
 
 def _is(db: Db, approval_id: str | None, status: ApprovalStatus) -> bool:

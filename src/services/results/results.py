@@ -8,7 +8,7 @@ from ...storage import blobs, disk
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...wire.errors import ConversationUnavailable, ResultDeleted
+from ...wire.errors import ConversationUnavailable, IntegrityFailed, ResultDeleted
 from ...wire.results import Result, ResultSource
 from ..conversations import history
 
@@ -43,4 +43,9 @@ def download(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes]]:
 
 
 def checked_copy(db: Db, home: Home, result: Result) -> IO[bytes]:
-    return disk.spooled(home.staging, blobs.checked_chunks(db, result))
+    try:
+        return disk.spooled(home.staging, blobs.checked_chunks(db, result))
+    except IntegrityFailed:
+        # The file's name stays out of the daemon's log, which no erasure reaches.
+        home.damage.meet("result", result.id, "Its bytes do not match its receipt. Restore a backup, or delete it.")
+        raise

@@ -1,6 +1,7 @@
 """The one way in for every input: bind it to a conversation, then start it or let it wait."""
 
 import hashlib
+from contextlib import suppress
 from uuid import uuid4
 
 import msgspec
@@ -16,7 +17,7 @@ from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.agents import PROGRAM
 from ...wire.conversations import Selection
-from ...wire.errors import CommunicationPending, RunRequestConflict
+from ...wire.errors import CommunicationPending, QueueFull, RunRequestConflict
 from ...wire.runs import Attachment, Input, Origin, Scope
 from ..agents import policies, setups, sources
 from ..conversations import history
@@ -62,12 +63,8 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
     # A follow-up belongs to a run that was let in, and must not be lost to a full queue.
     follows_up = request.origin == "job"
     held = not follows_up and policy.needs_approval(today, request.sender_id or USER, agent_id)
-    if held:
-        rules.require_room_to_be_held(approvals.inputs_pending(tx.db, agent_id))
-    elif not follows_up:
-        # A stopped queue must not take the room of the work that goes on.
-        passing = workload.uncertain and request.origin not in rules.QUEUED
-        rules.require_room_to_wait(runs.workload(tx.db, agent_id, leaving_out=rules.QUEUED) if passing else workload)
+    if not follows_up:
+        _require_room(tx.db, agent_id, request.origin, workload, held=held)
 
     # An input that starts at once goes straight to its transcript, and never touches the database.
     waits = held or request.origin not in ("chat", "run") or workload.leased or workload.waiting > 0
@@ -91,6 +88,15 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
     if held:
         policies.hold(tx, today, run, sender_id=request.sender_id)
     return (run, False) if waits else (_start(tx, run), True)
+
+
+def has_room(db: Db, agent_id: str, origin: Origin) -> bool:
+    """Whether `admit` would find a place, in line or on hold, for an input of the user's."""
+    held = policy.posture(policies.of_agent(db, agent_id), USER, agent_id) == "approval_required"
+    with suppress(QueueFull):
+        _require_room(db, agent_id, origin, runs.workload(db, agent_id), held=held)
+        return True
+    return False
 
 
 def require_not_held(db: Db, run: RunState) -> None:
@@ -125,6 +131,16 @@ def stored_input(db: Db, run: RunState) -> Input | None:
 
 def stored_message(db: Db, run: RunState) -> str:
     return texts.get_str(db, run.message) or ""
+
+
+def _require_room(db: Db, agent_id: str, origin: Origin, workload: agent.Workload, *, held: bool) -> None:
+    if held:
+        rules.require_room_to_be_held(approvals.inputs_pending(db, agent_id))
+    elif workload.uncertain and origin not in rules.QUEUED:
+        # A stopped queue must not take the room of the work that goes on.
+        rules.require_room_to_wait(runs.workload(db, agent_id, leaving_out=rules.QUEUED))
+    else:
+        rules.require_room_to_wait(workload)
 
 
 def _store(db: Db, given: Input) -> tuple[str | None, str | None]:

@@ -33,6 +33,7 @@ async def live(scratch):
         async with BotApi() as bot:
             os.environ |= model.environment | bot.environment
             clock.advance(-2 * 86_400)
+            await story.mishaps(home, clock)
             async with in_process(home.root, clock) as api:
                 await story.before_the_restore(api, model, archive)
             await asyncio.to_thread(restore, archive, home, force=True)

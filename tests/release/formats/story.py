@@ -1,6 +1,7 @@
 """A short life of a home in which every type of event occurs. A new type needs a step here."""
 
 import asyncio
+import os
 import sqlite3
 from contextlib import closing
 from unittest.mock import patch
@@ -8,13 +9,33 @@ from uuid import uuid4
 
 from tests.crash.answers import at_rest
 from tests.support.bot_api import OWNER
-from tests.support.daemon import A, attachment, eventually
+from tests.support.daemon import A, attachment, eventually, in_process
+from tests.support.hook import Hook
 from turnlog.services.backup.create import create
 from turnlog.storage.home import Home
 
 from . import DEVICE_TOKEN
 
 ANALYST, ECHO = "/api/agents/analyst", "/api/agents/echo"
+
+
+async def mishaps(home, clock):
+    """A clock that was ahead, a notify URL that refuses, and an owner's token that has to be replaced."""
+    async with Hook() as hook:
+        hook.status = 500
+        with patch.dict(os.environ, hook.environment):
+            async with in_process(home.root, clock) as api:
+                clock.advance(3600)
+                made = await api.ok(
+                    "POST", f"{A}/triggers", {"kind": "interval", "intervalSec": 600, "message": "Soon"}
+                )
+                await api.add_agent("early")
+                approval = await hold(api, "early.txt", "early")
+                await eventually(lambda: api.events(type="send.deferred"))
+                clock.advance(-3600)
+                await api.ok("POST", f"{approval}/deny")
+                await api.ok("DELETE", f"/api/triggers/{made['trigger']['id']}")
+    home.token_file.unlink()
 
 
 async def before_the_restore(api, model, archive):
