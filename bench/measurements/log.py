@@ -63,7 +63,7 @@ def _history(agent: str) -> Iterator[Event]:
 
     for revision in range(1, EVENTS):
         conversation = str(uuid4())
-        yield ConversationCreated(conversation, agent, f"Conversation {revision}", (span(0),), Creation(None, 0, None))
+        yield ConversationCreated(conversation, agent, None, revision, (span(0),), Creation(None, 0, False))
         yield SelectionChanged(agent, conversation, revision)
         for turn in range(TURNS_EACH):
             ids = (str(uuid4()), agent, conversation)

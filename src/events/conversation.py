@@ -1,11 +1,13 @@
-"""A conversation's identity and title. Its messages are in its transcript."""
+"""A conversation's identity and title. Its messages are in its transcript, and its titles are erasable text."""
 
 from ..wire.base import one_line
 from ..wire.conversations import Conversation
 from ..wire.errors import ConversationRequestConflict, TitleConflict
 from ..wire.limits import TITLE_CHARACTERS
-from .base import Event, Id, Name, Span, Title, Value
+from .base import Event, Id, Name, Span, TextId, Value
 from .names import Names
+
+UNREADABLE_TITLE = "(unreadable title)"
 
 
 class Creation(Value, frozen=True):
@@ -13,7 +15,7 @@ class Creation(Value, frozen=True):
 
     expected_conversation_id: Id | None
     expected_revision: int
-    title: Title | None
+    titled: bool
     source_id: Name | None = None
     fork_of: Id | None = None
     fork_point: Id | None = None
@@ -29,10 +31,16 @@ class ConversationEvent(Event, frozen=True):
 
 
 class ConversationCreated(ConversationEvent, frozen=True):
-    """A conversation began. `spans` cover its transcript; `request` is null if no client chose its id."""
+    """A conversation began. `spans` cover its transcript; `request` is null if no client chose its id.
+
+    It is its Agent's conversation of this `number`, and without a `titleId` it is called after that.
+    The API and the audit trail add `title`, `request.title` and `titleErased`.
+    """
 
     type = "conversation.created"
-    title: Title
+    schema = 2
+    title_id: TextId | None
+    number: int
     spans: tuple[Span, ...]
     request: Creation | None
     summary_at: int | None = None
@@ -42,10 +50,11 @@ class ConversationCreated(ConversationEvent, frozen=True):
 
 
 class ConversationRenamed(ConversationEvent, frozen=True):
-    """A conversation got another title."""
+    """A conversation got another title. The API and the audit trail add `title` and `titleErased`."""
 
     type = "conversation.renamed"
-    title: Title
+    schema = 2
+    title_id: TextId
     title_revision: int
 
     def sentence(self, names: Names) -> str:
@@ -88,6 +97,7 @@ class Provenance(Value, frozen=True):
 
     agent_id: str
     request: Creation | None
+    asked_title: str | None
     erased: bool
 
 
@@ -95,23 +105,21 @@ def valid_title(title: str) -> str:
     return one_line(title, "title", TITLE_CHARACTERS)
 
 
-def default_title(made_before: int) -> str:
-    return f"Conversation {made_before + 1}"
+def default_title(number: int) -> str:
+    return f"Conversation {number}"
 
 
-def is_repeat(origin: Provenance | None, agent_id: str, request: Creation) -> bool:
-    if origin and origin != Provenance(agent_id, request, erased=False):
+def is_repeat(origin: Provenance | None, agent_id: str, request: Creation, title: str | None) -> bool:
+    if origin and origin != Provenance(agent_id, request, title, erased=False):
         raise ConversationRequestConflict("This requestId was already used with other input. Send a new one.")
     return origin is not None
 
 
-def rename(conversation: Conversation, title: str, expected_revision: int) -> list[Event]:
+def needs_renaming(conversation: Conversation, title: str, expected_revision: int) -> bool:
     if expected_revision != conversation.title_revision:
         raise TitleConflict(
             f"The conversation is now called {conversation.title!r}, at title revision "
             f"{conversation.title_revision}. Rename it again if you still want to.",
             conversation=conversation,
         )
-    if title == conversation.title:
-        return []
-    return [ConversationRenamed(conversation.id, conversation.agent_id, title, expected_revision + 1)]
+    return title != conversation.title

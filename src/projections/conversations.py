@@ -1,12 +1,17 @@
-"""The list of conversations. An erased one keeps its row, so that its id cannot be used again."""
+"""The list of conversations. An erased one keeps its row, so that its id cannot be used again.
+
+A conversation cites every title that it has had, until it is erased. `plain` is a title that is no erasable text: a
+default one, or one of format 1.
+"""
 
 from collections.abc import Iterator
-from itertools import starmap
+from typing import Any
 
 import msgspec
 
 from ..events.agent import AgentCreated, AgentDeleted
 from ..events.conversation import (
+    UNREADABLE_TITLE,
     ConversationCompacted,
     ConversationCreated,
     ConversationPinned,
@@ -14,9 +19,12 @@ from ..events.conversation import (
     ConversationTruncated,
     Creation,
     Provenance,
+    default_title,
 )
+from ..events.conversation_v1 import ConversationCreatedV1, ConversationRenamedV1
 from ..events.erasure import ConversationPurged, ConversationRewritten
 from ..events.run import RunSettled, RunStarted
+from ..storage import texts
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
@@ -27,14 +35,22 @@ from .view import View, scalar, to_json
 view = View(
     {
         "conversations": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
-            title TEXT NOT NULL, title_revision BIGINT NOT NULL, created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
+            title_revision BIGINT NOT NULL, created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
             turns BIGINT NOT NULL, erased INTEGER NOT NULL, request TEXT, source_id TEXT, summary_at BIGINT,
             UNIQUE (agent_id, erased, position)""",
         "conversation_counts": "agent_id TEXT PRIMARY KEY, listed BIGINT NOT NULL, made BIGINT NOT NULL",
+        "titles": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL, revision BIGINT NOT NULL,
+            text_id TEXT, plain TEXT, UNIQUE (conversation_id, revision)""",
     },
+    texts=("titles.text_id",),
 )
-_SELECT = """SELECT conversation_id, agent_id, title, title_revision, created_at, updated_at, source_id
-    FROM conversations WHERE erased = 0"""
+_TITLE = "plain, text_id, CAST(salt AS BLOB), CAST(body AS BLOB)"
+_TITLED = """conversations AS c
+    LEFT JOIN titles ON titles.conversation_id = c.conversation_id AND titles.revision = {revision}
+    LEFT JOIN texts ON texts.id = titles.text_id"""
+_SELECT = f"""SELECT c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id, {_TITLE}
+    FROM {_TITLED.format(revision="title_revision")}"""
+_ADD_TITLE = "INSERT INTO titles VALUES (?, ?, ?, ?, ?)"
 
 
 @view.on(AgentCreated)
@@ -42,31 +58,29 @@ def _agent_created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
     db.execute("INSERT INTO conversation_counts VALUES (?, 0, 0)", (event.agent_id,))
 
 
-@view.on(ConversationCreated)
-def _created(db: Db, event: ConversationCreated, stamp: Stamp) -> None:
+@view.on(ConversationCreated, ConversationCreatedV1)
+def _created(db: Db, event: ConversationCreated | ConversationCreatedV1, stamp: Stamp) -> None:
+    if isinstance(event, ConversationCreated):
+        request, text_id, plain = event.request, event.title_id, None if event.title_id else default_title(event.number)
+    else:
+        request, text_id, plain = event.request.upgraded() if event.request else None, None, event.title
+    db.execute(_ADD_TITLE, (stamp.position, event.conversation_id, 1, text_id, plain))
     db.execute(
-        "INSERT INTO conversations VALUES (?, ?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, ?)",
-        (
-            stamp.position,
-            event.conversation_id,
-            event.agent_id,
-            event.title,
-            stamp.at,
-            stamp.at,
-            to_json(event.request),
-            event.summary_at,
-        ),
+        "INSERT INTO conversations VALUES (?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, ?)",
+        (stamp.position, event.conversation_id, event.agent_id, stamp.at, stamp.at, to_json(request), event.summary_at),
     )
     db.execute(
         "UPDATE conversation_counts SET listed = listed + 1, made = made + 1 WHERE agent_id = ?", (event.agent_id,)
     )
 
 
-@view.on(ConversationRenamed)
-def _renamed(db: Db, event: ConversationRenamed, stamp: Stamp) -> None:
+@view.on(ConversationRenamed, ConversationRenamedV1)
+def _renamed(db: Db, event: ConversationRenamed | ConversationRenamedV1, stamp: Stamp) -> None:
+    title = (event.title_id, None) if isinstance(event, ConversationRenamed) else (None, event.title)
+    db.execute(_ADD_TITLE, (stamp.position, event.conversation_id, event.title_revision, *title))
     db.execute(
-        "UPDATE conversations SET title = ?, title_revision = ?, updated_at = ? WHERE conversation_id = ?",
-        (event.title, event.title_revision, stamp.at, event.conversation_id),
+        "UPDATE conversations SET title_revision = ?, updated_at = ? WHERE conversation_id = ?",
+        (event.title_revision, stamp.at, event.conversation_id),
     )
 
 
@@ -101,6 +115,7 @@ def _run_settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
 
 @view.on(ConversationPurged)
 def _purged(db: Db, event: ConversationPurged, stamp: Stamp) -> None:
+    db.execute("DELETE FROM titles WHERE conversation_id = ?", (event.conversation_id,))
     db.execute("UPDATE conversations SET erased = 1 WHERE conversation_id = ?", (event.conversation_id,))
     db.execute("UPDATE conversation_counts SET listed = listed - 1 WHERE agent_id = ?", (event.agent_id,))
 
@@ -115,24 +130,44 @@ def _rewritten(db: Db, event: ConversationRewritten, stamp: Stamp) -> None:
 
 @view.on(AgentDeleted)
 def _agent_deleted(db: Db, event: AgentDeleted, stamp: Stamp) -> None:
+    owned = "SELECT conversation_id FROM conversations WHERE agent_id = ? AND erased = 0"
+    db.execute(f"DELETE FROM titles WHERE conversation_id IN ({owned})", (event.agent_id,))
     db.execute("UPDATE conversations SET erased = 1 WHERE agent_id = ? AND erased = 0", (event.agent_id,))
     db.execute("DELETE FROM conversation_counts WHERE agent_id = ?", (event.agent_id,))
 
 
+def _title(plain: str | None, text_id: str | None, salt: bytes | None, body: bytes | None) -> str:
+    """A damaged title gets a stand-in, so that the conversation can still be listed, read, renamed and purged."""
+    if salt and body and texts.matches(text_id, salt + body):
+        return body.decode()
+    return plain or UNREADABLE_TITLE
+
+
+def _conversation(row: tuple[Any, ...]) -> Conversation:
+    return Conversation(row[0], row[1], _title(*row[6:]), *row[2:6])
+
+
 def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:
-    row = db.execute(f"{_SELECT} AND conversation_id = ?", (conversation_id,)).fetchone()
+    row = db.execute(f"{_SELECT} WHERE erased = 0 AND c.conversation_id = ?", (conversation_id,)).fetchone()
     if row and row[1] == agent_id:
-        return Conversation(*row)
+        return _conversation(row)
     raise NotFound(f"This Agent has no conversation {conversation_id!r}. See `turnlog conversation list AGENT`.")
 
 
 def page(db: Db, agent_id: str, page: Page) -> list[Conversation]:
-    query = f"{_SELECT} AND agent_id = ? ORDER BY position DESC LIMIT ? OFFSET ?"
-    return list(starmap(Conversation, db.execute(query, (agent_id, page.limit, page.offset))))
+    # The page is chosen first, so that the rows before the offset are not joined.
+    chosen = "SELECT position FROM conversations WHERE erased = 0 AND agent_id = ? ORDER BY 1 DESC LIMIT ? OFFSET ?"
+    query = f"{_SELECT} WHERE c.position IN ({chosen}) ORDER BY c.position DESC"
+    return list(map(_conversation, db.execute(query, (agent_id, page.limit, page.offset))))
 
 
 def every(db: Db) -> Iterator[Conversation]:
-    return starmap(Conversation, db.execute(f"{_SELECT} ORDER BY position"))
+    return map(_conversation, db.execute(f"{_SELECT} WHERE erased = 0 ORDER BY c.position"))
+
+
+def by_title_id(db: Db) -> dict[str, str]:
+    """The id of the conversation that cites each title's text."""
+    return dict(db.execute("SELECT text_id, conversation_id FROM titles WHERE text_id IS NOT NULL"))
 
 
 def count_all(db: Db) -> int:
@@ -158,9 +193,10 @@ def summary_at(db: Db, conversation_id: str) -> int | None:
 
 
 def provenance(db: Db, conversation_id: str) -> Provenance | None:
-    query = "SELECT agent_id, request, erased FROM conversations WHERE conversation_id = ?"
+    query = f"SELECT agent_id, request, erased, {_TITLE} FROM {_TITLED.format(revision=1)} WHERE c.conversation_id = ?"
     if row := db.execute(query, (conversation_id,)).fetchone():
-        return Provenance(row[0], row[1] and msgspec.json.decode(row[1], type=Creation), bool(row[2]))
+        request = row[1] and msgspec.json.decode(row[1], type=Creation)
+        return Provenance(row[0], request, _title(*row[3:]) if request and request.titled else None, bool(row[2]))
     return None
 
 

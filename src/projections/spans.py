@@ -6,6 +6,7 @@ from itertools import starmap
 from ..events.agent import AgentDeleted
 from ..events.base import Span
 from ..events.conversation import ConversationCompacted, ConversationCreated, ConversationTruncated
+from ..events.conversation_v1 import ConversationCreatedV1
 from ..events.erasure import ConversationErasure, ConversationRewritten
 from ..events.run import RunSettled
 from ..storage.database import Db
@@ -29,8 +30,8 @@ class Written(Span, frozen=True):
     completed: bool
 
 
-@view.on(ConversationCreated)
-def _created(db: Db, event: ConversationCreated, stamp: Stamp) -> None:
+@view.on(ConversationCreated, ConversationCreatedV1)
+def _created(db: Db, event: ConversationCreated | ConversationCreatedV1, stamp: Stamp) -> None:
     for span in event.spans:
         db.execute(_INSERT, (event.conversation_id, span.start, span.end, span.sha256, None, 1))
 

@@ -42,7 +42,11 @@ def get_salted(db: Db, identity: str) -> bytes | None:
 def get(db: Db, identity: str | None) -> bytes | None:
     """The text, or None if it was erased or no longer matches its id."""
     salted = get_salted(db, identity) if identity else None
-    return salted[SALT_BYTES:] if salted and hashlib.sha256(salted).hexdigest() == identity else None
+    return salted[SALT_BYTES:] if salted and matches(identity, salted) else None
+
+
+def matches(identity: str | None, salted: bytes) -> bool:
+    return hashlib.sha256(salted).hexdigest() == identity
 
 
 def put_str(db: Db, text: str | None) -> str | None:

@@ -68,30 +68,30 @@ async def test_an_input_has_the_fingerprint_that_the_first_release_gave_it(api, 
     assert query(api, "SELECT body FROM texts WHERE id = ?", text_id).hex() == digest
 
 
-async def test_new_stores_what_was_asked_as_the_first_release_did(api, shop):
+async def test_new_stores_what_was_asked_but_for_the_titles_words(api, shop):
     await api.new(requestId=FIRST)
     assert stored_creation(api) == (
-        '{"expectedConversationId":null,"expectedRevision":0,"title":null,"sourceId":null,'
+        '{"expectedConversationId":null,"expectedRevision":0,"titled":false,"sourceId":null,'
         '"forkOf":null,"forkPoint":null}'
     )
     await api.new(requestId=SECOND, title=" Plans ", sourceId="shop")
     assert stored_creation(api) == (
-        f'{{"expectedConversationId":"{FIRST}","expectedRevision":1,"title":"Plans","sourceId":"shop",'
+        f'{{"expectedConversationId":"{FIRST}","expectedRevision":1,"titled":true,"sourceId":"shop",'
         '"forkOf":null,"forkPoint":null}'
     )
 
 
-async def test_fork_stores_what_was_asked_as_the_first_release_did(api):
+async def test_fork_stores_what_was_asked_but_for_the_titles_words(api):
     await api.new(requestId=FIRST)
     await api.chat("hello")
     fork, message_id = f"{A}/conversations/{FIRST}/fork", (await api.messages(FIRST))[-1]["id"]
     await api.ok("POST", fork, await api.creation(requestId=SECOND))
     assert stored_creation(api) == (
-        f'{{"expectedConversationId":"{FIRST}","expectedRevision":1,"title":null,"sourceId":null,'
+        f'{{"expectedConversationId":"{FIRST}","expectedRevision":1,"titled":false,"sourceId":null,'
         f'"forkOf":"{FIRST}","forkPoint":null}}'
     )
     await api.ok("POST", fork, await api.creation(title=" Plans ", messageId=message_id))
     assert stored_creation(api) == (
-        f'{{"expectedConversationId":"{SECOND}","expectedRevision":2,"title":"Plans","sourceId":null,'
+        f'{{"expectedConversationId":"{SECOND}","expectedRevision":2,"titled":true,"sourceId":null,'
         f'"forkOf":"{FIRST}","forkPoint":"{hashlib.sha256(message_id.encode()).hexdigest()[:8]}"}}'
     )

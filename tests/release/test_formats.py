@@ -25,7 +25,19 @@ def release(request, clock):
     folder = FOLDER / str(request.param)
     recorded = json.loads((folder / ANSWERS).read_text())
     clock.now, replies = recorded["now"], recorded["replies"]
+    replies[LOG]["events"] = without_erased_titles(replies[LOG]["events"])
     return SimpleNamespace(folder=folder, replies=replies, head=replies[LOG]["events"][-1]["hash"])
+
+
+def without_erased_titles(events):
+    """Format 1 went on answering with the titles of erased conversations."""
+    erased = {event["stream"] for event in events if event["type"] in ("conversation.purged", "agent.deleted")}
+    for event in events:
+        data = event["data"]
+        if "title" in data and "titleId" not in data and erased & {event["stream"], f"agent:{data['agentId']}"}:
+            for holder in (data, data.get("request") or {"title": None}):
+                holder["title"] = holder["title"] and "(erased title)"
+    return events
 
 
 @pytest.fixture
@@ -82,8 +94,9 @@ def test_the_present_formats_home_and_backup_hold_every_type_of_event(home, tmp_
     """A new type is a new format: raise FORMAT_VERSION, add a step to the story, and make that format's folder."""
     unpack(FOLDER / str(FORMAT_VERSION) / HOME, home)
     unpack(FOLDER / str(FORMAT_VERSION) / BACKUP, tmp_path / "backup")
+    written = {topic for topic, kind in EVENTS.items() if f"{kind.type}.v{kind.schema + 1}" not in EVENTS}
     for lines in (turnlog("events", "export").stdout, (tmp_path / "backup/events.jsonl").read_text()):
-        assert set(EVENTS) - {json.loads(line)["topic"] for line in lines.split("\n") if line} == set()
+        assert written - {json.loads(line)["topic"] for line in lines.split("\n") if line} == set()
 
 
 def test_every_event_of_a_released_log_is_told_in_a_sentence(old_home):

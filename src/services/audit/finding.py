@@ -7,6 +7,7 @@ from ...storage import log
 from ...storage.database import Db
 from ...wire.errors import InvalidRequest, NotFound
 from .reading import name_in, read, topics_of
+from .titles import with_title
 
 _NAMED_BY = {
     "agent": ("agent.created", "agent.updated"),
@@ -28,7 +29,7 @@ def stream_by_id(db: Db, prefix: str, *kinds: str) -> str | None:
 
 def ids_named(db: Db, kind: str, given: str) -> set[str]:
     """The ids of all that ever had this name, or else the one whose id starts so."""
-    named = (read(record) for record in log.records(db, topics=topics_of(*_NAMED_BY[kind])))
+    named = (with_title(db, read(record)) for record in log.records(db, topics=topics_of(*_NAMED_BY[kind])))
     key = _comparable(given)
     streams = {event.stream for event in named if _comparable(name_in(event) or "") == key}
     if not streams and (stream := stream_by_id(db, given, kind)):

@@ -11,6 +11,7 @@ from ...storage.database import Db
 from ...storage.log import Record
 from ...wire.events import LoggedEvent
 from .events import as_logged_event
+from .titles import with_title
 
 E = TypeVar("E")
 
@@ -19,7 +20,7 @@ REMEMBERED_STREAMS = 2048
 
 
 def read(record: Record) -> LoggedEvent:
-    """A record as the API shows it. A damaged one gets a stand-in, so that the rest can still be audited."""
+    """A record as an event. A damaged one gets a stand-in, so that the rest can still be audited."""
     try:
         return as_logged_event(record)
     except ValueError:
@@ -55,7 +56,7 @@ class Facts:
         self._decoded = lru_cache(REMEMBERED_STREAMS)(self._decoded_stream)
 
     def _stream(self, name: str) -> list[LoggedEvent]:
-        return [read(record) for record in log.records(self.db, stream=name)]
+        return [with_title(self.db, read(record)) for record in log.records(self.db, stream=name)]
 
     def name(self, kind: str, identity: str, position: int | None = None) -> str:
         """What a thing was called at a position, or last."""

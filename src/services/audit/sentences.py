@@ -9,6 +9,7 @@ from ...storage import log
 from ...storage.log import Record
 from ...wire.events import LoggedEvent
 from .reading import E, Facts, decoded
+from .titles import with_title
 
 
 class Entry(LoggedEvent, frozen=True):
@@ -57,7 +58,9 @@ def entry(facts: Facts, event: LoggedEvent) -> Entry:
     previous_hash = before[0].hash if before else log.GENESIS_HASH
     expected = log.chain_hash(previous_hash, record.position, record.stream, record.version, record.topic, record.state)
     who = facts.who(event.actor, event.position)
-    return Entry(**asdict(event), who=who, text=_sentence(facts, record), intact=record.hash == expected)
+    return Entry(
+        **asdict(with_title(facts.db, event)), who=who, text=_sentence(facts, record), intact=record.hash == expected
+    )
 
 
 def _sentence(facts: Facts, record: Record) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ...projections import conversations, quota, results, selections
 from ...storage import log
@@ -51,15 +51,17 @@ def at(home: Home, until: Moment | None, progress: Progress = quietly, *, with_k
         position = head if until is None else position_at(db, until, progress)
         replay(db, progress, position)
         members = agents.page(db, None, EVERYTHING, with_keys=with_keys).agents
+        facts = Facts(db)
+        listed = [found for agent in members for found in conversations.page(db, agent.id, EVERYTHING)]
+        # A title may have been erased since, and only the log tells that from damage.
         state = State(
             position,
             [AgentWithSelection(**asdict(agent), selection=selections.get(db, agent.id)) for agent in members],
-            [found for agent in members for found in conversations.page(db, agent.id, EVERYTHING)],
+            [replace(found, title=facts.name("conversation", found.id, position)) for found in listed],
             results.page(db, None, None, EVERYTHING).results,
             approvals.page(db, None, None, None, EVERYTHING).approvals,
             quota.get(db, home.settings.quota_bytes),
         )
-        facts = Facts(db)
         cited = {agent.id for agent in members} | {result.agent_id for result in state.results}
         cited |= {approval.agent_id for approval in state.approvals}
         last = [entry(facts, read(record)) for record in log.records(db, position - 1, min(position, 1))]

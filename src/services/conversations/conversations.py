@@ -1,12 +1,14 @@
 """Making, naming and listing conversations."""
 
+from collections.abc import Sequence
 from uuid import uuid4
 
 from ...events import agent, selection
 from ...events import conversation as rules
-from ...events.conversation import ConversationCreated, Creation
+from ...events.base import Span
+from ...events.conversation import ConversationCreated, ConversationRenamed, Creation
 from ...projections import conversations, runs, selections, teams
-from ...storage import pi
+from ...storage import pi, texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...storage.transcript import span_of
@@ -19,12 +21,12 @@ from ..agents import sources
 def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAndSelection:
     conversation_id, expected = str(new.request_id), new.expected_selection.as_selection()
     title = None if new.title is None else rules.valid_title(new.title)
-    request = Creation(expected.conversation_id, expected.revision, title, new.source_id)
-    if not rules.is_repeat(conversations.provenance(tx.db, conversation_id), agent_id, request):
+    request = Creation(expected.conversation_id, expected.revision, title is not None, new.source_id)
+    if not rules.is_repeat(conversations.provenance(tx.db, conversation_id), agent_id, request, title):
         current = selections.get(tx.db, agent_id)
         selection.require(current, expected)
         agent.require_idle(runs.workload(tx.db, agent_id))
-        begin(tx, agent_id, conversation_id, request)
+        begin(tx, agent_id, conversation_id, title, request)
         if new.source_id:
             sources.pin(tx, agent_id, conversation_id, new.source_id)
         tx.emit(selection.select(agent_id, current, conversation_id))
@@ -35,13 +37,27 @@ def with_selection(db: Db, agent_id: str, conversation_id: str) -> ConversationA
     return ConversationAndSelection(conversations.get(db, agent_id, conversation_id), selections.get(db, agent_id))
 
 
-def begin(tx: Transaction, agent_id: str, conversation_id: str, request: Creation | None = None) -> None:
+def begin(
+    tx: Transaction, agent_id: str, conversation_id: str, title: str | None = None, request: Creation | None = None
+) -> None:
     """Make a conversation and its transcript, without selecting it."""
     header = pi.header_line(conversation_id, str(teams.workspace_of(tx.db, tx.home, agent_id)), tx.now)
-    title = (request and request.title) or rules.default_title(conversations.made(tx.db, agent_id))
     with tx.new_file(tx.home.transcript(agent_id, conversation_id)) as file:
         file.write(header)
-    tx.emit([ConversationCreated(conversation_id, agent_id, title, (span_of(0, header),), request)])
+    record_creation(tx, agent_id, conversation_id, title, [span_of(0, header)], request)
+
+
+def record_creation(
+    tx: Transaction,
+    agent_id: str,
+    conversation_id: str,
+    title: str | None,
+    spans: Sequence[Span],
+    request: Creation | None,
+    summary_at: int | None = None,
+) -> None:
+    title_id, number = texts.put_str(tx.db, title), conversations.made(tx.db, agent_id) + 1
+    tx.emit([ConversationCreated(conversation_id, agent_id, title_id, number, tuple(spans), request, summary_at)])
 
 
 def selected(db: Db, agent_id: str) -> str:
@@ -62,7 +78,9 @@ def selected_or_first(tx: Transaction, agent_id: str) -> str:
 
 def rename(tx: Transaction, agent_id: str, conversation_id: str, change: Rename) -> Conversation:
     title = rules.valid_title(change.title)
-    tx.emit(rules.rename(conversations.get(tx.db, agent_id, conversation_id), title, change.expected_title_revision))
+    revision = change.expected_title_revision
+    if rules.needs_renaming(conversations.get(tx.db, agent_id, conversation_id), title, revision):
+        tx.emit([ConversationRenamed(conversation_id, agent_id, texts.put(tx.db, title.encode()), revision + 1)])
     return conversations.get(tx.db, agent_id, conversation_id)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...events import agent, selection
 from ...events import conversation as rules
 from ...events.base import Span
-from ...events.conversation import ConversationCreated, ConversationPinned, Creation
+from ...events.conversation import ConversationPinned, Creation
 from ...projections import conversations, runs, selections, spans, teams
 from ...storage import erasure_lock, pi
 from ...storage.database import Db
@@ -19,7 +19,7 @@ from ...wire.errors import AgentBusy, NotFound
 from ...wire.limits import TITLE_CHARACTERS
 from ..store import Store
 from . import history
-from .conversations import with_selection
+from .conversations import record_creation, with_selection
 
 COPY_ATTEMPTS = 3
 
@@ -28,30 +28,31 @@ _TITLE_ENDING = " (fork)"
 
 async def fork(store: Store, actor: str, agent_id: str, original_id: str, asked: Fork) -> ConversationAndSelection:
     """An original that grows while it is copied is copied again."""
+    title = None if asked.title is None else rules.valid_title(asked.title)
     fork_id, request = str(asked.request_id), _creation(original_id, asked)
     async with erasure_lock.shared_async(store.home.root):
         for _ in range(COPY_ATTEMPTS):
-            if not store.read(_original_to_copy, agent_id, fork_id, request):
+            if not store.read(_original_to_copy, agent_id, fork_id, request, title):
                 return store.read(with_selection, agent_id, fork_id)
             workspace = store.read(teams.workspace_of, store.home, agent_id)
             with staged_transcript(store.home, pi.header_line(fork_id, str(workspace), store.clock())) as copy:
                 size = await store.read_in_thread(_copy, store.home, agent_id, original_id, asked.message_id, copy)
-                if forked := await store.write(actor, _adopt, agent_id, fork_id, request, copy, size):
+                if forked := await store.write(actor, _adopt, agent_id, fork_id, request, title, copy, size):
                     return forked
     raise AgentBusy("The conversation kept changing while it was copied. Fork it again when its Agent is idle.")
 
 
 def _creation(original_id: str, asked: Fork) -> Creation:
     expected = asked.expected_selection.as_selection()
-    title = None if asked.title is None else rules.valid_title(asked.title)
+    titled = asked.title is not None
     # A digest, because a message's id salts the hash of its words and must go when they are erased.
     point = asked.message_id and hashlib.sha256(asked.message_id.encode()).hexdigest()[:8]
-    return Creation(expected.conversation_id, expected.revision, title, fork_of=original_id, fork_point=point)
+    return Creation(expected.conversation_id, expected.revision, titled, fork_of=original_id, fork_point=point)
 
 
-def _original_to_copy(db: Db, agent_id: str, fork_id: str, request: Creation) -> Conversation | None:
+def _original_to_copy(db: Db, agent_id: str, fork_id: str, request: Creation, title: str | None) -> Conversation | None:
     """The rules of a fork, which are applied before the copy and again after it. A repeat has nothing to copy."""
-    if rules.is_repeat(conversations.provenance(db, fork_id), agent_id, request):
+    if rules.is_repeat(conversations.provenance(db, fork_id), agent_id, request, title):
         return None
     assert request.fork_of
     original = conversations.get(db, agent_id, request.fork_of)
@@ -62,15 +63,21 @@ def _original_to_copy(db: Db, agent_id: str, fork_id: str, request: Creation) ->
 
 
 def _adopt(
-    tx: Transaction, agent_id: str, fork_id: str, request: Creation, copy: StagedTranscript, original_size: int
+    tx: Transaction,
+    agent_id: str,
+    fork_id: str,
+    request: Creation,
+    title: str | None,
+    copy: StagedTranscript,
+    original_size: int,
 ) -> ConversationAndSelection | None:
     """The answer is None if the copy is out of date."""
-    if original := _original_to_copy(tx.db, agent_id, fork_id, request):
+    if original := _original_to_copy(tx.db, agent_id, fork_id, request, title):
         if spans.committed(tx.db, original.id) != original_size:
             return None
         copy.hand_over(tx, tx.home.transcript(agent_id, fork_id))
-        title = request.title or original.title[: TITLE_CHARACTERS - len(_TITLE_ENDING)] + _TITLE_ENDING
-        tx.emit([ConversationCreated(fork_id, agent_id, title, tuple(copy.spans), request, copy.summary_at)])
+        title = title or original.title[: TITLE_CHARACTERS - len(_TITLE_ENDING)] + _TITLE_ENDING
+        record_creation(tx, agent_id, fork_id, title, copy.spans, request, copy.summary_at)
         if original.source_id:
             tx.emit([ConversationPinned(fork_id, agent_id, original.source_id)])
         tx.emit(selection.select(agent_id, selections.get(tx.db, agent_id), fork_id))

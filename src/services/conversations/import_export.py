@@ -9,7 +9,6 @@ from pathlib import PurePath
 from typing import IO
 from uuid import UUID, uuid5
 
-from ...events.conversation import ConversationCreated
 from ...projections import agents, conversations, spans
 from ...storage import disk, file_steps, pi_import
 from ...storage.database import Db
@@ -21,6 +20,7 @@ from ...wire.limits import TITLE_CHARACTERS
 from ...wire.lines import json_line
 from ..store import Store
 from . import history
+from .conversations import record_creation
 
 EXPORT_TYPES = {
     "pi": ("jsonl", "application/x-ndjson"),
@@ -87,7 +87,6 @@ def _id_for(db: Db, agent_id: str, digest: str) -> str:
 
 
 def _title(name: str | None) -> str:
-    """A title is never the first message: titles stay in the log when the words are erased."""
     return " ".join("".join(c if c.isprintable() else " " for c in name or "").split())[:TITLE_CHARACTERS].strip()
 
 
@@ -95,5 +94,5 @@ def _adopt(tx: Transaction, agent_id: str, conversation_id: str, title: str, sta
     agents.get(tx.db, agent_id)
     if not conversations.provenance(tx.db, conversation_id):  # or the same file was sent twice at once
         staged.hand_over(tx, tx.home.transcript(agent_id, conversation_id))
-        tx.emit([ConversationCreated(conversation_id, agent_id, title, tuple(staged.spans), None, staged.summary_at)])
+        record_creation(tx, agent_id, conversation_id, title, staged.spans, None, staged.summary_at)
     return conversations.get(tx.db, agent_id, conversation_id)

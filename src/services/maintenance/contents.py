@@ -31,9 +31,12 @@ def count(db: Db) -> int:
 
 
 def items(db: Db, home: Home) -> Iterator[Item]:
+    titled = conversations.by_title_id(db)
     for text_id in projector.cited_texts(db):
-        remedy = f"{RESTORE}, or enter the text again if it is a setting."
-        yield Item(f"{TEXTS}/{text_id}", f"Text {text_id}", remedy, partial(_text, db, text_id))
+        thing, remedy = f"Text {text_id}", f"{RESTORE}, or enter the text again if it is a setting."
+        if text_id in titled:
+            thing, remedy = f"A title of conversation {titled[text_id]}", f"{RESTORE}, or purge the conversation."
+        yield Item(f"{TEXTS}/{text_id}", thing, remedy, partial(_text, db, text_id))
     for result in results.stored(db):
         drop = f"`turnlog result rm {result.id}`" if result.released_at is not None else "deny its approval"
         thing, remedy = f"Result {result.id} ({result.name})", f"{RESTORE}, or give the file up: {drop}."

@@ -9,12 +9,15 @@ from tests.release.contracts import client, commands, events, openapi, outputs, 
 from turnlog.cli.exits import ExitCode
 from turnlog.cli.table import app
 from turnlog.events.catalog import EVENTS
+from turnlog.events.conversation import ConversationCreated, ConversationRenamed
 from turnlog.services.audit.sentences import Entry
 from turnlog.services.audit.state import State
 from turnlog.services.audit.stories import Explanation
 from turnlog.wire.checks import Backup, Report, Restored
 
 FOLDER = Path(__file__).parent
+# A reader gets these with their titles filled in. test_titles.py checks that they then fit their first schema.
+ANSWERED_AS_SCHEMA_1 = (ConversationCreated, ConversationRenamed)
 PRINTED = {
     "audit log": Entry,
     "audit replay": State,
@@ -34,7 +37,7 @@ async def current(daemon):
         "openapi": openapi.promised_part(await daemon.openapi()),
         "commands": commands.contract_of(app),
         "client": client.contract_of(turnlog),
-        "events": events.contract_of(EVENTS.values()),
+        "events": events.contract_of(kind for kind in EVENTS.values() if kind not in ANSWERED_AS_SCHEMA_1),
         "outputs": outputs.contract_of(ExitCode, PRINTED),
     }
 
