@@ -3,15 +3,14 @@ import gzip
 import json
 import sqlite3
 import subprocess
-import tarfile
 from contextlib import closing
 
 import msgspec
 import pytest
 
-from tests.release.formats import ANSWERS, FOLDER, HOME
 from tests.support.daemon import TURNLOG, A, in_process
 from turnlog.events.catalog import EVENTS
+from turnlog.events.conversation_v1 import ConversationCreatedV1, ConversationRenamedV1, CreationV1
 
 LIST = f"{A}/conversations"
 WORD = "xylophonequartz"
@@ -111,19 +110,18 @@ async def test_a_conversation_with_a_damaged_title_is_listed_renamed_and_purged(
     await turnlog("verify")
 
 
-async def test_a_new_of_format_1_is_still_a_repeat_and_its_title_leaves_the_answers(home, clock):
-    recorded = json.loads((FOLDER / "1" / ANSWERS).read_text())
-    clock.now = recorded["now"]
-    with tarfile.open(FOLDER / "1" / HOME) as tar:
-        tar.extractall(home, filter="data")
-    async with in_process(home, clock) as api:
-        created = [event["data"] for event in await api.events(type="conversation.created")]
-        data = next(one for one in created if (one["request"] or {}).get("title") and not one["titleErased"])
-        asked, path = data["request"], f"/api/agents/{data['agentId']}/conversations"
-        seen = {"conversationId": asked["expectedConversationId"], "revision": asked["expectedRevision"]}
-        body = {"requestId": data["conversationId"], "expectedSelection": seen, "sourceId": asked["sourceId"]}
-        await api.ok("POST", path, body | {"title": asked["title"]})
-        assert (await api.post(path, json=body | {"title": "Another"})).status_code == 409
-        await api.ok("DELETE", f"{path}/{data['conversationId']}")
-        assert set(await logged_titles(api, data["conversationId"])) == {ERASED}
-        assert asked["title"] not in json.dumps(await api.events(), ensure_ascii=False)
+async def test_a_new_of_format_1_is_still_a_repeat_and_its_title_leaves_the_answers(api):
+    body, agent_id = await api.creation(title="Old"), (await api.read(A))["agent"]["id"]
+    conversation = body["requestId"]
+    stored = [
+        ConversationCreatedV1(conversation, agent_id, "Old", (), CreationV1(None, 0, "Old")),
+        ConversationRenamedV1(conversation, agent_id, "Older", 2),
+    ]
+    await api.service.store.write("owner", lambda tx: tx.emit(stored))
+    assert (await api.ok("POST", LIST, body))["conversation"]["title"] == "Older"
+    assert (await api.post(LIST, json=body | {"title": "Older"})).status_code == 409
+    await rename(api, conversation, "New", 2)
+    assert await logged_titles(api, conversation) == ["Old", "Older", "New"]
+    await api.ok("DELETE", f"{LIST}/{conversation}")
+    assert await logged_titles(api, conversation) == [ERASED] * 3
+    assert "Old" not in json.dumps(await api.events()) + await turnlog("audit", "log")
