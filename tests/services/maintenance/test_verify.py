@@ -66,7 +66,8 @@ def test_changed_bytes_and_texts_are_named(used):
     used.sql(
         f"UPDATE blobs SET bytes = CAST('first wordt' AS BLOB) WHERE id = '{used.result}'; UPDATE texts SET body = 'x'"
     )
-    text, result = report(used).splitlines()
+    title, result, text = sorted(report(used).splitlines())
+    assert title.startswith("A title of conversation ")
     assert text.startswith("Text ") and result.startswith(f"Result {used.result} (a.txt)") and "result rm" in result
 
 
