@@ -47,7 +47,7 @@ def test_a_changed_log_is_named_and_is_not_rebuilt_from(used, script, named):
 @pytest.mark.parametrize(
     ("script", "named"),
     [
-        ("UPDATE conversations SET title = 'Other'", "View conversations, row {conversation}"),
+        ("UPDATE conversations SET turns = 99", "View conversations, row {conversation}"),
         ("UPDATE results SET released_at = 1", "View results, row {result}"),
         ("DELETE FROM quota", "View quota, row home"),
         ("DROP INDEX results_by_call", "View results has other"),
