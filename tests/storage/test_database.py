@@ -73,7 +73,7 @@ async def test_views_are_rebuilt_from_the_log_when_their_version_changes_and_onl
         paths += [f"{A}/sessions/messages", f"{A}/conversations/{conversation}/runs", f"/api/results/{result}/download"]
         before = [(await api.get(path)).raise_for_status().content for path in paths]
     with database(home) as db:
-        db.execute("UPDATE conversations SET title_revision = 9")
+        db.execute("UPDATE titles SET text_id = NULL, plain = 'Stale'")
     async with in_process(home) as api:
         assert (await api.read(f"{A}/conversations/{conversation}"))["conversation"]["title"] == "Stale"
 

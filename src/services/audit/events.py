@@ -10,13 +10,14 @@ from ...storage.database import Db
 from ...storage.log import Payload, Record
 from ...wire.errors import InvalidRequest
 from ...wire.events import EventPage, LoggedEvent
+from .titles import with_title
 
 _decode = msgspec.json.Decoder(Payload[dict[str, Any]]).decode
 
 
 def page(db: Db, after: int, limit: int, stream: str | None = None, event_type: str | None = None) -> EventPage:
     topics = None if event_type is None else topics_named(event_type)
-    events = [as_logged_event(record) for record in log.records(db, after, limit, stream, topics)]
+    events = [with_title(db, as_logged_event(record)) for record in log.records(db, after, limit, stream, topics)]
     return EventPage(events, events[-1].position if events else after)
 
 
