@@ -1,6 +1,7 @@
 """What came of a conversation: its forks, and the notes that a review of it proposed."""
 
 from ..events.conversation import ConversationCreated
+from ..events.conversation_v1 import ConversationCreatedV1
 from ..events.note import CandidateAccepted, CandidateProposed, ReviewCompleted
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -16,8 +17,8 @@ view = View(
 )
 
 
-@view.on(ConversationCreated)
-def _created(db: Db, event: ConversationCreated, stamp: Stamp) -> None:
+@view.on(ConversationCreated, ConversationCreatedV1)
+def _created(db: Db, event: ConversationCreated | ConversationCreatedV1, stamp: Stamp) -> None:
     if event.request and event.request.fork_of:
         db.execute("INSERT INTO forks VALUES (?, ?)", (event.conversation_id, _root(db, event.request.fork_of)))
 
