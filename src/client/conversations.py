@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
+from ..wire.base import Deleted
 from ..wire.conversations import (
     Clear,
     Cleared,
@@ -95,7 +96,10 @@ class ConversationMethods(AgentBase):
             ConversationAndSelection, "POST", f"{self._conversation_path(conversation_id)}/fork", body
         )
 
-    async def purge_conversation(self, conversation_id: str, *, uploads: bool = False, results: bool = False) -> Purged:
+    async def purge_conversation(self, conversation_id: str) -> Deleted:
+        return Deleted((await self.erase_conversation(conversation_id)).deleted)
+
+    async def erase_conversation(self, conversation_id: str, *, uploads: bool = False, results: bool = False) -> Purged:
         """Erase a conversation, and its uploads and results if asked. The reply lists what still holds a copy."""
         path = self._conversation_path(conversation_id)
         return await self._http.call(Purged, "DELETE", path, uploads=uploads, results=results)
