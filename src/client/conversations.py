@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
-from ..wire.base import Deleted
 from ..wire.conversations import (
     Clear,
     Cleared,
@@ -96,10 +95,7 @@ class ConversationMethods(AgentBase):
             ConversationAndSelection, "POST", f"{self._conversation_path(conversation_id)}/fork", body
         )
 
-    async def purge_conversation(self, conversation_id: str) -> Deleted:
-        return Deleted((await self.erase_conversation(conversation_id)).deleted)
-
-    async def erase_conversation(self, conversation_id: str, *, uploads: bool = False, results: bool = False) -> Purged:
+    async def purge_conversation(self, conversation_id: str, *, uploads: bool = False, results: bool = False) -> Purged:
         """Erase a conversation, and its uploads and results if asked. The reply lists what still holds a copy."""
         path = self._conversation_path(conversation_id)
         return await self._http.call(Purged, "DELETE", path, uploads=uploads, results=results)
@@ -109,9 +105,9 @@ class ConversationMethods(AgentBase):
         asked = Clear(confirm=True, uploads=uploads, results=results)
         return await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", asked)
 
-    async def clear_conversations(self) -> int:
+    async def clear_conversations(self, *, uploads: bool = False, results: bool = False) -> int:
         """Erase all history that no open work needs, and return the number of runs erased."""
-        return (await self.clear_history()).deleted_runs
+        return (await self.clear_history(uploads=uploads, results=results)).deleted_runs
 
     async def import_conversation(self, path: str | os.PathLike[str] | BinaryIO) -> Conversation:
         """Bring in a Pi session file, by its path or open. The same file again gives the same conversation."""

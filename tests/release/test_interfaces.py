@@ -169,6 +169,17 @@ def test_an_incompatible_type_or_error_of_the_client_is_named_and_an_addition_pa
     assert_told(breaks(package_with(), package_with(**change)), told)
 
 
+@pytest.mark.parametrize(("extends", "told"), [(True, None), (False, "no longer offers result: Answer")])
+def test_a_reply_may_become_a_subclass_and_no_other_class(extends, told):
+    answer = msgspec.defstruct("Answer", [("id", str)])
+    fuller = msgspec.defstruct("Fuller", [("id", str), ("at", int)], bases=(answer,) if extends else None)
+
+    def before(self) -> answer: ...
+    def after(self) -> fuller: ...
+
+    assert_told(breaks(*(as_package(type("Client", (), {"send": send})) for send in (before, after))), told)
+
+
 def span(name="Span", end=int):
     return msgspec.defstruct(name, [("end", end)])
 

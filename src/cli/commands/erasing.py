@@ -32,7 +32,7 @@ async def rm(
     extras = {"uploads": uploads, "results": results}
     if not yes:
         extras |= _ask(await target.preview_purge(id, **extras))
-    _print(await target.erase_conversation(id, **extras), json, f"Erased conversation {short(id)}.")
+    _print(await target.purge_conversation(id, **extras), json, f"Erased conversation {short(id)}.")
 
 
 async def clear(

@@ -78,7 +78,7 @@ def _ways_to_pass(parameter, position, *, is_field):
 
 def _add_read(contract, terms, name, hint):
     """As in a reply, a new literal value or kind of Struct is an addition, and a new plain type is not."""
-    for within, leaf in leaves(hint):
+    for within, leaf in _leaves_and_bases(hint):
         if isinstance(leaf, str | int) or _is_struct(leaf):
             terms["offers"].append(f"{name}: {spelt(within, leaf)}")
         kind = Struct if _is_struct(leaf) else type(leaf) if isinstance(leaf, str | int) else leaf
@@ -89,6 +89,14 @@ def _add_read(contract, terms, name, hint):
             _add_members(contract, _path(leaf), leaf)
             for field, field_hint in get_type_hints(leaf).items():
                 _add_read(contract, contract[f"{_path(leaf)}.{field}"], "value", field_hint)
+
+
+def _leaves_and_bases(hint):
+    """A Struct that extends another reply is that reply too. A base with no fields is no reply."""
+    for within, leaf in leaves(hint):
+        yield within, leaf
+        if _is_struct(leaf):
+            yield from ((within, base) for base in leaf.__mro__[1:] if getattr(base, "__struct_fields__", ()))
 
 
 def _is_struct(leaf):
