@@ -13,7 +13,7 @@ from .names import Names, short
 from .policy import USER
 
 CLOCK_SLACK_MILLISECONDS = 60_000
-# A running daemon ends a hold within a minute of its time. One that is this late has met a jump of the clock.
+# A running daemon ends a hold within a minute of its time. One that is this late may have met a jump of the clock.
 CLOCK_JUMP_MILLISECONDS = 30 * 24 * 3_600_000
 
 AttemptKind = Literal["http", "telegram", "library"]

@@ -77,12 +77,12 @@ def cancel_where(tx: Transaction, concerned: Callable[[Hold], bool], reason: str
         cancel(tx, hold.id, reason)
 
 
-def expire(tx: Transaction, *, after_downtime: bool = False) -> None:
-    """A hold that a jump of the clock has hit starts its life again. A stopped daemon may really have been away."""
+def expire(tx: Transaction) -> None:
+    """A hold that a jump of the clock has hit starts its life again. A very long stop looks like such a jump."""
     for hold in approvals.in_status(tx.db, "pending"):
         end = rules.expiry_by(hold, tx.now)
         if end is None:
-            end = hold.expires_at if after_downtime and hold.expires_at <= tx.now else tx.now + hold.life_milliseconds
+            end = tx.now + hold.life_milliseconds
         if end != hold.expires_at:
             tx.emit([ApprovalRetimed(hold.id, end)])
         if end <= tx.now:

@@ -21,4 +21,4 @@ class Approvals(Feature):
         approvals.cancel_where(tx, lambda hold: hold.team_id == team_id, "The Team was deleted.")
 
     def on_recovery(self, tx: Transaction) -> None:
-        approvals.expire(tx, after_downtime=True)
+        approvals.expire(tx)

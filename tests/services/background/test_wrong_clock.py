@@ -52,6 +52,19 @@ async def test_holds_keep_their_normal_life_and_sessions_get_no_more(api, clock,
     assert cookies and (await api.get("/api/session")).status_code == 401
 
 
+async def test_a_start_under_a_clock_that_is_far_ahead_destroys_no_held_file(home, clock):
+    clock.now = START
+    async with in_process(home, clock) as api:
+        held = await hold(api)
+    for clock.now in (START + YEAR, START + 5000):
+        async with in_process(home, clock) as api:
+            assert [(one["id"], one["expiresAt"] - clock.now <= DAY) for one in await api.pending()] == [(held, True)]
+            assert (await api.read("/api/quota"))["privateBytes"] > 0
+    clock.now = START + 2 * DAY
+    async with in_process(home, clock) as api:
+        assert await api.pending() == []
+
+
 async def test_schedules_that_find_the_queue_full_wait_and_each_runs_once(api, clock):
     async def all_ran():
         return len(await api.events(type="run.settled")) == 200
