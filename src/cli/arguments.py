@@ -61,11 +61,3 @@ PRESENT_SELECTION = ExpectedFlags()
 
 async def full_id(client: Client, kind: IdKind, given: str) -> str:
     return given.lower() if len(given) == UUID_CHARACTERS else await client.complete_id(kind, given)
-
-
-async def require_known(client: Client, *, team: str | None = None, agent: str | None = None) -> None:
-    """Refuse an unknown Team or Agent, so that a misspelt filter does not look like one that nothing matches."""
-    if team:
-        await client.team(team)
-    if agent:
-        await client.agent(agent).get()

@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 from ...wire.limits import size_text
 from ...wire.results import ResultReply
-from ..arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id, require_known
+from ..arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id
 from ..display.messages import print_messages
 from ..display.output import answer, fields, page_footer, print_json, say, short, table, when
 from ..display.preview import print_preview
@@ -32,8 +32,6 @@ async def list_results(
 ) -> None:
     """List delivered files, newest first."""
     page = await client.results(team_id=team, agent_id=agent, limit=limit, offset=offset)
-    if not page.total:
-        await require_known(client, team=team, agent=agent)
     name_of = await agent_names(client)
     rows = (
         (short(found.id), found.name, size_text(found.byte_length), name_of(found.agent_id), when(found.created_at))

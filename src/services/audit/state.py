@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from ...events.agent import AgentDeleted
 from ...projections import conversations, quota, results, selections
 from ...storage import log
 from ...storage.home import Home
@@ -53,7 +54,8 @@ def at(home: Home, until: Moment | None, progress: Progress = quietly, *, with_k
         members = agents.page(db, None, EVERYTHING, with_keys=with_keys).agents
         facts = Facts(db)
         listed = [found for agent in members for found in conversations.page(db, agent.id, EVERYTHING)]
-        # A title may have been erased since, and only the log tells that from damage.
+        # A title or a setup may have been erased since, and only the log tells that from damage.
+        members = [replace(one, damaged=False) if _lost_its_setup(facts, one.id, position) else one for one in members]
         state = State(
             position,
             [AgentWithSelection(**asdict(agent), selection=selections.get(db, agent.id)) for agent in members],
@@ -67,3 +69,11 @@ def at(home: Home, until: Moment | None, progress: Progress = quietly, *, with_k
         last = [entry(facts, read(record)) for record in log.records(db, position - 1, min(position, 1))]
         names = {agent_id: facts.name("agent", agent_id, position) for agent_id in cited}
         return Replayed(state, last[0] if last else None, head, names)
+
+
+def _lost_its_setup(facts: Facts, agent_id: str, position: int) -> bool:
+    """Whether the setup that an Agent had at a position was later replaced, or deleted with it."""
+    events = facts.stream(f"agent:{agent_id}")
+    setups = [(event.position, event.data["profile"].get("setup")) for event in events if "profile" in event.data]
+    then = [setup for set_at, setup in setups if set_at <= position][-1]
+    return then != setups[-1][1] or any(event.type == AgentDeleted.type for event in events)

@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 from ...events import policy
 from ...events.base import agent_actor
-from ...events.catalog import EVENTS
 from ...events.policy import PolicyEvent, PolicyJoined
 from ...storage import log
 from ...storage.database import Db
-from ...wire.errors import InvalidRequest
 from ...wire.events import LoggedEvent
 from . import finding
+from .events import topics_named
 from .moments import Moment, require_reached
 from .reading import Facts, read
 from .sentences import Entry, entry
@@ -59,7 +58,7 @@ class _Matcher:
         for moment in (wanted.since, wanted.until):
             require_reached(db, moment)
         self._db, self._wanted = db, wanted
-        self._topic_prefix = None if wanted.type is None else _topic_prefix(wanted.type)
+        self._topics = None if wanted.type is None else set(topics_named(wanted.type))
         given = {"agent": wanted.agent, "conversation": wanted.conversation, "result": wanted.result}
         self._ids = {f"{kind}Id": finding.ids_named(db, kind, text) for kind, text in given.items() if text is not None}
         self._agents = self._ids.pop("agentId", set())
@@ -67,7 +66,7 @@ class _Matcher:
 
     def between(self, facts: Facts, after: int, end: int) -> list[LoggedEvent]:
         records = [record for record in log.records(self._db, after, end - after) if record.position <= end]
-        events = (read(record) for record in records if record.topic.startswith(self._topic_prefix or ""))
+        events = (read(record) for record in records if self._topics is None or record.topic in self._topics)
         return [event for event in events if self._in_time(event) and self._concerns_wanted(facts, event)]
 
     def before_newest(self, count: int, after: int, last: int) -> int:
@@ -105,14 +104,3 @@ def _ruled_by(facts: Facts, event: LoggedEvent) -> list[str | None]:
             *earlier, change = facts.earlier(PolicyEvent, event.stream, event.position + 1)
             parties += [party for pair in policy.changes(policy.before(change, earlier), change) for party in pair]
     return parties
-
-
-def _topic_prefix(given: str) -> str:
-    """How the topics of a type, or of a whole family of types, begin."""
-    start = f"{given.lower().rstrip('.*')}."
-    if any(topic.startswith(start) for topic in EVENTS):
-        return start
-    types = [kind.type for kind in EVENTS.values()]
-    siblings = [name for name in types if name.startswith(f"{start.partition('.')[0]}.")]
-    choices = dict.fromkeys(siblings or (name.partition(".")[0] for name in types))
-    raise InvalidRequest(f"There is no event type {given!r}. Give one of: {', '.join(choices)}.")
