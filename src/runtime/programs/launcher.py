@@ -63,6 +63,7 @@ class Launcher:
         root = self.home.root
         yield sockets_folder()
         yield from root.parent.glob(f"{glob.escape(root.name)}.before-restore-*")
+        yield Path.home() / "turnlog-backups"  # where the manual keeps them
         for folder in (root, Path.home() / ".config/turnlog", platformdirs.user_config_path("turnlog")):
             yield folder
             yield from (entry for entry in folder.glob("*") if entry.is_symlink())

@@ -47,6 +47,7 @@ async def test_a_program_reads_its_workspace_and_nothing_else_of_turnlogs(tmp_pa
             write(tmp_path / "real/teams/other/a.txt"),
             tmp_path / "elsewhere/other/a.txt",
             write(tmp_path / "real.before-restore-1/owner.token"),
+            write(tmp_path / "turnlog-backups/home.tar.gz"),
             Path(f"/proc/{os.getpid()}/environ"),
         ]
         assert await readable(api, *own, *private) == own
