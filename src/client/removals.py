@@ -41,3 +41,6 @@ class AgentRemovalMethods(AgentBase):
 
     async def preview_delete_note(self, note_id: str) -> Removal:
         return await self._http.call(Removal, "GET", f"{self._path}/notes/{segment(note_id)}/removal")
+
+    async def preview_reject_candidate(self, candidate_id: str) -> Removal:
+        return await self._http.call(Removal, "GET", f"{self._path}/candidates/{segment(candidate_id)}/removal")

@@ -127,7 +127,7 @@ class Workspace:
         with _explained(path), suppress(FileNotFoundError), self._folder(self._resolve(UPLOADS)) as folder:
             if _holds(folder, name, byte_length, sha256):
                 os.unlink(name, dir_fd=folder)
-                os.fsync(folder)
+                sync_descriptor(folder)
 
     def _resolve(self, path: str) -> tuple[str, ...]:
         given = PurePosixPath(path)

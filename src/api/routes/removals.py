@@ -62,6 +62,12 @@ async def preview_note_removal(request: ApiRequest, agent: AgentName, id: Id) ->
     return request.store.read(previews.of_note, request.agent_id(agent), id)
 
 
+@get(AGENT + "/candidates/{id:str}/removal", opt=WRITE)
+async def preview_candidate_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
+    """What rejecting a candidate would take."""
+    return request.store.read(previews.of_candidate, request.agent_id(agent), id)
+
+
 @get("/api/triggers/{id:str}/removal", opt=WRITE)
 async def preview_trigger_removal(request: ApiRequest, id: Id) -> Removal:
     """What deleting a schedule would take and leave."""

@@ -12,7 +12,7 @@ from ...wire.notes import Candidate, CandidateList, NoteKind, NoteList, NoteRepl
 from ..arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes
 from ..display.output import answer, page_footer, short, table
 from ..exits import UsageError
-from ..stdin import confirm, text_or_stdin
+from ..stdin import confirm, is_terminal, text_or_stdin
 
 app = App(name="note")
 
@@ -90,10 +90,12 @@ async def accept(agent: AgentName, id: Id, /, *, json: Json = False, client: Con
 
 
 @app.command
-async def reject(agent: AgentName, id: Id, /, *, json: Json = False, client: Connected) -> None:
+async def reject(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
     """Turn a candidate down, and erase its text."""
     its = client.agent(agent)
     candidate_id = await _full_id(its.candidates, "candidate", id)
+    if not yes and is_terminal():  # like a denial, it is a decision that a script may make
+        confirm(await its.preview_reject_candidate(candidate_id))
     answer(await its.reject_candidate(candidate_id), json, f"Rejected candidate {short(candidate_id)}.")
 
 

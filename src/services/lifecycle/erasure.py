@@ -1,8 +1,8 @@
 """Purge and clear. `Store.write_erasure` sees to it that no copy of what they remove stays on disk."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
 
 from ...events import selection
 from ...events.erasure import ConversationPurged, ConversationsCleared
@@ -12,7 +12,7 @@ from ...storage.home import Home
 from ...storage.transaction import Transaction
 from ...storage.workspace import WorkspaceError
 from ...wire.conversations import Clear, Cleared, Purged
-from ...wire.errors import AgentBusy, InvalidRequest, StorageUnavailable
+from ...wire.errors import AgentBusy, ErasureUnfinished, InvalidRequest
 from ...wire.removals import Extra
 from ..results import results
 from ..runs.uploads import Upload
@@ -27,8 +27,8 @@ from .rewriting import Rewrite
 async def purge(store: Store, actor: str, agent_id: str, conversation_id: str, extras: Sequence[Extra]) -> Purged:
     async with store.erasing():
         seen = await store.read_in_thread(forecast.of_purge, store.home, agent_id, conversation_id, extras)
-        await _remove_uploads(seen.uploads)
-        await store.write_erasure(actor, lambda tx: purge_now(tx, agent_id, conversation_id, seen.result_ids))
+        async with _then_removing(seen.uploads):
+            await store.write_erasure(actor, lambda tx: purge_now(tx, agent_id, conversation_id, seen.result_ids))
     return Purged(gone=seen.removal.goes, stays=seen.removal.stays, left=seen.left)
 
 
@@ -41,19 +41,32 @@ async def clear(store: Store, actor: str, agent_id: str, asked: Clear) -> Cleare
         with ExitStack() as staging:
             seen = await store.read_in_thread(forecast.of_clear, store.home, agent_id, extras)
             rewrites = await store.read_in_thread(_stage, store.home, agent_id, store.clock(), staging)
-            await _remove_uploads(seen.uploads)
-            deleted = await store.write_erasure(actor, lambda tx: _clear(tx, agent_id, rewrites, seen))
+            async with _then_removing(seen.uploads):
+                deleted = await store.write_erasure(actor, lambda tx: _clear(tx, agent_id, rewrites, seen))
     return Cleared(deleted, seen.removal.goes, seen.removal.stays, seen.left)
 
 
-async def _remove_uploads(uploads: list[Upload]) -> None:
-    """They go before their receipts do, so that an erasure which is cut short can be repeated."""
+@asynccontextmanager
+async def _then_removing(uploads: list[Upload]) -> AsyncIterator[None]:
+    """Uploads go once the erasure has committed, so that a refusal leaves them."""
     try:
-        for workspace, path, receipt in uploads:
+        yield
+    except ErasureUnfinished:  # it has committed all the same
+        await asyncio.to_thread(_remove, uploads)
+        raise
+    await asyncio.to_thread(_remove, uploads)
+
+
+def _remove(uploads: list[Upload]) -> None:
+    problems = []
+    for workspace, path, receipt in uploads:
+        try:
             if receipt:
-                await asyncio.to_thread(workspace.remove_upload, path, receipt.byte_length, receipt.sha256)
-    except WorkspaceError as error:
-        raise StorageUnavailable(f"{error} The history is not erased yet. Put that right, then try again.") from None
+                workspace.remove_upload(path, receipt.byte_length, receipt.sha256)
+        except WorkspaceError as error:
+            problems.append(str(error))
+    if problems:
+        raise ErasureUnfinished(f"The history is erased, but remove these uploads by hand. {' '.join(problems)}")
 
 
 def purge_now(tx: Transaction, agent_id: str, conversation_id: str, result_ids: Sequence[str] = ()) -> None:

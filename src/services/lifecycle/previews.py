@@ -90,6 +90,12 @@ def of_note(db: Db, agent_id: str, note_id: str) -> Removal:
     return Removal(f"Delete note {short(note.id)} for good?", goes, [])
 
 
+def of_candidate(db: Db, agent_id: str, candidate_id: str) -> Removal:
+    candidate = notes.candidate(db, agent_id, candidate_id)
+    goes = [f"1 proposed note: {quoted(db, candidate.text)}"]
+    return Removal(f"Reject candidate {short(candidate.id)} for good?", goes, [])
+
+
 def of_schedule(db: Db, trigger_id: str) -> Removal:
     row = triggers.get(db, trigger_id)
     goes = [f"its message, its timing and its record of {counted(row.fired, 'occurrence')}"]

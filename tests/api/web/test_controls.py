@@ -85,6 +85,8 @@ async def test_a_proposed_note_is_kept_only_when_accepted(api, scripted, page):
     for text, choice in (("Likes tea", "Accept"), ("Likes rain", "Reject")):
         proposed = page.locator("li", has_text="proposed").filter(has_text=text)
         await button(proposed, choice).click()
+        if choice == "Reject":
+            await button(page.get_by_role("dialog").filter(has_text=text), choice).click()
         await expect(proposed).to_have_count(0)
     assert [note["text"] for note in (await api.read(f"{A}/notes"))["notes"]] == ["Likes tea"]
 

@@ -6,7 +6,9 @@ import pytest
 
 from tests.support.daemon import A, attachment
 from turnlog.services.agents import notes
+from turnlog.services.lifecycle import erasure
 from turnlog.storage import tally
+from turnlog.wire.errors import AgentBusy
 
 LIST = f"{A}/conversations"
 
@@ -66,6 +68,16 @@ async def test_uploads_and_results_go_when_asked_and_schedules_stop(api, clears)
     assert await api.refused("PATCH", own, {"enabled": True}) == (404, "not_found")
 
 
+async def test_a_purge_that_the_writer_refuses_leaves_the_uploads(api, monkeypatch):
+    def busy_by_now(*_):
+        raise AgentBusy("A run began just now.")
+
+    id, _ = await uploaded(api)
+    monkeypatch.setattr(erasure, "purge_now", busy_by_now)
+    assert await api.refused("DELETE", f"{LIST}/{id}?uploads=true") == (409, "agent_busy")
+    assert (api.workspace / "uploads/pay.txt").exists()
+
+
 @pytest.mark.parametrize("successor", ["edited", "link", "another's upload"])
 async def test_a_file_that_took_an_uploads_name_is_never_removed(api, successor):
     id, _ = await uploaded(api)
@@ -114,6 +126,16 @@ async def test_every_command_says_what_goes_before_it_does_anything(api, cli, tm
     }.items():
         assert said in (await cli(*words, code=2)).err
     assert await api.events() == before
+
+
+async def test_the_terminal_asks_before_it_rejects_a_candidate(api, terminal):
+    agent_id = (await api.read(A))["agent"]["id"]
+    review = await api.service.store.write("owner", notes.complete_review, agent_id, (), ["Pay is monthly"])
+    screen = terminal("note", "reject", "assistant", review.candidates[0].id)
+    await screen.sees("Pay is monthly")
+    screen.type("n\n")
+    assert await screen.exit_code() == 1
+    assert (await api.read(f"{A}/candidates"))["total"] == 1
 
 
 async def test_the_terminal_asks_about_uploads_and_results_one_by_one(api, terminal):
