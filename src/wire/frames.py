@@ -26,6 +26,17 @@ class AssistantDelta(_Event, frozen=True, tag="assistant_delta"):
     text: str
 
 
+class AssistantRestart(_Event, frozen=True, tag="assistant_restart"):
+    """The deltas of the reply that is under way are void: a new try at it says something else."""
+
+
+class Retrying(_Event, frozen=True, tag="retrying"):
+    """The model is asked again after `seconds`. With 0, the request was changed, and `reason` says how."""
+
+    reason: str
+    seconds: float
+
+
 class AssistantMessage(_Event, frozen=True, tag="assistant_message"):
     text: str
 
@@ -52,7 +63,17 @@ class FileSaved(_Event, frozen=True, tag="file"):
     result: Result
 
 
-RunEvent = UserMessage | AssistantDelta | AssistantMessage | ToolCalled | ToolReturned | ToolFailed | FileSaved
+RunEvent = (
+    UserMessage
+    | AssistantDelta
+    | AssistantMessage
+    | ToolCalled
+    | ToolReturned
+    | ToolFailed
+    | FileSaved
+    | Retrying
+    | AssistantRestart
+)
 
 
 class Started(_Frame, frozen=True, tag="started"):

@@ -62,7 +62,7 @@ def responses(reply):
         "output_tokens_details": {"reasoning_tokens": 0},
     }
     status = "incomplete" if reply.finish else "completed"
-    details = {"reason": "max_output_tokens"} if reply.finish else None
+    details = {"reason": {"length": "max_output_tokens"}.get(reply.finish, reply.finish)} if reply.finish else None
     yield event(status, response={**response, "status": status, "incomplete_details": details})
 
 
@@ -88,7 +88,8 @@ def messages(reply):
     for index, name, arguments in _calls(reply):
         start = {"type": "tool_use", "id": f"call_{index}", "name": name, "input": {}}
         yield from block(first + index, start, {"type": "input_json_delta", "partial_json": arguments})
-    stop = "max_tokens" if reply.finish else "tool_use" if reply.calls else "end_turn"
+    cut = {"length": "max_tokens", "content_filter": "refusal"}.get(reply.finish)
+    stop = cut or ("tool_use" if reply.calls else "end_turn")
     yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 3}}
     yield {"type": "message_stop"}
 

@@ -1,5 +1,6 @@
 """How messages look, from a history or live from a run."""
 
+import math
 from collections.abc import AsyncIterator, Iterable
 
 from ...client.home import Client
@@ -65,10 +66,18 @@ class _Printer:
             write(event.text)
             self._last_delta = event.text or self._last_delta
             return
+        if isinstance(event, frames.Retrying):
+            # The reply may go on from where it stopped, so stdout gets no line break.
+            start = "\n" if self._last_delta and not self._last_delta.endswith("\n") else ""
+            wait = f" Trying again in {math.ceil(event.seconds)} s." if event.seconds else ""
+            note(f"{start}{event.reason}{wait}", "yellow")
+            return
         if isinstance(event, frames.AssistantMessage) and not self._last_delta:  # a replay has no deltas
             self.show(frames.AssistantDelta(event.text))
         self.end_line()
         match event:
+            case frames.AssistantRestart():
+                note("The reply starts again.", "yellow")
             case frames.ToolCalled():
                 note(_call_text(event.name, event.arguments))
             case frames.ToolReturned(name="deliver_file"):

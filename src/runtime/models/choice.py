@@ -12,5 +12,7 @@ async def model_for(agent: Agent) -> Model:
     if agent.model == NO_MODEL:
         return NoModel(agent.name)
     provider = await import_in_thread(".provider", __package__)
-    model: Model = await load_in_thread(provider.ProviderModel, agent.model, asyncio.get_running_loop())
+    model: Model = await load_in_thread(
+        provider.ProviderModel, agent.model, asyncio.get_running_loop(), agent.limits.seconds
+    )
     return model

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ...storage.pi import PiMessage
 from ...wire.runs import Input
+from ..failure import RunFailed
 from ..tools.tool import Tool
 
 
@@ -18,6 +19,30 @@ class Prompt:
     input: Input
     tools: Sequence[Tool]
     own: list[PiMessage] = field(default_factory=list)
+
+
+class Unfinished(RunFailed):
+    """The reply was cut. `reply` has its text and its usage, and none of its tool calls."""
+
+    def __init__(self, reason: str, reply: PiMessage) -> None:
+        super().__init__(reason)
+        self.reply = reply
+
+
+class PassingFault(RunFailed):
+    """The same request may succeed soon. `brief` is what the person reads meanwhile."""
+
+    def __init__(self, reason: str, brief: str, asked_seconds: float | None) -> None:
+        super().__init__(reason)
+        self.brief, self.asked_seconds = brief, asked_seconds
+
+
+class Overloaded(PassingFault):
+    """The provider is busy, which is worth a longer wait."""
+
+
+class ContextOverflow(RunFailed):
+    """The prompt is more than the model can read."""
 
 
 class Model(Protocol):

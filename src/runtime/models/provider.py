@@ -3,79 +3,93 @@
 import re
 from asyncio import AbstractEventLoop
 from collections.abc import Callable
+from dataclasses import replace
 
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelHTTPError
 
 from ...storage import pi
 from ...storage.pi import PiMessage
 from ..failure import RunFailed
-from ..text import cut_end, well_formed, without_secrets
+from ..text import well_formed
+from .bounds import Meter, metering, take_charge
 from .connection import connect
+from .errors import error_detail, failure_of, is_silence, why_unfinished
 from .messages import Messages
-from .model import Prompt
+from .model import Prompt, Unfinished
 
-DETAIL_BYTES = 500
+# Some models think long before they say a word, so an Agent that has more time may be silent for longer.
+SILENCE_SECONDS = 120
+SILENCE_SHARE = 1 / 3
 
 
 class ProviderModel:
-    def __init__(self, name: str, loop: AbstractEventLoop) -> None:
+    def __init__(self, name: str, loop: AbstractEventLoop, run_seconds: int = 0) -> None:
         self._name = name
+        self._silence_seconds = max(SILENCE_SECONDS, round(run_seconds * SILENCE_SHARE))
         try:
             self._model = connect(name, loop)
         except Exception as error:
             # What follows these words is advice for programmers.
             cause = re.split(" or pass it | To try Pydantic AI ", str(error))[0]
             advice = "Check the Agent's model, and start the daemon with the provider's key in its environment."
-            raise RunFailed(f"Cannot use {name}: {_error_detail(cause)} {advice}") from error
+            raise RunFailed(f"Cannot use {name}: {error_detail(cause)} {advice}") from error
+        take_charge(self._model)
         self._messages = Messages(self._model)
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage:
+        meter = Meter()
         try:
-            messages, parameters = await self._messages.request(prompt)
-            async with model_request_stream(self._model, messages, model_request_parameters=parameters) as stream:
-                async for event in stream:
-                    if text := _new_text(event):
-                        on_text(well_formed(text))
-                response = stream.get()
+            with metering(meter):
+                response = await self._stream(prompt, on_text, meter)
+        except RunFailed:
+            raise
         except Exception as error:
-            raise RunFailed(self._failure_reason(error)) from error
-        self._require_finished(response)
-        stop = "toolUse" if response.tool_calls else "length" if response.finish_reason == "length" else "stop"
+            raise self._failure(error, meter) from error
+        if reason := why_unfinished(self._name, response, meter.saw_done):
+            said = replace(response, parts=[part for part in response.parts if not isinstance(part, ai.ToolCallPart)])
+            stop = "length" if response.finish_reason == "length" else "error"
+            raise Unfinished(reason, self._messages.to_transcript(said, self._name, stop, _pi_tokens(response)))
+        stop = "toolUse" if response.tool_calls else "stop"
         return self._messages.to_transcript(response, self._name, stop, _pi_tokens(response))
 
-    def _require_finished(self, response: ai.ModelResponse) -> None:
-        if response.finish_reason == "content_filter":
-            raise RunFailed(f"{self._name} declined to answer. Reword the message, or choose another model.")
-        # pydantic-ai reports `stop` for a stream that simply ended. Only the provider's own word counts.
-        if response.finish_reason == "error" or "finish_reason" not in (response.provider_details or {}):
-            raise RunFailed(f"The reply from {self._name} was cut off before its end. Send the message again.")
-        if response.finish_reason == "length" and response.tool_calls:
-            raise RunFailed(f"{self._name} reached its output limit inside a tool call. Ask for less at a time.")
+    async def _stream(self, prompt: Prompt, on_text: Callable[[str], None], meter: Meter) -> ai.ModelResponse:
+        messages, parameters = await self._messages.request(prompt)
+        async with model_request_stream(
+            self._model,
+            messages,
+            model_settings={"timeout": self._silence_seconds},
+            model_request_parameters=parameters,
+        ) as stream:
+            async for event in stream:
+                _count(event, meter)
+                if text := _new_text(event):
+                    on_text(well_formed(text))
+            return stream.get()
 
-    def _failure_reason(self, error: Exception) -> str:
-        if not isinstance(error, ModelHTTPError):
-            address = without_secrets(self._model.base_url or "its server")
-            return (
-                f"No complete reply came from {self._name}: {_error_detail(error)} Check {address}, then send it again."
+    def _failure(self, error: Exception, meter: Meter) -> RunFailed:
+        if meter.excess:
+            return RunFailed(f"{self._name} sent more than the limit of {meter.excess}. Ask for less at a time.")
+        if is_silence(error):
+            return RunFailed(
+                f"{self._name} timed out: it was silent for {self._silence_seconds} s. "
+                "Send the message again, or raise the Agent's limits.seconds."
             )
-        advice = {
-            401: "Check the API key in the daemon's environment.",
-            403: "Check that the API key may use this model.",
-            404: "Check the model's name and the base URL.",
-            429: "The provider's rate limit or quota was reached. Wait, then send the message again.",
-        }.get(error.status_code, "Check the Agent's model and limits.")
-        if error.status_code >= 500:
-            advice = "The provider has a fault. Try again later."
-        return f"{self._name} answered HTTP {error.status_code}: {_error_detail(error.body)} {advice}"
+        return failure_of(self._name, self._model.base_url or "its server", error, began=meter.stream_bytes > 0)
 
 
-def _error_detail(cause: object) -> str:
-    while isinstance(cause, dict) and (inner := cause.get("message") or cause.get("error")):
-        cause = inner
-    text = " ".join(str(cause).split()) or type(cause).__name__
-    return cut_end(without_secrets(text), DETAIL_BYTES).rstrip(".") + "."
+def _count(event: ai.ModelResponseStreamEvent, meter: Meter) -> None:
+    match event:
+        case ai.PartStartEvent(part=part):
+            meter.count_part(is_call=isinstance(part, ai.ToolCallPart))
+            content = part.args if isinstance(part, ai.ToolCallPart) else getattr(part, "content", "")
+        case ai.PartDeltaEvent(delta=delta):
+            content = (
+                delta.args_delta if isinstance(delta, ai.ToolCallPartDelta) else getattr(delta, "content_delta", "")
+            )
+        case _:
+            return
+    meter.count_content(str(content or ""))
 
 
 def _new_text(event: ai.ModelResponseStreamEvent) -> str:

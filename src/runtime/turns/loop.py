@@ -11,6 +11,7 @@ from ..programs.launcher import Launcher
 from ..tools.mcp import mcp_tools
 from .briefing import Briefing
 from .recorder import Recorder
+from .replying import next_reply
 
 
 async def run_model(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
@@ -21,11 +22,13 @@ async def run_model(briefing: Briefing, given: Input, asked: PiMessage, recorder
             launcher = Launcher(recorder.store.home, briefing.agent.confined)
             connecting = mcp_tools(briefing.mcp_servers, launcher, briefing.workspace.root, set(tools))
             tools |= {tool.name: tool for tool in await servers.enter_async_context(connecting)}
-        prompt = Prompt(briefing.instructions, briefing.context.messages, given, list(tools.values()), [asked])
-        for _ in range(steps):
-            reply = recorder.reply(await model.reply(prompt, recorder.stream))
+        prompt = Prompt(briefing.instructions, [*briefing.context.messages], given, list(tools.values()), [asked])
+        for step in range(steps):
+            reply = await next_reply(model, prompt, recorder)
             prompt.own.append(reply)
             if not reply.calls:
+                if step == 0 and not reply.text.strip():
+                    raise RunFailed(f"{briefing.agent.model} gave an empty reply. Send the message again.")
                 return
             for call in reply.calls:
                 prompt.own.append(await recorder.use_tool(tools, briefing.workspace, call))

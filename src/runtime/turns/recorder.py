@@ -25,13 +25,35 @@ class Recorder:
         self.streamed: list[str] = []  # of the reply that is under way
         self.final_text = ""
         self._feed, self._leaf = feed, leaf
+        self._to_repeat = ""  # the end of `streamed`, which a new try at the reply has not reached yet
 
     def stream(self, text: str) -> None:
-        self.streamed.append(text)
-        self._feed.add(frames.Progress(frames.AssistantDelta(text)))
+        """Show more of the reply. What an earlier try has shown already is not shown again."""
+        shown = self._to_repeat[: len(text)]
+        if text.startswith(shown):
+            text, self._to_repeat = text[len(shown) :], self._to_repeat[len(shown) :]
+        else:
+            text = self._take_back() + text
+        if text:
+            self.streamed.append(text)
+            self._feed.add(frames.Progress(frames.AssistantDelta(text)))
+
+    def retry(self, reason: str, seconds: float) -> None:
+        self._to_repeat = "".join(self.streamed)
+        self._feed.add(frames.Progress(frames.Retrying(reason, round(seconds, 3))))
+
+    def _take_back(self) -> str:
+        """Withdraw what an earlier try has shown, and give the part of it that this try has said too."""
+        said = "".join(self.streamed).removesuffix(self._to_repeat)
+        self.streamed.clear()
+        self._to_repeat = ""
+        self._feed.add(frames.Progress(frames.AssistantRestart()))
+        return said
 
     def reply(self, message: PiMessage) -> PiMessage:
         """Record one step of the model or the program."""
+        if self._to_repeat:
+            self.stream(self._take_back())
         self.streamed.clear()
         self.replies.append(message)
         return self.record(message)

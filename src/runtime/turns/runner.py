@@ -1,6 +1,7 @@
 """Starts runs as their Agents become free, settles them, and lets clients follow them."""
 
 import asyncio
+import logging
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from ...services.runs.settling import Outcome
 from ...services.store import RETRY_SECONDS, Store
 from ...storage.transaction import Transaction
 from ...wire import frames
-from ...wire.errors import AgentIdle, Cancelled, Stopping, StorageUnavailable, TurnlogError
+from ...wire.errors import UNEXPECTED, AgentIdle, Cancelled, Stopping, StorageUnavailable, TurnlogError
 from ...wire.runs import Exit, Input
 from .feed import Feed, replay
 from .turn import Turn
@@ -28,6 +29,8 @@ T = TypeVar("T")
 
 SETTLE_PATIENCE_SECONDS = 15
 STOP_SECONDS = 2
+
+logger = logging.getLogger(__name__)
 
 _STOPPED = "The daemon was stopped during this run."
 
@@ -149,7 +152,7 @@ class Runner:
 
     async def _run_turn(self, turn: Turn, feed: Feed) -> None:
         try:
-            await self._settle(turn, feed, await turn.run_to_end())
+            await self._settle(turn, feed, await _outcome_of(turn))
         finally:
             self._feeds.pop(turn.run.id, None)
             feed.abandon(_stopping_error())  # heard only by those who were given no exit
@@ -160,6 +163,7 @@ class Runner:
         """Record the end, however long that takes. If it takes too long, its clients hear that the run failed."""
         run, clock = turn.run, asyncio.get_running_loop().time
         patience: float | None = clock() + SETTLE_PATIENCE_SECONDS
+        faults = 0
         while True:
             try:
                 exit = await self._store.write(
@@ -181,6 +185,14 @@ class Runner:
                     )
                     feed.add(frames.Done(unrecorded))
                 await asyncio.sleep(RETRY_SECONDS)
+            except Stopping:
+                raise
+            except Exception:
+                logger.exception("The end of run %s could not be recorded", run.id)
+                # The same outcome is tried once more, in case the fault has passed.
+                if (faults := faults + 1) > 1:
+                    outcome = Outcome("failed", UNEXPECTED, span=outcome.span)
+                await asyncio.sleep(RETRY_SECONDS * faults)
             else:
                 if patience and exit:
                     feed.add(frames.Done(exit))
@@ -199,6 +211,15 @@ class Runner:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+async def _outcome_of(turn: Turn) -> Outcome:
+    """A run that is never settled would hold its Agent for good."""
+    try:
+        return await turn.run_to_end()
+    except Exception:
+        logger.exception("Run %s failed", turn.run.id)
+        return Outcome("failed", UNEXPECTED)
 
 
 def _stopping_error() -> Stopping:

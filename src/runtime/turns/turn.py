@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import logging
-import sqlite3
 from contextlib import suppress
 
 from ...events.base import SYSTEM
@@ -57,7 +56,7 @@ class Turn:
 
     async def run_to_end(self) -> Outcome:
         kind, reason = await self._attempt()
-        with suppress(sqlite3.Error):
+        with suppress(Exception):  # the run has to end, whatever else fails
             self._announce_start()
         if (recorder := self._recorder) is None:
             return Outcome(kind, reason)
@@ -66,13 +65,17 @@ class Turn:
                 # What the person has already read stays in the history.
                 cut, agent = [Block("text", "".join(recorder.streamed))], self._briefing.agent
                 model = answerer(agent.model, agent.command)
-                with suppress(OSError, TurnlogError):
+                with suppress(OSError, TurnlogError, MemoryError):
                     recorder.record(pi.assistant(cut, model, "error" if kind == "failed" else "aborted"))
             await asyncio.to_thread(recorder.appender.sync)
         except OSError as error:
             kind, reason = "failed", _disk_failed(error)
+        except Exception:
+            logger.exception("Run %s could not be closed", self.run.id)
+            kind, reason = "failed", UNEXPECTED
         finally:
-            recorder.appender.close()
+            with suppress(OSError):
+                recorder.appender.close()
         return Outcome(kind, reason, len(recorder.replies), pi.usage_of(recorder.replies), recorder.appender.span)
 
     async def _attempt(self) -> tuple[ExitKind, str | None]:
@@ -99,7 +102,7 @@ class Turn:
             return "failed", str(error)
         except OSError as error:
             return "failed", _disk_failed(error)
-        except Exception:
+        except (Exception, BaseExceptionGroup):
             logger.exception("Run %s failed", self.run.id)
             return "failed", UNEXPECTED
         return "completed", None

@@ -90,7 +90,7 @@ async def test_usage_counts_cached_tokens_once(api, provider):
 
 
 async def test_a_provider_error_fails_the_run_with_a_way_out(api, provider):
-    for status, advice in ((429, "rate limit"), (500, "Try again later"), (401, "API key"), (404, "model's name")):
+    for status, advice in ((500, "Try again later"), (401, "API key"), (404, "model's name")):
         provider.fail(status, "Not now")
         exit = await api.run("Hello")
         assert exit["kind"] == "failed"

@@ -38,6 +38,11 @@ async function* frames(response) {
   }
 }
 
+function activity({ type, name, reason, seconds }) {
+  if (type === "retrying" && seconds) return `${reason} Trying again in ${Math.ceil(seconds)} s…`;
+  return type === "tool_call" ? `Running ${name}…` : "Working…";
+}
+
 export async function show(response, onStarted) {
   let text = "";
   $("#activity").textContent = "Working…";
@@ -47,8 +52,9 @@ export async function show(response, onStarted) {
       if (kind === "started") await onStarted?.(started);
       else if (event?.type === "assistant_delta") text += event.text;
       else finished = true;
-      if (event?.type === "assistant_message" || exit) text = "";
-      if (event) $("#activity").textContent = event.type === "tool_call" ? `Running ${event.name}…` : "Working…";
+      if (event?.type === "assistant_message" || event?.type === "assistant_restart" || exit) text = "";
+      if (event) $("#activity").textContent = activity(event);
+      if (event?.type === "retrying" && !event.seconds) notify(event.reason);
       if (exit) return catchUp(() => live.replaceChildren());
     }
     if (finished) await catchUp(() => text || live.replaceChildren());
