@@ -171,3 +171,24 @@ async def test_whatever_is_raised_a_run_ends_and_frees_its_agent(api, monkeypatc
     monkeypatch.setattr(owner, name, failing)
     assert (await api.chat("Hello"))[-1]["exit"]["kind"] == "failed"
     assert (await api.chat("Again"))[-1]["exit"]["kind"] == "completed"
+
+
+@every_protocol
+async def test_compact_and_review_store_nothing_that_was_cut_and_outlast_overload_and_overflow(api, faulty):
+    await api.chat("alpha " * 400)
+    conversation = (await api.chat("bravo " * 400))[0]["conversationId"]
+    compact = ("POST", f"{A}/chat/compact", {"expectedSelection": await api.selection()})
+    for request in (("POST", f"{A}/review"), compact):
+        faulty.say("Half a", finish="length")
+        assert await api.refused(*request) == (424, "model_failed")
+    assert len(await api.messages(conversation)) == 4 and "Half" not in str(await api.read(f"{A}/candidates"))
+
+    faulty.refuse(529)
+    faulty.refuse(400, TOO_LONG)
+    assert (await api.ok("POST", f"{A}/review"))["reviewedRuns"] == 1
+    assert "bravo" not in json.dumps(faulty.requests[-1])
+
+    faulty.overload_after("o")
+    faulty.refuse(400, TOO_LONG)
+    assert (await api.ok(*compact))["summary"] == "ok"
+    assert "bravo" in json.dumps(faulty.requests[-2:]) and "alpha" not in json.dumps(faulty.requests[-1])
