@@ -96,7 +96,7 @@ def _leaves_and_bases(hint):
     for within, leaf in leaves(hint):
         yield within, leaf
         if _is_struct(leaf):
-            yield from ((within, base) for base in leaf.__mro__[1:] if getattr(base, "__struct_fields__", ()))
+            yield from ((within, base) for base in leaf.__mro__[1:] if _is_struct(base) and base.__struct_fields__)
 
 
 def _is_struct(leaf):
