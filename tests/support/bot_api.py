@@ -98,6 +98,10 @@ class BotApi:
         sizes = [self._file(b"thumbnail", width=90, height=90), self._file(data, width=1280, height=1280)]
         self._post(chat, None, photo=sizes, **content)
 
+    def other(self, kind, chat=OWNER, **content):
+        """Send a video, a voice message, a sticker or the like."""
+        self._post(chat, None, **{kind: self._file(b"unread")}, **content)
+
     def press(self, sent, label, person=OWNER, chat=None):
         (data,) = [data for text, data in sent.buttons.items() if label.lower() in text.lower()]
         message = _message(sent.id, chat or sent.chat, BOT, text=sent.text)

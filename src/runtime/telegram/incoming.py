@@ -7,7 +7,7 @@ from typing import Any
 
 from aiogram import Bot
 from aiogram.exceptions import TelegramBadRequest
-from aiogram.types import CallbackQuery, Message, Update
+from aiogram.types import CallbackQuery, Update
 
 from ...events.telegram import UpdateHandled, UpdateReceived, chat_actor
 from ...projections import approvals as approval_view
@@ -15,29 +15,32 @@ from ...projections import telegram as chat_view
 from ...projections.telegram import OpenUpdate
 from ...services.approvals import approvals
 from ...services.background import telegram as chats
-from ...services.background.telegram import Content, Media
+from ...services.background.telegram import Media
 from ...services.lifecycle import sweep
 from ...wire.errors import NotFound, StorageUnavailable, TooLarge, TurnlogError
-from ...wire.limits import FILE_NAME_BYTES, MIB
+from ...wire.limits import ATTACHMENT_BYTES, MIB, size_text
 from ...wire.media import mime_type
 from ...wire.runs import Attachment, Input
-from ..text import cut_middle, well_formed
+from ..text import well_formed
+from . import reading
 from .channel import Telegram
 from .errors import FAILURES, failure_reason
 
+ALBUM_SECONDS = 1.5  # nothing marks an album's last part, so it ends when no other follows for this long
 DOWNLOAD_BYTES = 20 * MIB
 DOWNLOAD_SECONDS = 300
 DOWNLOAD_TRIES = 3
 _TOO_LARGE = "Telegram lets a bot fetch files of up to 20 MB. Send a smaller one."
-_READ_FIELDS = ("message_id", "date", "chat", "text", "caption", "document", "photo")
+_TOO_LARGE_TOGETHER = f"One message's files can have {size_text(ATTACHMENT_BYTES)} together. Send it by itself."
+_UNREAD_KIND = "Only text, photos and documents can be passed on."
 _COMMAND = re.compile(r"/(?:start|pair)\b\s*", re.IGNORECASE)
 
 
 async def handle_update(telegram: Telegram, bot: Bot, raw: dict[str, Any]) -> None:
     """Act on one update. Once this returns, it may be confirmed."""
-    if "message" in raw:
-        raw = raw | {"message": {name: value for name, value in raw["message"].items() if name in _READ_FIELDS}}
-    update = Update.model_validate(raw)
+    whole = raw.get("message", {})
+    known = {name: value for name, value in whole.items() if name in reading.READ_FIELDS}
+    update = Update.model_validate(raw | {"message": known or None})
     if update.callback_query:
         return await _decide(telegram, bot, update.callback_query)
     store, message = telegram.store, update.message
@@ -49,7 +52,7 @@ async def handle_update(telegram: Telegram, bot: Bot, raw: dict[str, Any]) -> No
             await store.write_patiently(chat_actor(chat_id), chats.pair, chat_id, agent_id)
     elif chat_view.agent_of(store.db, chat_id) and not _COMMAND.match(text):
         # By the chat's own message number: Telegram may start its update numbers again.
-        key, content = f"{bot.id}:{chat_id}:{message.message_id}", Content(text, _media(message))
+        key, content = f"{bot.id}:{chat_id}:{message.message_id}", reading.content_of(message, whole)
         await store.write_patiently(chat_actor(chat_id), chats.receive, key, chat_id, content)
     return None
 
@@ -70,19 +73,40 @@ async def keep_queueing(telegram: Telegram, bot: Bot) -> None:
                 await changed.wait()
 
 
-async def _queue_message(telegram: Telegram, bot: Bot, update: OpenUpdate) -> None:
-    content = chats.content_of(telegram.store.db, update)
-    given: Input | str = "Only text, photos and documents can be passed on."
+async def _queue_message(telegram: Telegram, bot: Bot, first: OpenUpdate) -> None:
+    """Pass on what can be read of a message or an album, and tell the chat what could not."""
+    store = telegram.store
+    updates = await _whole_album(telegram, first) if chats.content_of(store.db, first).album else [first]
+    parts = [chats.content_of(store.db, update) for update in updates]
+    files: list[Attachment] = []
+    unread = [(part.unread, _UNREAD_KIND) for part in parts if part.unread]
+    for media in (part.media for part in parts if part.media):
+        try:
+            file = await _fetch_attachment(telegram, bot, media)
+            if sum(len(each.data) for each in (*files, file)) > ATTACHMENT_BYTES:
+                raise TooLarge(_TOO_LARGE_TOGETHER)
+            files.append(file)
+        except TurnlogError as error:
+            unread.append((f"file {media.name}", str(error)))
+        except Exception as error:
+            unread.append((f"file {media.name}", f"It could not be fetched. {failure_reason(error)}"))
+    problems = [f"The {what} was not read. {why}" for what, why in dict.fromkeys(unread)]
+    given: Input | None = None
     try:
-        if content.media:
-            given = Input(content.text, (await _fetch_attachment(telegram, bot, content.media),))
-        elif content.text:
-            given = Input(content.text)
+        given = reading.as_input(parts, files, [what for what, _ in unread])
     except TurnlogError as error:
-        given = str(error)
-    except Exception as error:
-        given = f"Its file could not be fetched. {failure_reason(error)}"
-    await telegram.store.write_patiently(chat_actor(update.chat_id), chats.handle, update, given)
+        problems.append(str(error))
+    await store.write_patiently(chat_actor(first.chat_id), chats.handle, updates, given, problems)
+
+
+async def _whole_album(telegram: Telegram, first: OpenUpdate) -> list[OpenUpdate]:
+    """Silence counts only while Telegram answers: after a restart or an outage, it may still hold the rest."""
+    while True:
+        await telegram.reachable.wait()
+        parts = chats.album_of(telegram.store.db, first)
+        await asyncio.sleep(ALBUM_SECONDS)
+        if telegram.reachable.is_set() and parts == chats.album_of(telegram.store.db, first):
+            return parts
 
 
 async def _fetch_attachment(telegram: Telegram, bot: Bot, media: Media) -> Attachment:
@@ -110,16 +134,6 @@ async def _download(bot: Bot, media: Media) -> Attachment:
             if len(data) > DOWNLOAD_BYTES:
                 raise TooLarge(_TOO_LARGE)
     return Attachment(media.name, mime_type(media.name), bytes(data))
-
-
-def _media(message: Message) -> Media | None:
-    if document := message.document:
-        name = re.sub(r"[/\\\x00-\x1f\x7f-\x9f]", "_", well_formed(document.file_name or "")).strip(". ") or "document"
-        return Media(document.file_id, cut_middle(name, FILE_NAME_BYTES), document.file_size)
-    if message.photo:
-        largest = max(message.photo, key=lambda size: size.width * size.height)
-        return Media(largest.file_id, "photo.jpg", largest.file_size)
-    return None
 
 
 async def _decide(telegram: Telegram, bot: Bot, press: CallbackQuery) -> None:

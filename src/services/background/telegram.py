@@ -26,8 +26,13 @@ class Media(Value, frozen=True):
 
 
 class Content(Value, frozen=True):
+    """One message. `unread` names what it holds that cannot be passed on, such as a video."""
+
     text: str
     media: Media | None = None
+    album: str | None = None
+    quoted: str | None = None
+    unread: str | None = None
 
 
 def pair(tx: Transaction, chat_id: int, agent_id: str) -> None:
@@ -71,22 +76,32 @@ def content_of(db: Db, update: OpenUpdate) -> Content:
     return msgspec.json.decode(texts.get(db, update.content) or b'{"text": ""}', type=Content)
 
 
-def handle(tx: Transaction, update: OpenUpdate, given: Input | str) -> None:
-    """Queue a received message. `given` is its input, or the reason why there is none; the chat hears of a refusal."""
-    if update not in telegram.open_updates(tx.db):
+def album_of(db: Db, first: OpenUpdate) -> list[OpenUpdate]:
+    """An album's first message, and those of its others that have come so far."""
+    album = content_of(db, first).album
+    others = (update for update in telegram.open_updates(db) if update.chat_id == first.chat_id and update != first)
+    return [first, *(update for update in others if album and content_of(db, update).album == album)]
+
+
+def handle(tx: Transaction, updates: list[OpenUpdate], given: Input | None, problems: list[str]) -> None:
+    """Queue a message, or an album's messages, as one input. The chat hears of the problems and of a refusal."""
+    first, run_id = updates[0], None
+    if first not in telegram.open_updates(tx.db):
         return
-    if isinstance(given, Input):
-        request = Submission("telegram", given, conversation_id=update.conversation_id, cause_id=str(update.chat_id))
+    if given:
+        request = Submission("telegram", given, conversation_id=first.conversation_id, cause_id=str(first.chat_id))
         try:
             with tx.attempt():
-                _close(tx, update, inputs.admit(tx, update.agent_id, request)[0].id)
-            return
+                run_id = inputs.admit(tx, first.agent_id, request)[0].id
         except StorageUnavailable:
             raise  # it may pass, so the whole command is tried again
         except TurnlogError as error:
-            given = str(error)
-    _close(tx, update, None)
-    outbox.request(tx, update.agent_id, update.chat_id, "text", f"Your message was not passed on. {given}")
+            problems = [*problems, str(error)]
+    for update in updates:
+        _close(tx, update, run_id)
+    if problems or not run_id:
+        answer = [*problems, "The rest was passed on."] if run_id else ["Your message was not passed on.", *problems]
+        outbox.request(tx, first.agent_id, first.chat_id, "text", " ".join(answer))
 
 
 def _close(tx: Transaction, update: OpenUpdate, run_id: str | None) -> None:
