@@ -21,6 +21,7 @@ from ..tools.sources import source_tools
 from ..tools.tool import Tool
 from . import context
 from .context import OMISSION_NOTICE, Context
+from .fitting import bytes_of
 
 ABOUT_FILES = (
     "You have a workspace of files. Files that the user attaches are saved there under uploads/. "
@@ -92,7 +93,7 @@ def _as_context_message(message: pi.PiMessage) -> ContextMessage:
     return ContextMessage(
         role=message.wire_role,
         content=message.text,
-        bytes=context.bytes_of([message]),
+        bytes=bytes_of([message]),
         tool_calls=message.wire_calls,
         tool_call_id=message.tool_call_id,
         tool_name=message.tool_name,

@@ -1,30 +1,35 @@
-"""The part of a conversation that a run sends to its model: the newest completed runs that fit."""
+"""The part of a conversation that a run sends to its model: the newest runs whose words fit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from ...projections.spans import Written
-from ...storage.pi import Block, Entry, PiMessage, Replacement, user
+from ...storage.pi import Entry, PiMessage, Replacement, tool_result, user
 from ...wire.agents import Limits
-from ..text import CUT, cut_end, cut_middle, utf8_size
+from ..text import cut_middle
+from .fitting import Exchange, bytes_of, joined, with_content, with_tools_shortened, with_words_cut, words_of
 
 OMISSION_NOTICE = "[Earlier parts of this conversation were left out.]"
+UNFINISHED_NOTICE = "[This reply is unfinished: its run failed or was interrupted.]"
+NO_RESULT_NOTICE = "[No result was recorded. The call may or may not have taken effect.]"
 SUMMARY_LEAD = "A summary of this conversation so far:\n\n"
 
 # Looking further back past failed runs would make a turn's cost grow with the history.
 SKIPPED_RUNS = 100
 
-Exchange = list[PiMessage]
 Branch = Iterable[tuple[Entry, Written | None]]
 
 
 @dataclass(frozen=True)
 class Context:
+    """`omitted` says that something did not fit, and `words_omitted` that it was more than tool calls and output."""
+
     messages: list[PiMessage]
     runs: int
     omitted: bool
+    words_omitted: bool = False
 
 
 def build(backwards: Branch, limits: Limits, summary: Entry | None = None) -> Context:
@@ -39,7 +44,7 @@ def build(backwards: Branch, limits: Limits, summary: Entry | None = None) -> Co
         context_bytes=limits.context_bytes - bytes_of(opening),
     )
     rest = _newest_runs(_not_summarised(backwards, summary), left)
-    return Context([*opening, *rest.messages], rest.runs, rest.omitted)
+    return Context([*opening, *rest.messages], rest.runs, rest.omitted, rest.words_omitted)
 
 
 def as_text(messages: Iterable[PiMessage]) -> str:
@@ -60,30 +65,34 @@ def _not_summarised(backwards: Branch, summary: Entry) -> Branch:
 
 
 def _newest_runs(backwards: Branch, limits: Limits) -> Context:
-    messages: list[PiMessage] = []
-    runs = skipped = used = 0
-    for exchange, completed in _exchanges(backwards):
-        if not completed:
+    runs: list[Exchange] = []
+    skipped = count = size = 0
+    for age, (exchange, completed) in enumerate(_exchanges(backwards)):
+        if age and not completed:
             if (skipped := skipped + 1) > SKIPPED_RUNS:
-                return Context(messages, runs, omitted=True)
+                break
             continue
-        if runs == limits.context_runs:
-            return Context(messages, runs, omitted=True)
-        exchange = _with_calls_answered(exchange)
-        used += bytes_of(exchange)
-        if used > limits.context_bytes or len(messages) + len(exchange) > limits.context_messages:
-            messages = messages or _shrink_to_fit(exchange, limits)
-            return Context(messages, runs or int(bool(messages)), omitted=True)
-        messages[:0] = exchange
-        runs += 1
-    return Context(messages, runs, omitted=False)
+        if len(runs) == limits.context_runs:
+            break
+        run = _with_calls_answered(exchange if completed else _marked_unfinished(exchange))
+        words = words_of(run)
+        count, size = count + len(words), size + bytes_of(words)
+        if count > limits.context_messages or size > limits.context_bytes:
+            if runs:
+                break
+            cut = with_words_cut(run, limits)
+            return Context(cut, int(bool(cut)), omitted=True, words_omitted=True)
+        runs.insert(0, run)
+    else:
+        return _fitted(runs, limits, words_omitted=False)
+    return _fitted(runs, limits, words_omitted=True)
 
 
-def bytes_of(messages: Iterable[PiMessage]) -> int:
-    """The size of the messages' text and tool arguments."""
-    return sum(
-        utf8_size(message.text) + sum(utf8_size(call.arguments_text) for call in message.calls) for message in messages
-    )
+def _fitted(runs: list[Exchange], limits: Limits, *, words_omitted: bool) -> Context:
+    whole = [message for run in runs for message in run]
+    if len(whole) <= limits.context_messages and bytes_of(whole) <= limits.context_bytes:
+        return Context(whole, len(runs), words_omitted, words_omitted)
+    return Context(with_tools_shortened(runs, limits), len(runs), True, words_omitted)
 
 
 def _exchanges(backwards: Branch) -> Iterator[tuple[Exchange, bool]]:
@@ -113,8 +122,16 @@ def _for_model(entry: Entry, edit: Entry | None) -> PiMessage | None:
     return None if new is None else replace(message, content=new.content if isinstance(new, Replacement) else new)
 
 
+def _marked_unfinished(exchange: Exchange) -> Exchange:
+    """The mark is a reply, so that the next user message follows neither a tool's nor another user's."""
+    answered = {message.tool_call_id for message in exchange}
+    unanswered = [call for message in exchange for call in message.calls if call.id not in answered]
+    unknown = [tool_result(call, NO_RESULT_NOTICE, is_error=True) for call in unanswered]
+    return [*exchange, *unknown, PiMessage("assistant", UNFINISHED_NOTICE)]
+
+
 def _with_calls_answered(exchange: Exchange) -> Exchange:
-    """What providers accept: each call followed by its result, and no empty message. Thinking is not sent again."""
+    """What providers accept: each call followed by its result, and no empty message."""
     answers = {message.tool_call_id: message for message in exchange if _is_tool_result(message)}
     kept: Exchange = []
     for message in exchange:
@@ -122,55 +139,11 @@ def _with_calls_answered(exchange: Exchange) -> Exchange:
             pairs = [(call, answers.pop(call.id)) for call in message.calls if call.id in answers]
             if pairs or message.text.strip():
                 kept.append(
-                    _with_content(message, message.text if message.text.strip() else "", [call for call, _ in pairs])
+                    with_content(message, message.text if message.text.strip() else "", [call for call, _ in pairs])
                 )
                 kept += [answer for _, answer in pairs]
-    return kept if kept and kept[0].role == "user" else []
-
-
-def _shrink_to_fit(exchange: Exchange, limits: Limits) -> Exchange:
-    """Fit one run that is too large: cut its tool output, and then the middle of its text."""
-    kept = _newest_steps(exchange, limits)
-    kept = _cut_texts(
-        kept, limits.context_bytes, _is_tool_result, lambda text, most: cut_end(text, max(most, utf8_size(CUT)))
-    )
-    return _with_calls_answered(
-        _cut_texts(kept, limits.context_bytes, lambda message: not _is_tool_result(message), cut_middle)
-    )
-
-
-def _newest_steps(exchange: Exchange, limits: Limits) -> Exchange:
-    """The user's message and the newest replies that fit. Arguments cannot be cut, so a long call is left out."""
-    said = sum(utf8_size(message.text) for message in exchange if not _is_tool_result(message))
-    room = max(limits.context_bytes - said, limits.context_bytes // 4)
-    kept: Exchange = []
-    for index in range(len(exchange) - 1, 0, -1):
-        calls = exchange[index].calls
-        needed = sum(utf8_size(call.arguments_text) + utf8_size(CUT) for call in calls)
-        step = exchange[index : index + 1 + len(calls)]
-        if not _is_tool_result(step[0]) and needed <= room and len(kept) + len(step) < limits.context_messages:
-            kept[:0] = step
-            room -= needed
-    return [exchange[0], *kept][: limits.context_messages]
-
-
-def _cut_texts(
-    exchange: Exchange, most: int, chosen: Callable[[PiMessage], bool], cut: Callable[[str, int], str]
-) -> Exchange:
-    """Cut the chosen texts until all fits in `most` bytes. Short ones stay whole, and long ones get equal parts."""
-    fitted = list(exchange)
-    order = sorted((utf8_size(message.text), index) for index, message in enumerate(exchange) if chosen(message))
-    room = most - bytes_of(exchange) + sum(length for length, _ in order)
-    for done, (_, index) in enumerate(order):
-        text = cut(exchange[index].text, room // (len(order) - done))
-        fitted[index] = _with_content(exchange[index], text, exchange[index].calls)
-        room -= utf8_size(text)
-    return fitted
+    return joined(kept) if kept and kept[0].role == "user" else []
 
 
 def _is_tool_result(message: PiMessage) -> bool:
     return message.role == "toolResult"
-
-
-def _with_content(message: PiMessage, text: str, calls: list[Block]) -> PiMessage:
-    return replace(message, content=[Block("text", text), *calls] if text else calls)
