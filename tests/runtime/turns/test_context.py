@@ -25,7 +25,7 @@ async def sent(api, model, conversation, **limits):
 
 async def forget_last_message(api, conversation):
     count = len(await api.messages(conversation))
-    await api.ok("POST", f"{A}/sessions/truncate", {"expectedSelection": await api.selection(), "keepCount": count - 1})
+    await api.ok("POST", f"{A}/chat/truncate", {"expectedSelection": await api.selection(), "keepCount": count - 1})
 
 
 async def talk(api, *texts):
