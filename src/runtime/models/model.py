@@ -1,6 +1,6 @@
 """What the run loop asks of a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -19,6 +19,7 @@ class Prompt:
     input: Input
     tools: Sequence[Tool]
     own: list[PiMessage] = field(default_factory=list)
+    tool_images: Mapping[str, Sequence[bytes]] = field(default_factory=dict)  # by the id of a call in `own`
 
 
 class Unfinished(RunFailed):
