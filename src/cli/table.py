@@ -23,6 +23,7 @@ COMMANDS = {
     "truncate": ("context:truncate", "Go on from an earlier message."),
     "result": ("result:app", "List, preview, download and delete delivered files."),
     "quota": ("quota:quota", "Show how much of the room for results is used."),
+    "usage": ("usage:usage", "Show the tokens that models counted, and their cost."),
     "approval": ("approval:app", "Decide on held files and messages."),
     "policy": ("policy:app", "Set what is allowed, held for approval or denied."),
     "run": ("run:app", "Start and inspect runs."),

@@ -11,6 +11,7 @@ from ..wire.runs import RunReply, RunTranscript
 from ..wire.search import HitList
 from ..wire.system import FullId, Health, IdKind, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
+from ..wire.usage import Grouping, UsageReport
 from .access import AccessMethods
 from .agent import AgentClient
 from .background import BackgroundMethods
@@ -60,6 +61,14 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, RemovalMethods):
     ) -> HitList:
         return await self._http.call(
             HitList, "GET", "/api/search", q=words, agentId=agent_id, limit=limit, offset=offset
+        )
+
+    async def usage(
+        self, *, by: Grouping = "day", since: str | None = None, until: str | None = None, agent_id: str | None = None
+    ) -> UsageReport:
+        """Tokens and cost. `since` and `until` take a date, a time, an age such as `7d`, or a position in the log."""
+        return await self._http.call(
+            UsageReport, "GET", "/api/usage", by=by, since=since, until=until, agentId=agent_id
         )
 
     # Teams and Agents

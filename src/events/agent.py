@@ -3,20 +3,29 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ..wire.agents import NO_MODEL
 from ..wire.base import one_line
 from ..wire.errors import AgentBusy, InvalidRequest
 from ..wire.limits import NAME_CHARACTERS
+from ..wire.usage import dollars
 from .base import Event, Id, Name, TextId, Value
 from .names import Names
+from .usage import as_usd
 
 
-class StoredLimits(Value, frozen=True):
+class StoredLimits(Value, frozen=True, omit_defaults=True):
     steps: int
     seconds: int
     context_runs: int
     context_messages: int
     context_bytes: int
+    daily_cost_nano_usd: int | None = None
+
+    @property
+    def daily_cost_usd(self) -> float | None:
+        return as_usd(self.daily_cost_nano_usd)
 
 
 class Profile(Value, frozen=True):
@@ -32,7 +41,9 @@ class Profile(Value, frozen=True):
             yield f"name from {old.name} to {self.name}"
         if self.model != old.model:
             yield f"model from {old.model} to {self.model}"
-        if self.limits != old.limits:
+        if (daily := self.limits.daily_cost_usd) != old.limits.daily_cost_usd:
+            yield "no daily limit" if daily is None else f"a daily limit of {dollars(daily)}"
+        if replace(self.limits, daily_cost_nano_usd=None) != replace(old.limits, daily_cost_nano_usd=None):
             yield "new limits"
         if self.setup != old.setup:
             yield "new instructions"

@@ -7,6 +7,7 @@ import msgspec
 from ..events.agent import AgentDeleted, Workload
 from ..events.erasure import ConversationErasure, ConversationRewritten
 from ..events.run import QUEUED, RunAccepted, RunQueued, RunReconciled, RunSettled, RunStarted, RunState, RunUncertain
+from ..events.usage import UsageRecorded, as_usd
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
@@ -24,6 +25,8 @@ view = View(
             steps INTEGER NOT NULL DEFAULT 0, input_tokens BIGINT NOT NULL DEFAULT 0,
             output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT,
             cause_id TEXT, depth INTEGER NOT NULL, uncertain INTEGER NOT NULL DEFAULT 0, began_at BIGINT,
+            model TEXT, cache_read_tokens BIGINT NOT NULL DEFAULT 0, cache_write_tokens BIGINT NOT NULL DEFAULT 0,
+            cost_nano_usd BIGINT,
             UNIQUE (agent_id, conversation_id, position)""",
         # So that repeating the request of an erased run does not run it again.
         "erased_requests": "agent_id TEXT NOT NULL, request_id TEXT NOT NULL, PRIMARY KEY (agent_id, request_id)",
@@ -36,7 +39,8 @@ view = View(
     texts=("runs.fingerprint", "runs.message", "runs.attachments", "runs.reason"),
 )
 _SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_at, fingerprint, message, attachments,
-    turn_index, reason, steps, span_start, cause_id, depth, uncertain, scope, input_tokens, output_tokens FROM runs"""
+    turn_index, reason, steps, span_start, cause_id, depth, uncertain, scope,
+    input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_nano_usd FROM runs"""
 
 
 @view.on(RunAccepted)
@@ -62,8 +66,24 @@ def _queued(db: Db, event: RunQueued, stamp: Stamp) -> None:
 @view.on(RunStarted)
 def _started(db: Db, event: RunStarted, stamp: Stamp) -> None:
     db.execute(
-        "UPDATE runs SET status = 'running', turn_index = ?, began_at = ? WHERE run_id = ?",
-        (event.turn_index, stamp.at, event.run_id),
+        "UPDATE runs SET status = 'running', turn_index = ?, began_at = ?, model = ? WHERE run_id = ?",
+        (event.turn_index, stamp.at, event.model, event.run_id),
+    )
+
+
+@view.on(UsageRecorded)
+def _used(db: Db, event: UsageRecorded, stamp: Stamp) -> None:
+    # One request of unknown price leaves the run's cost null.
+    used = event.charge
+    db.execute(
+        """UPDATE runs SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ?,
+            cache_read_tokens = cache_read_tokens + ?, cache_write_tokens = cache_write_tokens + ?,
+            cost_nano_usd = ? + CASE WHEN input_tokens + output_tokens = 0 THEN 0 ELSE cost_nano_usd END
+            WHERE run_id = ?""",
+        (
+            *(used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens),
+            *(used.cost_nano_usd, event.run_id),
+        ),
     )
 
 
@@ -168,10 +188,10 @@ def _where(db: Db, condition: str, *values: object) -> list[RunState]:
 
 
 def _state(row: Any) -> RunState:
-    *plain, scope, input_tokens, output_tokens = row
+    *plain, scope, input_tokens, output_tokens, cache_read, cache_write, cost = row
     fields: tuple[Any, ...] = (
         *plain,
         scope and msgspec.json.decode(scope, type=Scope),
-        Usage(input_tokens, output_tokens),
+        Usage(input_tokens, output_tokens, cache_read, cache_write, as_usd(cost)),
     )
     return RunState(*fields)

@@ -31,10 +31,15 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
         Url | None, Meta(description="The address of your proxy. Links use it, and with `https` cookies are Secure.")
     ] = None
     notify_url: Annotated[
-        Url | None, Meta(description="Gets a JSON POST for each new or expired hold and each failed background run.")
+        Url | None,
+        Meta(description="Gets a JSON POST for each new or expired hold, failed background run and spent limit."),
     ] = None
     notify_secret: Annotated[
         str | None, Meta(description="Signs those POSTs: `whsec_` and a key in base64. Without it, the home makes one.")
+    ] = None
+    gateway_url: Annotated[
+        Url | None,
+        Meta(description="A proxy in front of model providers. Requests under it get the providers' prices."),
     ] = None
     telegram_token: Annotated[str | None, Meta(description="Your bot's token. Without it, Telegram is off.")] = None
     telegram_api: Annotated[Url | None, Meta(description="A Bot API server to use in place of Telegram's own.")] = None

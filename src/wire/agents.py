@@ -1,3 +1,4 @@
+import math
 import re
 from typing import Annotated, Literal
 
@@ -51,6 +52,7 @@ class Limits(Wire, frozen=True):
     context_runs: int = 8
     context_messages: int = 40
     context_bytes: int = 24_000
+    daily_cost_usd: float | None = None
 
 
 class LimitChanges(Body, frozen=True):
@@ -61,6 +63,12 @@ class LimitChanges(Body, frozen=True):
     context_runs: Annotated[int, Meta(ge=0, le=1000)] | UnsetType = UNSET
     context_messages: Annotated[int, Meta(ge=0, le=10_000)] | UnsetType = UNSET
     context_bytes: Annotated[int, Meta(ge=0, le=16 * MIB)] | UnsetType = UNSET
+    daily_cost_usd: Annotated[float, Meta(ge=0, le=1_000_000)] | UnsetType | None = UNSET
+
+    def __post_init__(self) -> None:
+        # JSON would carry it as null, which lifts the limit.
+        if isinstance(self.daily_cost_usd, float) and not math.isfinite(self.daily_cost_usd):
+            raise InvalidRequest("The daily limit must be a number of US dollars.")
 
 
 class Agent(Wire, frozen=True):

@@ -91,10 +91,13 @@ FILES_ONLY = Scope(WORKSPACE_TOOLS)
 
 
 class Usage(Wire, frozen=True):
-    """Tokens, as the provider counted them. `input_tokens` includes the cached ones."""
+    """Tokens, as the provider counted them. `input_tokens` includes the cached ones. An unknown cost is null."""
 
     input_tokens: int = 0
     output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = None
 
 
 class RunReference(Wire, frozen=True):

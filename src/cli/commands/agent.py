@@ -12,6 +12,7 @@ from ...client.home import Client
 from ...client.http import without_none
 from ...wire.agents import Agent, AgentReply, LimitChanges, McpServer, Stdin, answerer
 from ...wire.limits import PAGE_MAX
+from ...wire.usage import dollars
 from ..arguments import FREE_TEXT, AgentName, Connected, Json, Limit, Offset, Yes
 from ..display.output import answer, fields, page_footer, table, when
 from ..exits import UsageError
@@ -31,10 +32,22 @@ class LimitFlags:
     context_runs: Annotated[int | None, Parameter(help="Earlier runs that the model sees.")] = None
     context_messages: Annotated[int | None, Parameter(help="Earlier messages that the model sees.")] = None
     context_bytes: Annotated[int | None, Parameter(help="Bytes of them that the model sees.")] = None
+    daily_cost_usd: Annotated[str | None, Parameter(help="US dollars that it may spend in a day, or none.")] = None
 
     def changes(self) -> LimitChanges | None:
         given = without_none(**asdict(self))
+        if self.daily_cost_usd is not None:
+            given["daily_cost_usd"] = _parse_dollars(self.daily_cost_usd)
         return LimitChanges(**given) if given else None
+
+
+def _parse_dollars(text: str) -> float | None:
+    if text.strip().lower() == "none":
+        return None
+    try:
+        return float(text.strip().removeprefix("$"))
+    except ValueError:
+        raise UsageError(f"--daily-cost-usd takes an amount such as 5 or 0.50, or none. It got {text!r}.") from None
 
 
 @Parameter(name="*", group="Programs")
@@ -174,6 +187,7 @@ def _print_agent(agent: Agent, json: bool) -> None:
         "MCP servers": ", ".join(server.name for server in agent.mcp_servers),
         "Confined": "" if agent.confined else "no: its programs can read turnlog's home",
         "Run limit": f"{limits.steps} steps, {limits.seconds} seconds",
+        "Daily limit": None if limits.daily_cost_usd is None else dollars(limits.daily_cost_usd),
         "Context": f"{limits.context_runs} runs, {limits.context_messages} messages, {limits.context_bytes} bytes",
         "Created": when(agent.created_at),
         "Instructions": agent.instructions,

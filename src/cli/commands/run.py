@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from ...wire.errors import CommunicationPending
+from ...wire.usage import dollars
 from ..arguments import FREE_TEXT, AgentName, Connected, FilesOnly, Id, Json, RequestId, SourceName, full_id
 from ..display.held import print_held_input
 from ..display.messages import exit_code, print_messages, print_run
@@ -68,6 +69,7 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
             "Reply": excerpt(ended.final_text, 200),
             "Steps": ended.steps,
             "Tokens": f"{ended.usage.input_tokens} in, {ended.usage.output_tokens} out",
+            "Cost": dollars(ended.usage.cost_usd) if ended.usage.input_tokens else None,
             "Results": " ".join(map(short, ended.result_ids)),
         }
     answer(reply, json, fields(values))

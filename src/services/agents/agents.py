@@ -9,6 +9,7 @@ from ...events import agent as rules
 from ...events import policy
 from ...events.agent import AgentCreated, AgentState, Profile, StoredLimits
 from ...events.base import recast
+from ...events.usage import as_nano_usd
 from ...projections import agents, policies, runs, teams
 from ...projections import jobs as job_view
 from ...storage import log
@@ -112,4 +113,9 @@ def _free_name(db: Db, agent_id: str, name: str) -> str:
 
 
 def _changed_limits(limits: StoredLimits, changes: LimitChanges | None) -> StoredLimits:
-    return DEFAULT_LIMITS if changes is None else replace(limits, **given_fields(changes))
+    if changes is None:
+        return DEFAULT_LIMITS
+    given = given_fields(changes)
+    if "daily_cost_usd" in given:
+        given["daily_cost_nano_usd"] = as_nano_usd(given.pop("daily_cost_usd"))
+    return replace(limits, **given)

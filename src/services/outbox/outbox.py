@@ -7,6 +7,7 @@ from uuid import uuid4
 from ...events.approval import ApprovalDelivered, ApprovalDeliveryFailed
 from ...events.run import BACKGROUND, RunState
 from ...events.send import Send, SendDeferred, SendEnded, SendKind, SendRequested, SendStarted
+from ...events.usage import LIMIT_SPENT
 from ...projections import agents, approvals, jobs, runs, sends, telegram
 from ...storage import texts
 from ...storage.database import Db
@@ -45,7 +46,10 @@ def run_ended(tx: Transaction, run: RunState) -> None:
     if (asker := jobs.asker(tx.db, run)).origin == "telegram":
         request(tx, run.agent_id, int(asker.cause_id or 0), "reply", run_id=run.id)
     if run.origin in BACKGROUND and run.status != "completed" and run.turn_index is not None:
-        announce(tx, run.agent_id, "failure", run_id=run.id)
+        # The daily limit has its own notice, which a frequent schedule must not repeat all day.
+        reason = texts.get_str(tx.db, run.reason) or ""
+        if not reason.startswith(LIMIT_SPENT):
+            announce(tx, run.agent_id, "failure", run_id=run.id)
 
 
 def start(tx: Transaction, send_id: str) -> bool:

@@ -14,7 +14,7 @@ class Outcome(Value, frozen=True):
     kind: ExitKind
     reason: str | None = None
     steps: int = 0
-    usage: Usage = Usage()
+    usage: Usage = Usage()  # by its transcript, for a run that format 1 began: others record each request
     span: Span | None = None
 
 
@@ -22,7 +22,8 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
     run = runs.get(tx.db, run_id)
     if run.exit_kind:
         return run
-    reason, usage = texts.put_str(tx.db, outcome.reason), recast(outcome.usage, StoredUsage)
+    reason = texts.put_str(tx.db, outcome.reason)
+    usage = recast(outcome.usage if run.usage == Usage() else run.usage, StoredUsage)
     tx.emit(
         [
             RunSettled(

@@ -60,6 +60,7 @@ async def after_the_restore(api, model, bot):
     await approvals(api)
     await analysis(api, model)
     await notes(api, model)
+    await daily_limit(api)
     await schedules(api)
     await telegram(api, bot)
     await open_work(api)
@@ -73,6 +74,11 @@ async def hold(api, name, agent="assistant"):
     await api.chat(f"/deliver {name}", f"/api/agents/{agent}")
     await api.set_posture(agent, "user", "allow", inspectHeld=True)
     return f"/api/approvals/{(await api.pending())[0]['id']}"
+
+
+async def daily_limit(api):
+    spender = await api.add_agent("spender", model="openai-chat:scripted", limits={"dailyCostUsd": 0})
+    assert (await api.chat("Hello", spender))[-1]["exit"]["kind"] == "failed"
 
 
 async def members(api):

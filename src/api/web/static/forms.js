@@ -8,9 +8,11 @@ function fields(form) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   if ("requestId" in body) body.requestId = form.dataset.requestId ??= uuid();
   for (const field of form.querySelectorAll("[name]")) {
-    if (field.type === "checkbox") body[field.name] = field.checked;
-    else if (field.value.trim()) body[field.name] = field.type === "number" ? field.valueAsNumber : field.value;
-    else if (field.dataset.kind === "nullable") body[field.name] = null;
+    const [name, group] = field.name.split(".").reverse(); // as in "limits.steps"
+    const within = group ? (body[group] ??= {}) : body;
+    if (field.type === "checkbox") within[name] = field.checked;
+    else if (field.value.trim()) within[name] = field.type === "number" ? field.valueAsNumber : field.value;
+    else if (field.dataset.kind === "nullable") within[name] = null;
   }
   return Object.keys(body).length ? body : undefined;
 }

@@ -1,0 +1,100 @@
+"""What each Agent used of each model, and when. No erasure removes a row, or it would reset the daily limit."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from msgspec.structs import astuple
+
+from ..events.run import RunSettled
+from ..events.usage import Charge, DailyLimitReached, UsageRecorded, as_usd
+from ..storage.database import Db
+from ..storage.log import Stamp
+from ..wire.base import MAX_INTEGER
+from ..wire.usage import Grouping, UsageTotal
+from .view import View, matching, scalar
+
+view = View(
+    {
+        "usage": """position BIGINT NOT NULL, part INTEGER NOT NULL, agent_id TEXT NOT NULL, run_id TEXT,
+            at BIGINT NOT NULL, model TEXT NOT NULL, input_tokens BIGINT NOT NULL, output_tokens BIGINT NOT NULL,
+            cache_read_tokens BIGINT NOT NULL, cache_write_tokens BIGINT NOT NULL, cost_nano_usd BIGINT,
+            UNIQUE (run_id, position, part)""",
+        "limits_reached": "position INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, at BIGINT NOT NULL",
+    },
+    indexes=(
+        "INDEX usage_of_agent ON usage (agent_id, at, cost_nano_usd)",
+        "INDEX limits_reached_by_agent ON limits_reached (agent_id, at)",
+    ),
+)
+_KEYS = {"day": "date(at / 1000, 'unixepoch', 'localtime')", "model": "model", "agent": "agent_id"}
+_SUMS = """TOTAL(input_tokens), TOTAL(output_tokens), TOTAL(cache_read_tokens), TOTAL(cache_write_tokens),
+    TOTAL(CASE WHEN cost_nano_usd IS NULL THEN input_tokens + output_tokens END), SUM(cost_nano_usd) AS cost"""
+
+
+class Period(NamedTuple):
+    """Times and positions, with both ends included."""
+
+    since: int = 0
+    until: int = MAX_INTEGER
+    first_position: int = 0
+    last_position: int = MAX_INTEGER
+
+
+def add(db: Db, stamp: Stamp, agent_id: str, run_id: str | None, charges: Iterable[tuple[int, Charge]]) -> None:
+    """Count an event's charges, each at its own time."""
+    db.executemany(
+        "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(stamp.position, part, agent_id, run_id, at, *astuple(one)) for part, (at, one) in enumerate(charges)],
+    )
+
+
+@view.on(UsageRecorded)
+def _recorded(db: Db, event: UsageRecorded, stamp: Stamp) -> None:
+    add(db, stamp, event.agent_id, event.run_id, [(stamp.at, event.charge)])
+
+
+@view.on(RunSettled)
+def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
+    # A run of format 1 recorded no requests, only their sum.
+    tokens = (event.usage.input_tokens, event.usage.output_tokens)
+    if any(tokens) and not scalar(db, "SELECT 1 FROM usage WHERE run_id = ?", event.run_id):
+        model = scalar(db, "SELECT model FROM runs WHERE run_id = ?", event.run_id) or "unknown"
+        add(db, stamp, event.agent_id, event.run_id, [(stamp.at, Charge(model, *tokens))])
+
+
+@view.on(DailyLimitReached)
+def _limit_reached(db: Db, event: DailyLimitReached, stamp: Stamp) -> None:
+    db.execute("INSERT INTO limits_reached VALUES (?, ?, ?)", (stamp.position, event.agent_id, stamp.at))
+
+
+def spent_nano_usd(db: Db, agent_id: str, since: int, until: int) -> int:
+    query = "SELECT SUM(cost_nano_usd) FROM usage WHERE agent_id = ? AND at BETWEEN ? AND ?"
+    return scalar(db, query, agent_id, since, until) or 0
+
+
+def reached_limit(db: Db, agent_id: str, since: int, until: int) -> bool:
+    query = "SELECT 1 FROM limits_reached WHERE agent_id = ? AND at BETWEEN ? AND ?"
+    return bool(scalar(db, query, agent_id, since, until))
+
+
+def grouped(db: Db, by: Grouping, period: Period, agent_id: str | None) -> dict[str, UsageTotal]:
+    rows, values = _within(period, agent_id)
+    order = "1" if by == "day" else "cost DESC, 2 DESC, 1"
+    query = f"SELECT {_KEYS[by]}, {_SUMS} {rows} GROUP BY 1 ORDER BY {order}"
+    return {key: _total(*sums) for key, *sums in db.execute(query, values)}
+
+
+def total(db: Db, period: Period, agent_id: str | None) -> UsageTotal:
+    rows, values = _within(period, agent_id)
+    return _total(*db.execute(f"SELECT {_SUMS} {rows}", values).fetchone())
+
+
+def _within(period: Period, agent_id: str | None) -> tuple[str, list[object]]:
+    where, values = matching(agent_id=agent_id)
+    return f"FROM usage WHERE at BETWEEN ? AND ? AND position BETWEEN ? AND ? AND {where}", [*period, *values]
+
+
+def _total(*sums: Any) -> UsageTotal:
+    *tokens, cost = sums
+    given, made, read, written, unpriced = map(int, tokens)
+    return UsageTotal(given, made, read, written, as_usd(cost if unpriced else cost or 0), unpriced)

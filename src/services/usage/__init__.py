@@ -1,0 +1,1 @@
+"""Tokens and cost: counting them, reporting them, and the daily limit."""
