@@ -16,7 +16,11 @@ Moment = Annotated[
 
 @get("/api/usage", opt=READ)
 async def usage(
-    request: ApiRequest, by: Annotated[Grouping, QueryParameter()] = "day", since: Moment = None, until: Moment = None, agent_id: AgentFilter = None
+    request: ApiRequest,
+    by: Annotated[Grouping, QueryParameter()] = "day",
+    since: Moment = None,
+    until: Moment = None,
+    agent_id: AgentFilter = None,
 ) -> UsageReport:
     """Tokens and cost, with both ends of the period included. Days are those of the daemon's time zone."""
     store = request.store

@@ -9,6 +9,7 @@ from litestar.params import JSONBody, QueryParameter
 from litestar.response import Redirect
 
 from ...projections import conversations, runs, selections
+from ...runtime.models.account import Account
 from ...runtime.models.asking import ask, require_model
 from ...services.agents import agents
 from ...services.approvals import approvals
@@ -93,5 +94,6 @@ async def markdown_part(data: JSONBody[MarkdownSource]) -> Response[str]:
 @post(f"{PART}/test", opt=OWNER, status_code=200)
 async def test_model(request: ApiRequest, agent: AgentName) -> MarkdownSource:
     found = require_model(request.store.read(agents.get, request.agent_id(agent)))
-    reply = await ask(found, "This is a test of the connection.", "Answer with one short sentence.")
+    account = Account(request.store, found.id, "test")
+    reply = await ask(found, account, "This is a test of the connection.", "Answer with one short sentence.")
     return MarkdownSource(f"{found.model} answered: {reply.text[:200]}")

@@ -30,7 +30,7 @@ async def usage_page(
         "usage.html",
         by=by,
         days={day: used.get(day, UsageTotal(cost_usd=0)) for day in dates},
-        periods=[(count, f"Last {count} days") for count in sorted({*PERIODS_DAYS, days})],
+        periods=[(count, f"{count} days") for count in sorted({*PERIODS_DAYS, days})],
         chosen=agent_id or "",
         dollars=dollars,
     )

@@ -11,6 +11,7 @@ from ...wire.agents import Agent, Limits
 from ...wire.base import MAX_INTEGER
 from ...wire.context import Compact, Compacted, Truncate, Truncated
 from ...wire.errors import NothingToCompact
+from ..models.account import Account
 from ..models.asking import ask, require_model
 from ..text import cut_end
 from ..turns import briefing
@@ -50,7 +51,8 @@ async def compact(store: Store, runner: Runner, actor: str, agent_id: str, asked
         if not earlier.runs:
             raise NothingToCompact("This conversation has no completed run that is not summarised already.")
         instructions = "\n\n".join(filter(None, (SUMMARISE, asked.custom_instructions)))
-        reply = await runner.errand(agent_id, _summarise(agent, instructions, as_text(earlier.messages)))
+        account = Account(store, agent_id, "compact")
+        reply = await runner.errand(agent_id, _summarise(agent, account, instructions, as_text(earlier.messages)))
         before = await store.read_in_thread(editing.count_messages, store.home, agent_id, conversation_id)
         leaf = await store.read_in_thread(editing.last_entry_id, store.home, agent_id, conversation_id)
         await store.write(
@@ -59,12 +61,12 @@ async def compact(store: Store, runner: Runner, actor: str, agent_id: str, asked
     return Compacted(before, before + 1, reply.text.strip())
 
 
-async def _summarise(agent: Agent, instructions: str, text: str) -> PiMessage:
+async def _summarise(agent: Agent, account: Account, instructions: str, text: str) -> PiMessage:
     """A long conversation is read in parts, each with the summary of those before it."""
     most, so_far = SUMMARISED_CONTEXTS * max(agent.limits.context_bytes, Limits().context_bytes), ""
     while True:
         part = cut_end(text[:most], most, mark="")
-        reply = await ask(agent, instructions, so_far + part)
+        reply = await ask(agent, account, instructions, so_far + part)
         if not (text := text[len(part) :]):
             return reply
         so_far = f"{SUMMARY_LEAD}{reply.text}\n\nIt goes on:\n\n"

@@ -14,6 +14,7 @@ from ...storage.database import Db
 from ...storage.home import Home
 from ...wire.errors import ConversationUnavailable
 from ...wire.notes import Reviewed
+from ..models.account import Account
 from ..models.asking import ask, require_model
 from ..text import cut_end, cut_middle, utf8_size, well_formed
 from ..turns.context import as_text
@@ -44,7 +45,8 @@ async def review(store: Store, runner: Runner, actor: str, agent_id: str) -> Rev
             return Reviewed(0, [])
         agent = require_model(store.read(agents.get, agent_id))
         instructions = "\n\n".join(filter(None, (REVIEW, store.read(notes.for_model, agent_id))))
-        reply = await runner.errand(agent_id, ask(agent, instructions, "\n\n---\n\n".join(batch.values())))
+        account = Account(store, agent_id, "review")
+        reply = await runner.errand(agent_id, ask(agent, account, instructions, "\n\n---\n\n".join(batch.values())))
         return await store.write(actor, notes.complete_review, agent_id, tuple(batch), _parse_proposals(reply.text))
 
 

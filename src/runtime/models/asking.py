@@ -8,6 +8,7 @@ from ...wire.agents import NO_MODEL, Agent
 from ...wire.errors import ModelFailed, ModelRequired
 from ...wire.runs import Input
 from ..failure import RunFailed
+from .account import Account
 from .choice import model_for
 from .model import Prompt
 
@@ -20,10 +21,10 @@ def require_model(agent: Agent) -> Agent:
     return agent
 
 
-async def ask(agent: Agent, instructions: str, text: str) -> PiMessage:
+async def ask(agent: Agent, account: Account, instructions: str, text: str) -> PiMessage:
     try:
         async with asyncio.timeout(agent.limits.seconds):
-            model = await model_for(agent)
+            model = await model_for(agent, account)
             reply = await model.reply(Prompt(instructions, [], Input("."), [], [pi.user(text)]), lambda _: None)
     except RunFailed as error:
         raise ModelFailed(f"{error} Nothing was changed.") from None

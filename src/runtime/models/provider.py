@@ -12,6 +12,7 @@ from ...storage import pi
 from ...storage.pi import PiMessage
 from ..failure import RunFailed
 from ..text import well_formed
+from .account import Account
 from .bounds import Meter, metering, take_charge
 from .connection import connect
 from .errors import error_detail, failure_of, is_silence, why_unfinished
@@ -24,8 +25,8 @@ SILENCE_SHARE = 1 / 3
 
 
 class ProviderModel:
-    def __init__(self, name: str, loop: AbstractEventLoop, run_seconds: int = 0) -> None:
-        self._name = name
+    def __init__(self, name: str, loop: AbstractEventLoop, account: Account, run_seconds: int = 0) -> None:
+        self._name, self._account = name, account
         self._silence_seconds = max(SILENCE_SECONDS, round(run_seconds * SILENCE_SHARE))
         try:
             self._model = connect(name, loop)
@@ -38,6 +39,7 @@ class ProviderModel:
         self._messages = Messages(self._model)
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage:
+        await self._account.require_allowance()
         meter = Meter()
         try:
             with metering(meter):
@@ -55,12 +57,15 @@ class ProviderModel:
 
     async def _stream(self, prompt: Prompt, on_text: Callable[[str], None], meter: Meter) -> ai.ModelResponse:
         messages, parameters = await self._messages.request(prompt)
-        async with model_request_stream(
-            self._model,
-            messages,
-            model_settings={"timeout": self._silence_seconds},
-            model_request_parameters=parameters,
-        ) as stream:
+        async with (
+            model_request_stream(
+                self._model,
+                messages,
+                model_settings={"timeout": self._silence_seconds},
+                model_request_parameters=parameters,
+            ) as stream,
+            self._account.counting(self._name, stream),
+        ):
             async for event in stream:
                 _count(event, meter)
                 if text := _new_text(event):

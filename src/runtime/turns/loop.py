@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from ...storage.pi import PiMessage
 from ...wire.runs import Input
 from ..failure import RunFailed
+from ..models.account import Account
 from ..models.choice import model_for
 from ..models.model import Prompt
 from ..programs.launcher import Launcher
@@ -15,7 +16,8 @@ from .replying import next_reply
 
 
 async def run_model(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
-    model, steps = await model_for(briefing.agent), briefing.agent.limits.steps
+    account = Account(recorder.store, briefing.agent.id, "run", recorder.run.id)
+    model, steps = await model_for(briefing.agent, account), briefing.agent.limits.steps
     tools = {tool.name: tool for tool in briefing.tools}
     async with AsyncExitStack() as servers:
         if briefing.mcp_servers:

@@ -180,7 +180,7 @@ class Runner:
                         reason=outcome.reason,
                         final_text=turn.final_text,
                         steps=outcome.steps,
-                        usage=outcome.usage,
+                        usage=runs.get(self._store.db, run.id).usage,
                         result_ids=results.ids_of_run(self._store.db, run.id),
                     )
                     feed.add(frames.Done(unrecorded))

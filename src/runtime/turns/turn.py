@@ -76,7 +76,7 @@ class Turn:
         finally:
             with suppress(OSError):
                 recorder.appender.close()
-        return Outcome(kind, reason, len(recorder.replies), pi.usage_of(recorder.replies), recorder.appender.span)
+        return Outcome(kind, reason, len(recorder.replies), span=recorder.appender.span)
 
     async def _attempt(self) -> tuple[ExitKind, str | None]:
         try:

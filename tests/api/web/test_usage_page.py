@@ -20,7 +20,6 @@ async def test_the_page_charts_each_day_and_the_settings_set_the_limit(api, page
     bars = page.locator("figure").first.locator("rect")
     assert [float(await bar.get_attribute("height")) for bar in (await bars.all())[-4:]] == [20, 40, 60, 80]
     assert await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-    # SHOT
 
     async def limit():
         return (await api.read(A))["agent"]["limits"]["dailyCostUsd"]

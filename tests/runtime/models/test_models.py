@@ -84,7 +84,13 @@ async def test_repeated_call_ids_are_made_unique(api, provider):
 async def test_usage_counts_cached_tokens_once(api, provider):
     provider.call("list_files")
     exit = await api.run("Look")
-    assert exit["usage"] == {"inputTokens": 20, "outputTokens": 6}
+    assert exit["usage"] == {
+        "inputTokens": 20,
+        "outputTokens": 6,
+        "cacheReadTokens": 8,
+        "cacheWriteTokens": 0,
+        "costUsd": None,
+    }
     usage = json.loads(api.transcript_file(exit["conversationId"]).read_bytes().splitlines()[-1])["message"]["usage"]
     assert (usage["input"], usage["cacheRead"], usage["totalTokens"]) == (6, 4, 13)
 
@@ -210,7 +216,7 @@ async def test_ollama_is_at_localhost_unless_its_variable_is_set(api, model, mon
     assert (await api.run("Hello"))["finalText"] == "ok"
     assert model.requests[0]["model"] == "llama3.2:1b"
     monkeypatch.delenv("OLLAMA_BASE_URL")
-    unused = ProviderModel("ollama:llama3.2:1b", asyncio.get_running_loop())
+    unused = ProviderModel("ollama:llama3.2:1b", asyncio.get_running_loop(), account=None)
     assert unused._model.base_url == "http://localhost:11434/v1/"
 
 

@@ -65,7 +65,7 @@ async def test_a_local_server_under_a_known_name_has_no_price(home, model):
         assert (sums["costUsd"], sums["unpricedTokens"]) == (None, 13)
 
 
-@pytest.mark.parametrize("name", [GPT, "openai:gpt-4o", "anthropic:claude-sonnet-4-5"])
+@pytest.mark.parametrize("name", [GPT, "openai:gpt-4o", "anthropic:claude-sonnet-4-6"])
 async def test_a_run_costs_the_sum_of_its_requests_even_if_the_last_is_refused(api, model, name):
     await api.ok("PATCH", A, {"model": name})
     one = (await api.run("Hello"))["usage"]
@@ -80,7 +80,7 @@ async def test_a_run_costs_the_sum_of_its_requests_even_if_the_last_is_refused(a
 
 
 async def test_an_interrupted_reply_counts_what_the_provider_had_reported(api, model):
-    await api.ok("PATCH", A, {"model": "anthropic:claude-sonnet-4-5"})
+    await api.ok("PATCH", A, {"model": "anthropic:claude-sonnet-4-6"})
     model.say("Half", hold=True)
     run_id = (await api.run("Hello", wait=False))["runId"]
     async with api.stream("GET", f"/api/runs/{run_id}/stream") as stream:
@@ -117,7 +117,7 @@ async def test_a_run_of_format_1_counts_as_unpriced(api):
 async def test_compact_and_review_count_and_no_erasure_forgets(api, cli):
     await api.chat("Hello")
     await api.ok("POST", f"{A}/review")
-    await api.ok("POST", f"{A}/compact", {"expectedSelection": await api.selection()})
+    await api.ok("POST", f"{A}/chat/compact", {"expectedSelection": await api.selection()})
     before = await total(api)
     assert before["costUsd"] == pytest.approx(3 * REQUEST_USD)
     await api.ok("POST", f"{A}/conversations/clear", {"confirm": True})
