@@ -10,10 +10,10 @@ from ...storage.pi import PiMessage
 from ...wire.agents import Agent, Limits
 from ...wire.base import MAX_INTEGER
 from ...wire.context import Compact, Compacted, Truncate, Truncated
-from ...wire.errors import NothingToCompact
+from ...wire.errors import ModelFailed, NothingToCompact
 from ..models.account import Account
-from ..models.asking import ask, require_model
-from ..text import cut_end
+from ..models.asking import ask, require_model, was_too_long
+from ..text import cut_end, utf8_size
 from ..turns import briefing
 from ..turns.context import SUMMARY_LEAD, Context, as_text
 from ..turns.runner import Runner
@@ -21,6 +21,7 @@ from .leasing import leased
 
 # The model reads this many times the Agent's context at once.
 SUMMARISED_CONTEXTS = 4
+SMALLEST_PART_BYTES = 1000
 
 SUMMARISE = (
     "Summarise the conversation that you are given, so that it can be carried on from your summary alone. "
@@ -62,11 +63,18 @@ async def compact(store: Store, runner: Runner, actor: str, agent_id: str, asked
 
 
 async def _summarise(agent: Agent, account: Account, instructions: str, text: str) -> PiMessage:
-    """A long conversation is read in parts, each with the summary of those before it."""
+    """A long conversation is read in parts, each with the summary of those before it. An overflow halves them."""
     most, so_far = SUMMARISED_CONTEXTS * max(agent.limits.context_bytes, Limits().context_bytes), ""
+    halved = False
     while True:
         part = cut_end(text[:most], most, mark="")
-        reply = await ask(agent, account, instructions, so_far + part)
+        try:
+            reply = await ask(agent, account, instructions, so_far + part)
+        except ModelFailed as error:
+            if halved or not was_too_long(error):
+                raise
+            most, halved = max((utf8_size(part) + 1) // 2, SMALLEST_PART_BYTES), True
+            continue
         if not (text := text[len(part) :]):
             return reply
         so_far = f"{SUMMARY_LEAD}{reply.text}\n\nIt goes on:\n\n"

@@ -12,10 +12,10 @@ from ...services.runs import leasing
 from ...services.store import Store
 from ...storage.database import Db
 from ...storage.home import Home
-from ...wire.errors import ConversationUnavailable
+from ...wire.errors import ConversationUnavailable, ModelFailed
 from ...wire.notes import Reviewed
 from ..models.account import Account
-from ..models.asking import ask, require_model
+from ..models.asking import ask, require_model, was_too_long
 from ..text import cut_end, cut_middle, utf8_size, well_formed
 from ..turns.context import as_text
 from ..turns.runner import Runner
@@ -43,11 +43,21 @@ async def review(store: Store, runner: Runner, actor: str, agent_id: str) -> Rev
         batch = await store.read_in_thread(_unreviewed_batch, store.home, agent_id)
         if not batch:
             return Reviewed(0, [])
-        agent = require_model(store.read(agents.get, agent_id))
-        instructions = "\n\n".join(filter(None, (REVIEW, store.read(notes.for_model, agent_id))))
-        account = Account(store, agent_id, "review")
-        reply = await runner.errand(agent_id, ask(agent, account, instructions, "\n\n---\n\n".join(batch.values())))
-        return await store.write(actor, notes.complete_review, agent_id, tuple(batch), _parse_proposals(reply.text))
+        try:
+            return await _review_batch(store, runner, actor, agent_id, batch)
+        except ModelFailed as error:
+            if len(batch) == 1 or not was_too_long(error):
+                raise
+        older_half = dict(list(batch.items())[: len(batch) // 2])  # the rest waits for the next review
+        return await _review_batch(store, runner, actor, agent_id, older_half)
+
+
+async def _review_batch(store: Store, runner: Runner, actor: str, agent_id: str, batch: dict[str, str]) -> Reviewed:
+    agent = require_model(store.read(agents.get, agent_id))
+    instructions = "\n\n".join(filter(None, (REVIEW, store.read(notes.for_model, agent_id))))
+    account = Account(store, agent_id, "review")
+    reply = await runner.errand(agent_id, ask(agent, account, instructions, "\n\n---\n\n".join(batch.values())))
+    return await store.write(actor, notes.complete_review, agent_id, tuple(batch), _parse_proposals(reply.text))
 
 
 def _unreviewed_batch(db: Db, home: Home, agent_id: str) -> dict[str, str]:

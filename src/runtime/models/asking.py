@@ -10,7 +10,8 @@ from ...wire.runs import Input
 from ..failure import RunFailed
 from .account import Account
 from .choice import model_for
-from .model import Prompt
+from .model import ContextOverflow, Prompt
+from .patience import reply_patiently
 
 
 def require_model(agent: Agent) -> Agent:
@@ -21,13 +22,19 @@ def require_model(agent: Agent) -> Agent:
     return agent
 
 
+def was_too_long(error: ModelFailed) -> bool:
+    """Whether `ask` failed because the text was more than the model can read."""
+    return isinstance(error.__cause__, ContextOverflow)
+
+
 async def ask(agent: Agent, account: Account, instructions: str, text: str) -> PiMessage:
     try:
         async with asyncio.timeout(agent.limits.seconds):
             model = await model_for(agent, account)
-            reply = await model.reply(Prompt(instructions, [], Input("."), [], [pi.user(text)]), lambda _: None)
+            prompt = Prompt(instructions, [], Input("."), [], [pi.user(text)])
+            reply = await reply_patiently(model, prompt, lambda _: None, lambda *_: None)
     except RunFailed as error:
-        raise ModelFailed(f"{error} Nothing was changed.") from None
+        raise ModelFailed(f"{error} Nothing was changed.") from error
     except TimeoutError:
         raise ModelFailed(f"{agent.model} did not answer in {agent.limits.seconds} s. Nothing was changed.") from None
     if not reply.text.strip():
