@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from uuid import UUID
 
 from msgspec import Meta
@@ -24,6 +24,7 @@ ToolName = Literal[
     "send_message",
 ]
 
+OWN_TOOLS: tuple[ToolName, ...] = get_args(ToolName)
 WORKSPACE_TOOLS: tuple[ToolName, ...] = ("list_files", "read_file", "write_file", "deliver_file")
 SOURCE_TOOLS: tuple[ToolName, ...] = ("describe_source", "query_source", "start_export")
 
@@ -81,10 +82,18 @@ class NewRun(Body, frozen=True):
 
 
 class Scope(Wire, frozen=True):
-    """All that a restricted run may use."""
+    """All that a restricted run may use. An MCP tool is written `SERVER/TOOL`."""
 
-    tools: tuple[ToolName, ...]
+    tools: tuple[str, ...]
     source_ids: tuple[str, ...] = ()
+
+    @property
+    def mcp_tools(self) -> dict[str, list[str]]:
+        """The names of its MCP tools, by server."""
+        found: dict[str, list[str]] = {}
+        for server, tool in (name.split("/", 1) for name in self.tools if "/" in name):
+            found.setdefault(server, []).append(tool)
+        return found
 
 
 FILES_ONLY = Scope(WORKSPACE_TOOLS)

@@ -1,3 +1,4 @@
+import re
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -5,7 +6,8 @@ from msgspec import UNSET, Meta, UnsetType
 
 from .base import Body, Listing, Wire
 from .conversations import SourceName
-from .runs import RunStatus, Scope, ToolName
+from .errors import InvalidRequest
+from .runs import OWN_TOOLS, RunStatus, Scope
 
 TriggerKind = Literal["interval", "cron"]
 Seconds = Annotated[int, Meta(ge=1, le=10 * 366 * 86_400)]
@@ -13,10 +15,20 @@ Short = Annotated[str, Meta(max_length=200)]
 
 
 class ScopeChoice(Body, frozen=True):
-    """Without `tools`: the workspace tools, and the source tools if there are sources."""
+    """Without `tools`: the workspace tools, and the source tools if there are sources.
 
-    tools: tuple[ToolName, ...] | None = None
+    An MCP tool is written `SERVER/TOOL`, and only the owner can name one.
+    """
+
+    tools: tuple[str, ...] | None = None
     source_ids: tuple[SourceName, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.tools or ():
+            if name not in OWN_TOOLS and not (re.fullmatch(r"[\w-]{1,32}/.{1,128}", name) and name.isprintable()):
+                raise InvalidRequest(
+                    f"{name[:200]!r} is no tool. Use SERVER/TOOL for an MCP server's, or one of {', '.join(OWN_TOOLS)}."
+                )
 
 
 class NewTrigger(Body, frozen=True):

@@ -1,6 +1,7 @@
 """A real MCP server: on stdio, or with the argument `http` on a loopback port, which it prints."""
 
 import asyncio
+import base64
 import os
 import socket
 import subprocess
@@ -10,6 +11,8 @@ from pathlib import Path
 import uvicorn
 from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 server = MCPServer("shop")
 
@@ -32,7 +35,7 @@ def variables(names: list[str]) -> str:
 
 @server.tool()
 def picture() -> Image:
-    return Image(data=b"not much of one", format="png")
+    return Image(data=base64.b64decode(PIXEL), format="png")
 
 
 @server.tool()

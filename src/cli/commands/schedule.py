@@ -9,8 +9,9 @@ from rich.table import Table
 from ...client.home import Client
 from ...client.http import without_none
 from ...wire import durations
+from ...wire.errors import InvalidRequest
 from ...wire.limits import PAGE_MAX
-from ...wire.runs import ToolName
+from ...wire.runs import OWN_TOOLS
 from ...wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
 from ..arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes, full_id
 from ..display.output import answer, excerpt, fields, page_footer, short, table, when
@@ -18,6 +19,8 @@ from ..exits import UsageError
 from ..stdin import confirm, text_or_stdin
 
 app = App(name="schedule")
+
+TOOL_HELP = f"In place of the workspace tools: {', '.join(OWN_TOOLS)}, or an MCP server's SERVER/TOOL. Repeat for more."
 
 
 @Parameter(name="*")
@@ -27,7 +30,7 @@ class Plan:
     cron: Annotated[str | None, Parameter(help="A cron expression, such as '0 6 * * MON'.")] = None
     timezone: Annotated[str | None, Parameter(help="For --cron, such as Europe/Berlin (UTC).")] = None
     source: Annotated[str | None, Parameter(help="A source that it may read and export from.")] = None
-    tool: Annotated[list[ToolName] | None, Parameter(help="In place of the workspace tools. Repeat for more.")] = None
+    tool: Annotated[list[str] | None, Parameter(help=TOOL_HELP)] = None
     conversation: Annotated[str | None, Parameter(help="Where it runs. Without it, in the selected one.")] = None
 
     async def request_fields(self, client: Client) -> dict[str, Any]:
@@ -38,10 +41,16 @@ class Plan:
             "cron_expr": self.cron,
             "timezone": self.timezone,
             "source_id": self.source,
-            "scope": ScopeChoice(tuple(self.tool)) if self.tool else None,
+            "scope": self._scope(),
             "conversation_id": self.conversation and await full_id(client, "conversation", self.conversation),
         }
         return without_none(**values)
+
+    def _scope(self) -> ScopeChoice | None:
+        try:
+            return ScopeChoice(tuple(self.tool)) if self.tool else None
+        except InvalidRequest as error:
+            raise UsageError(f"--tool: {error}") from None
 
 
 NO_PLAN = Plan()

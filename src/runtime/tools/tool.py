@@ -44,6 +44,8 @@ class Tool:
     description: str
     schema: dict[str, Any]
     run: Callable[[ToolUse, dict[str, Any]], Awaitable[Output]]
+    mcp_name: str | None = None  # SERVER/TOOL, as the server spells it; `name` is what providers accept
+    destructive_hint: bool | None = None  # the server's own word, if it gave one
 
 
 def tool(arguments: type[A]) -> Callable[[Callable[[ToolUse, A], Awaitable[Output]]], Tool]:

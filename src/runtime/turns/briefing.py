@@ -11,7 +11,7 @@ from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transcript import Transcript
 from ...storage.workspace import Workspace
-from ...wire.agents import Agent, Limits, McpServer
+from ...wire.agents import Agent, Limits
 from ...wire.context import ContextMessage, ContextSizes, RunContext
 from ...wire.runs import Scope
 from ..text import utf8_size
@@ -37,7 +37,6 @@ class Briefing:
     instructions: str
     context: Context
     tools: list[Tool]
-    mcp_servers: tuple[McpServer, ...]
 
     def as_run_context(self) -> RunContext:
         messages = [_as_context_message(message) for message in self.context.messages]
@@ -73,7 +72,6 @@ def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scop
         ),
         earlier,
         [tool for tool in tools if scope is None or tool.name in scope.tools],
-        () if scope else agent.mcp_servers,
     )
 
 

@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from msgspec.structs import replace
 
 from ...events import trigger as rules
-from ...events.base import recast
+from ...events.base import OWNER, recast
 from ...events.run import StoredScope
 from ...events.trigger import TriggerDeleted, TriggerFired, TriggerMoved, TriggerSet
 from ...projections import agents, conversations, sources, triggers
@@ -16,9 +16,10 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.base import Page, given_fields
-from ...wire.errors import IntegrityFailed, InvalidRequest, StorageUnavailable, TurnlogError
+from ...wire.errors import Forbidden, IntegrityFailed, InvalidRequest, StorageUnavailable, TurnlogError
 from ...wire.runs import SOURCE_TOOLS, WORKSPACE_TOOLS, Input, Scope
 from ...wire.triggers import NewTrigger, Occurrence, OccurrenceList, ScopeChoice, Trigger, TriggerChanges, TriggerList
+from ..agents import setups
 from ..outbox import outbox
 from ..runs import inputs
 from ..runs.inputs import Submission
@@ -120,8 +121,14 @@ def _set(
     target = str(new.conversation_id) if new.conversation_id else None
     if target and (new.enabled or not (old and old.plan.conversation_id == target)):
         conversations.get(tx.db, agent_id, target)
-    message = texts.put(tx.db, Input(new.message).message.encode())
-    stored = recast(scope or _scope(tx, agent_id, new), StoredScope)
+    scope = scope or _scope(tx, agent_id, new)
+    if (
+        scope.mcp_tools
+        and tx.actor != OWNER
+        and not (old and _asks_no_more(tx.db, old.plan, new.message, scope, target))
+    ):
+        raise Forbidden("Only the owner can give a schedule MCP tools, or change what a schedule with them is asked.")
+    message, stored = texts.put(tx.db, Input(new.message).message.encode()), recast(scope, StoredScope)
     tx.emit([TriggerSet(trigger_id, agent_id, timing, message, stored, target, next_at if new.enabled else None)])
     return get(tx.db, trigger_id)
 
@@ -132,7 +139,27 @@ def _scope(tx: Transaction, agent_id: str, new: NewTrigger) -> Scope:
     source_ids = dict.fromkeys(sources.get(tx.db, tx.home, agent_id, name).id for name in named)
     with_sources = new.source_id or (source_ids and choice.tools is None)
     tools = (*(WORKSPACE_TOOLS if choice.tools is None else choice.tools), *(SOURCE_TOOLS if with_sources else ()))
-    return Scope(tuple(dict.fromkeys(tools)), tuple(source_ids))
+    scope = Scope(tuple(dict.fromkeys(tools)), tuple(source_ids))
+    if scope.mcp_tools:
+        _require_servers(tx.db, agent_id, scope)
+    return scope
+
+
+def _require_servers(db: Db, agent_id: str, scope: Scope) -> None:
+    profile = agents.get(db, agent_id).profile
+    setup = setups.find(db, profile.setup) or setups.Setup()
+    if setup.command:
+        raise InvalidRequest(f"{profile.name} is a program, and only a model is given MCP tools.")
+    servers = [server.name for server in setup.mcp_servers]
+    if unknown := scope.mcp_tools.keys() - servers:
+        raise InvalidRequest(
+            f"{profile.name} has no MCP server {min(unknown)}. It has: {', '.join(servers) or 'none'}."
+        )
+
+
+def _asks_no_more(db: Db, old: TriggerSet, message: str, scope: Scope, target: str | None) -> bool:
+    is_within = {*scope.tools} <= {*old.scope.tools} and {*scope.source_ids} <= {*old.scope.source_ids}
+    return is_within and target == old.conversation_id and message == _message(db, old)
 
 
 def _valid_zone(name: str | None) -> str | None:

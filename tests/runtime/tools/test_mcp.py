@@ -1,3 +1,4 @@
+import base64
 import json
 import subprocess
 import sys
@@ -6,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import A, eventually
+from tests.support.mcp_server import PIXEL
 from tests.support.processes import working_in
-from turnlog.runtime.tools import mcp
+from turnlog.runtime.tools.mcp import connection, offering
 
 COMMAND = [sys.executable, str(Path(__file__).parents[2] / "support" / "mcp_server.py")]
 
@@ -36,7 +38,6 @@ async def test_a_servers_tools_join_the_run_and_its_processes_end_with_it(api, s
     scripted.call("stock_count", product="見積")
     scripted.call("shop_read_file", path="a.txt")
     scripted.call("variables", names=["SHOP_REGION", "SHOP_KEY", "OPENAI_API_KEY"])
-    scripted.call("picture")
     scripted.call("refuse")
 
     assert (await api.run("Go"))["kind"] == "completed"
@@ -45,11 +46,27 @@ async def test_a_servers_tools_join_the_run_and_its_processes_end_with_it(api, s
     assert tools["stock_count"]["description"] == "How many are in stock."
     assert tools["stock_count"]["parameters"]["required"] == ["product"]
     assert {"read_file", "shop_read_file"} <= set(tools)
-    stock, read, variables, picture, refusal = answers(scripted)
+    stock, read, variables, refusal = answers(scripted)
     assert (stock, read, variables) == ("7 × 見積", "the server's own a.txt", "north-east [SHOP_KEY] unset")
-    assert "Left out: image" in picture
     assert "The shop is closed." in refusal
     await processes_end(api)
+
+
+async def test_an_image_reaches_the_model_in_its_run_and_is_kept_as_an_upload(api, scripted):
+    await add_server(api, command=COMMAND)
+    scripted.call("picture")
+
+    ended = await api.run("Go")
+
+    assert (api.workspace / "uploads/picture.png").read_bytes() == base64.b64decode(PIXEL)
+    transcript = api.transcript_file(ended["conversationId"]).read_text()
+    assert "[Attached: uploads/picture.png]" in transcript and PIXEL not in transcript
+    assert len(await api.events(type="upload.saved")) == 1
+
+    await api.ok("PATCH", A, {"mcpServers": []})
+    await api.run("Again", conversationId=ended["conversationId"])
+    later = json.dumps(scripted.requests[-1])
+    assert "uploads/picture.png" in later and PIXEL not in later
 
 
 async def test_a_files_only_run_starts_no_server_and_cannot_call_one(api, scripted):
@@ -103,7 +120,7 @@ async def test_a_server_that_cannot_start_fails_the_run_without_secrets(api, scr
 
 
 async def test_a_silent_server_is_given_up_and_killed(api, scripted, monkeypatch):
-    monkeypatch.setattr(mcp, "START_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "START_SECONDS", 0.5)
     await add_server(api, command=["sh", "-c", "trap '' TERM; echo $$ > pids; sleep 120"])
 
     assert "no answer in" in (await api.run("Go"))["reason"]
@@ -165,5 +182,5 @@ async def test_a_server_is_confined_and_its_stderr_gives_no_argument_away(api, s
 def test_names_stay_distinct_when_they_are_cut_to_a_providers_length():
     taken = set()
     for _ in range(4):
-        taken.add(mcp._free_name("my shop", "é" * 70, taken))
+        taken.add(offering._free_name("my shop", "é" * 70, taken))
     assert len(taken) == 4 and all(len(name) <= 64 and name.isascii() for name in taken)

@@ -1,0 +1,35 @@
+"""Images in tools' results. As with attachments, the model sees them in this run, and the transcript holds a path."""
+
+import asyncio
+import hashlib
+
+from ...events.base import agent_actor
+from ...events.upload import UploadReceipt
+from ...services.runs import uploads
+from ...storage.workspace import WorkspaceError
+from ...wire.limits import ATTACHMENT_BYTES, ATTACHMENT_COUNT
+from ...wire.media import image_type
+from .tool import ToolUse
+
+
+class Images:
+    def __init__(self) -> None:
+        self.by_call: dict[str, list[bytes]] = {}  # of the newest calls, within the limits of a message's attachments
+
+    async def attach(self, call: ToolUse, stem: str, data: bytes) -> str:
+        """Save an image, show it to the model, and give the line that stands for it in the result."""
+        self.by_call.setdefault(call.id, []).append(data)
+        while self._are_too_many():
+            del self.by_call[next(iter(self.by_call))]
+        name = f"{stem}.{(image_type(data) or '').removeprefix('image/')}"
+        try:
+            path = await asyncio.to_thread(call.workspace.upload, name, data)
+        except WorkspaceError as error:
+            return f"[Not saved: {name}. {error}]"  # the call has had its effect, so it did not fail
+        receipt = UploadReceipt(call.run.id, path, len(data), hashlib.sha256(data).hexdigest())
+        await call.store.write(agent_actor(call.run.agent_id), uploads.record, call.run, [receipt])
+        return uploads.mention(path)
+
+    def _are_too_many(self) -> bool:
+        sizes = [len(image) for images in self.by_call.values() for image in images]
+        return len(sizes) > ATTACHMENT_COUNT or sum(sizes) > ATTACHMENT_BYTES
