@@ -311,6 +311,7 @@ async def test_every_page_is_accessible_and_fits_a_phone(api, scripted, visitor,
         *(f"/results/{result['id']}" for result in (await api.read("/api/results"))["results"]),
         "/approvals",
         f"/audit?at={(await api.events())[-2]['position']}",
+        "/usage",
         "/settings",
         "/settings/agents/assistant",
     ]
