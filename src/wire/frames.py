@@ -22,6 +22,12 @@ class UserMessage(_Event, frozen=True, tag="user_message"):
     text: str
 
 
+class ContextOmitted(_Event, frozen=True, tag="context_omitted"):
+    """Part of the conversation did not fit the run's context. `text` tells the person what."""
+
+    text: str
+
+
 class AssistantDelta(_Event, frozen=True, tag="assistant_delta"):
     text: str
 
@@ -65,6 +71,7 @@ class FileSaved(_Event, frozen=True, tag="file"):
 
 RunEvent = (
     UserMessage
+    | ContextOmitted
     | AssistantDelta
     | AssistantMessage
     | ToolCalled

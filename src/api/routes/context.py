@@ -11,7 +11,8 @@ from ..request import AGENT, AgentName, ApiRequest
 @get(f"{AGENT}/chat/context", opt=READ)
 async def get_context(request: ApiRequest, agent: AgentName) -> RunContext:
     """What the next chat message would be sent with, and its sizes."""
-    return await request.store.read_in_thread(briefing.of_next_chat, request.store.home, request.agent_id(agent))
+    store = request.store
+    return await store.read_in_thread(briefing.of_next_chat, store.home, request.agent_id(agent), store.clock())
 
 
 @post(f"{AGENT}/chat/compact", opt=WRITE, status_code=200)

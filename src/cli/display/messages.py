@@ -78,6 +78,8 @@ class _Printer:
         match event:
             case frames.AssistantRestart():
                 note("The reply starts again.", "yellow")
+            case frames.ContextOmitted():
+                note(event.text)
             case frames.ToolCalled():
                 note(_call_text(event.name, event.arguments))
             case frames.ToolReturned(name="deliver_file"):

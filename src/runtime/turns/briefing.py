@@ -1,6 +1,7 @@
 """All that a run is given before it starts: its instructions, its context and its tools."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from ...projections import conversations, spans, teams
 from ...services.agents import agents, notes, policies, sources
@@ -13,6 +14,7 @@ from ...storage.transcript import Transcript
 from ...storage.workspace import Workspace
 from ...wire.agents import Agent, Limits
 from ...wire.context import ContextMessage, ContextSizes, RunContext
+from ...wire.frames import ContextOmitted
 from ...wire.runs import Scope
 from ..text import utf8_size
 from ..tools.files import FILE_TOOLS
@@ -48,28 +50,29 @@ class Briefing:
             self.conversation_id, self.instructions, messages, names, self.context.omitted, sizes, self.agent.limits
         )
 
+    def omission(self) -> ContextOmitted | None:
+        """What the person is told of the context."""
+        if self.context.words_omitted:
+            return ContextOmitted("Some earlier messages did not fit the Agent's context. Repeat what still matters.")
+        if self.context.omitted:
+            return ContextOmitted("Earlier tool calls and their output were shortened to fit the Agent's context.")
+        return None
 
-def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript) -> Briefing:
+
+def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript, now: int) -> Briefing:
     agent = agents.ready_to_run(db, agent_id)
     earlier = context_of(db, conversation_id, file, agent.limits)
     allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)
     tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(policies.recipients(db, agent_id))]
     about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
+    # Providers cache a prompt from its start, so what changes comes last: the date daily, and the notice once.
+    lasting = (agent.instructions, about_files, notes.for_model(db, agent_id))
+    changing = (_today(now), OMISSION_NOTICE if earlier.omitted else "")
     return Briefing(
         conversation_id,
         agent,
         Workspace(teams.workspace_of(db, home, agent_id)),
-        "\n\n".join(
-            filter(
-                None,
-                (
-                    agent.instructions,
-                    about_files,
-                    notes.for_model(db, agent_id),
-                    OMISSION_NOTICE if earlier.omitted else "",
-                ),
-            )
-        ),
+        "\n\n".join(filter(None, (*lasting, *changing))),
         earlier,
         [tool for tool in tools if scope is None or tool.name in scope.tools],
     )
@@ -81,10 +84,16 @@ def context_of(db: Db, conversation_id: str, file: Transcript, limits: Limits) -
     return context.build(history.backwards(db, conversation_id, file), limits, summary)
 
 
-def of_next_chat(db: Db, home: Home, agent_id: str) -> RunContext:
+def of_next_chat(db: Db, home: Home, agent_id: str, now: int) -> RunContext:
     conversation_id = selected(db, agent_id)
     with history.opened(db, home, agent_id, conversation_id) as file:
-        return prepare(db, home, agent_id, conversation_id, None, file).as_run_context()
+        return prepare(db, home, agent_id, conversation_id, None, file, now).as_run_context()
+
+
+def _today(now: int) -> str:
+    local = datetime.fromtimestamp(now / 1000).astimezone()
+    offset = f"{local:%z}"
+    return f"Today is {local:%A, %Y-%m-%d}. The time zone is {local:%Z} (UTC{offset[:3]}:{offset[3:5]})."
 
 
 def _as_context_message(message: pi.PiMessage) -> ContextMessage:

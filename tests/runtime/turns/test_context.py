@@ -1,10 +1,12 @@
 import json
+import time
+from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.daemon import A, in_process
+from tests.support.daemon import A, events_in, in_process
 from turnlog.runtime.turns import context
 from turnlog.storage import pi
 from turnlog.wire.agents import Limits
@@ -128,6 +130,40 @@ async def test_only_the_run_just_before_is_shown_when_it_did_not_complete(api, s
     assert (earlier[0]["content"], earlier[-1]["content"]) == ("Report", context.UNFINISHED_NOTICE)
     assert context.UNFINISHED_NOTICE not in api.transcript_file(conversation).read_text()
     assert texts((await sent(api, scripted, conversation))[0]) == ["First", "Continue"]
+
+
+async def test_the_person_is_told_only_when_something_was_left_out(api, scripted):
+    async def told(text):
+        return [event["text"] for event in events_in(await api.chat(text), "context_omitted")]
+
+    await api.ok("PATCH", A, {"limits": {"contextRuns": 1, "contextBytes": 100}})
+    (api.workspace / "a").write_text("a" * 200)
+    scripted.call("read_file", path="a")
+    assert await told("First") == []
+    assert ["tool calls" in text for text in await told("Second")] == [True]
+    assert ["earlier messages" in text for text in await told("Third")] == [True]
+
+
+async def test_the_local_date_reaches_the_model_and_changes_the_prompt_once_a_day(api, scripted, clock, monkeypatch):
+    def now():
+        return datetime.fromtimestamp(clock() / 1000, timezone(timedelta(hours=9)))
+
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "JST-9")
+            time.tzset()
+            clock.advance((25 - now().hour) * 3600)  # one at night, when UTC is a day behind
+            conversation, days = await api.new(), []
+            for hours in (0, 12, 12):
+                clock.advance(hours * 3600)
+                days.append(now().date().isoformat())
+                await api.run("Hello", conversationId=conversation)
+    finally:
+        time.tzset()
+    night, noon, next_night = (request["messages"][0]["content"] for request in scripted.requests)
+    assert night == noon == next_night.replace(days[2], days[0]).replace(f"{now():%A}", f"{now() - timedelta(1):%A}")
+    assert days[0] in night and days[2] in next_night and "JST (UTC+09:00)" in night
+    assert "JST" not in api.transcript_file(conversation).read_text()
 
 
 async def test_a_call_left_unanswered_by_a_crash_is_shown_with_an_unknown_outcome_and_not_run_again(

@@ -45,6 +45,7 @@ function activity({ type, name, reason, seconds }) {
 
 export async function show(response, onStarted) {
   let text = "";
+  $("#omitted").hidden = true;
   $("#activity").textContent = "Working…";
   for await (const bunch of frames(response)) {
     let finished = false;
@@ -55,6 +56,7 @@ export async function show(response, onStarted) {
       if (event?.type === "assistant_message" || event?.type === "assistant_restart" || exit) text = "";
       if (event) $("#activity").textContent = activity(event);
       if (event?.type === "retrying" && !event.seconds) notify(event.reason);
+      if (event?.type === "context_omitted") Object.assign($("#omitted"), { textContent: event.text, hidden: false });
       if (exit) return catchUp(() => live.replaceChildren());
     }
     if (finished) await catchUp(() => text || live.replaceChildren());
