@@ -16,7 +16,8 @@ async def context(agent: AgentName, /, *, json: Json = False, client: Connected)
     values = {
         "Instructions": f"{sizes.instruction_bytes:,} bytes",
         "Tools": ", ".join(found.tools),
-        "Runs": f"{sizes.runs} of {limits.context_runs}" + ("; something is shortened or left out" if found.omitted else ""),
+        "Runs": f"{sizes.runs} of {limits.context_runs}"
+        + ("; something is shortened or left out" if found.omitted else ""),
         "Messages": f"{sizes.messages} of {limits.context_messages}",
         "Bytes": f"{sizes.bytes:,} of {limits.context_bytes:,}",
     }

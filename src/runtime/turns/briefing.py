@@ -59,7 +59,9 @@ class Briefing:
         return None
 
 
-def prepare(db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript, now: int) -> Briefing:
+def prepare(
+    db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript, now: int
+) -> Briefing:
     agent = agents.ready_to_run(db, agent_id)
     earlier = context_of(db, conversation_id, file, agent.limits)
     allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)

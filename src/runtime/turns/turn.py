@@ -88,6 +88,8 @@ class Turn:
             assert self._recorder and entry.message
             self._announce_start()
             self._recorder.announce(entry)
+            if omission := self._briefing.omission():
+                self._feed.add(frames.Progress(omission))
             if self._stop_reason:
                 return "interrupted", self._stop_reason
             converse = program.run_program if self._briefing.agent.command else loop.run_model
@@ -125,7 +127,8 @@ class Turn:
         if given is None:
             raise RunFailed("The waiting message is missing from the database. Send it again.")
         with history.opened(db, home, agent_id, conversation_id, write=True) as transcript:
-            self._briefing = briefing.prepare(db, home, agent_id, conversation_id, self.run.scope, transcript)
+            scope, now = self.run.scope, self._store.clock()
+            self._briefing = briefing.prepare(db, home, agent_id, conversation_id, scope, transcript, now)
             leaf = history.leaf(db, conversation_id, transcript)
             path, torn_lines = home.transcript(agent_id, conversation_id), home.torn_lines(agent_id, conversation_id)
             appender = Appender(transcript, path, torn_lines)
