@@ -121,7 +121,7 @@ async def test_views_rebuilt_from_a_released_log_give_the_same_answers(release, 
         await assert_answers(api, release.replies)
 
 
-async def test_a_released_home_opened_years_later_expires_its_holds_and_runs_its_schedule(release, old_home, clock):
+async def test_a_released_home_opened_years_later_renews_its_holds_and_runs_its_schedule(release, old_home, clock):
     async def occurrences():
         return (await api.read(f"{A}/triggers"))["triggers"][0]["occurrences"][:-1]
 
@@ -129,6 +129,8 @@ async def test_a_released_home_opened_years_later_expires_its_holds_and_runs_its
     async with in_process(old_home, clock) as api:
         (missed,) = await eventually(occurrences)
         assert (await api.ended(missed["runId"]))["kind"] == "completed"
+        assert await api.pending()
+        clock.advance(YEAR // 100)
         assert await api.pending() == []
     turnlog("verify", "--expect", release.head)
 
