@@ -8,7 +8,9 @@ import msgspec
 
 from ..wire.discovery import ADDRESS_FILE, TOKEN_FILE, Address, default_home
 from ..wire.errors import NoDaemon, Unauthorized
-from .http import LOOPBACK
+
+# Narrower than loopback: the addresses at which this home's own daemon can be.
+OWN_HOSTS = ("127.0.0.1", "::1", "localhost")
 
 
 def find_daemon(url: str | None, token: str | None) -> tuple[str, str]:
@@ -25,7 +27,7 @@ def find_daemon(url: str | None, token: str | None) -> tuple[str, str]:
         raise NoDaemon(f"{url!r} is not a daemon's address. It must start with http:// or https://.")
     token = (token or os.environ.get("TURNLOG_TOKEN") or "").strip()
     # This home's token goes to no other machine.
-    if not token and (url == local or parsed.host in LOOPBACK) and (home / TOKEN_FILE).is_file():
+    if not token and (url == local or parsed.host in OWN_HOSTS) and (home / TOKEN_FILE).is_file():
         token = (home / TOKEN_FILE).read_text().strip()
     if not token or not (token.isascii() and token.isprintable()):
         raise Unauthorized(f"There is no usable token for {url}. Set TURNLOG_TOKEN.")

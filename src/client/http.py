@@ -10,12 +10,12 @@ import msgspec
 
 from ..wire.errors import InvalidRequest, NoDaemon, TurnlogError
 from ..wire.frames import Done, Frame
+from ..wire.loopback import is_loopback
 from .decoding import UnknownKind, decode
 
 T = TypeVar("T")
 
 CONNECT_SECONDS = 5
-LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def segment(text: str) -> str:
@@ -26,7 +26,7 @@ def segment(text: str) -> str:
 class Http:
     def __init__(self, url: str, token: str) -> None:
         self.url = url.rstrip("/")
-        local = httpx.URL(self.url).host in LOOPBACK
+        local = is_loopback(self.url)
         self._client = httpx.AsyncClient(
             base_url=self.url,
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},

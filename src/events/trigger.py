@@ -1,6 +1,7 @@
 """A trigger: a message that is sent on a schedule."""
 
 from datetime import datetime
+import re
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -13,6 +14,9 @@ from .run import StoredScope
 
 TriggerKind = Literal["interval", "cron"]
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
+_SHORTHANDS |= {"@midnight": "0 0 * * *", "@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *"}
+# cronsim reads SUN as 0, so a range of days that ends with it would run backwards.
+_TO_SUNDAY = re.compile(r"\b([1-6]|MON|TUE|WED|THU|FRI|SAT)-(?:SUN|0)\b", re.IGNORECASE)
 
 
 class Timing(Value, frozen=True):
@@ -83,7 +87,8 @@ def valid_timing(kind: TriggerKind, interval_sec: int | None, cron_expr: str | N
     if cron_expr is None:
         return Timing(kind, interval_sec, None, None)
     cron_expr = " ".join(cron_expr.split())
-    return Timing(kind, None, _SHORTHANDS.get(cron_expr.lower(), cron_expr), zone or "UTC")
+    *fields, days = _SHORTHANDS.get(cron_expr.lower(), cron_expr).split(" ")
+    return Timing(kind, None, " ".join([*fields, _TO_SUNDAY.sub(r"\1-7", days)]), zone or "UTC")
 
 
 def following(timing: Timing, anchor: int, after: int) -> int:

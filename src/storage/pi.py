@@ -34,6 +34,12 @@ class Block(_Pi, frozen=True):
     name: str | None = None
     arguments: Any = None
     malformed: bool = False  # the model gave arguments that are no JSON object
+    # What a provider wants back with its reply. The last two are not Pi's, which ignores them.
+    text_signature: str | None = None
+    thinking_signature: str | None = None
+    redacted: bool | None = None
+    provider_id: str | None = None  # unlike `id`, it may repeat; the Responses API's is CALL|ITEM
+    provider_details: dict[str, Any] | None = None
 
     @property
     def arguments_text(self) -> str:
@@ -87,6 +93,10 @@ class PiMessage(_Pi, frozen=True):
     @property
     def calls(self) -> list[Block]:
         return [block for block in self.content if block.type == "toolCall"] if isinstance(self.content, list) else []
+
+    def is_by(self, model: str) -> bool:
+        """Whether turnlog had this reply from `model`, an Agent's model string. No other takes its signatures."""
+        return self.api == self.provider and f"{self.provider}:{self.model}" == model
 
     @property
     def wire_role(self) -> Role:

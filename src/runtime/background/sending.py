@@ -16,6 +16,7 @@ from ...services.background import notices
 from ...services.outbox import outbox
 from ...services.store import Store
 from ...storage.settings import signing_key
+from ...wire.loopback import is_loopback
 from ...wire.errors import UNEXPECTED, TurnlogError
 from . import alarm
 
@@ -51,11 +52,17 @@ async def keep_sending(
 async def notify(store: Store, site: str, url: str, secret: str, send: Send) -> None:
     import httpx  # only a daemon with a notify URL pays for it
 
+    def new_client() -> httpx.AsyncClient:
+        try:  # one that is given a transport takes no proxy from the environment
+            return httpx.AsyncClient(transport=httpx.AsyncHTTPTransport() if is_loopback(url) else None)
+        except ValueError:
+            raise SendError("The proxy in the daemon's environment is no http, https or socks5 address.") from None
+
     body = msgspec.json.encode(await store.read_in_thread(notices.notice, site, send))
     headers = {"Content-Type": "application/json", **_signature(secret, send.id, body)}
     try:
         async with (
-            await asyncio.to_thread(httpx.AsyncClient) as client,  # loading certificates takes a while
+            await asyncio.to_thread(new_client) as client,  # loading certificates takes a while
             asyncio.timeout(NOTIFY_SECONDS),
             client.stream("POST", url, content=body, headers=headers, timeout=None) as reply,
         ):

@@ -1,8 +1,10 @@
 """Ids and names of tool calls, as providers accept them."""
 
+import hashlib
 import re
 import secrets
 from collections.abc import Iterator
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -19,19 +21,31 @@ def unique_call_id(given: str = "call") -> str:
     return f"{provider_safe(given)[:27]}_{secrets.token_hex(6)}"
 
 
-def with_usable_ids(messages: list[PiMessage]) -> Iterator[PiMessage]:
-    """A program or an imported file may have repeated a call's id, or spelt an id or a name as no provider takes it."""
-    used: dict[str | None, str] = {}
+def with_usable_ids(messages: list[PiMessage], model: str) -> Iterator[PiMessage]:
+    """`model` gets its own ids back. Any other call, and one whose id is taken, gets the same new id in every request."""
+    sent: dict[str | None, str] = {}
+    taken: set[str] = set()
+
+    def usable(call: Block, own: bool) -> Block:
+        sent[call.id] = next(id for id in _candidates(call, own, model, len(taken)) if id not in taken)
+        taken.add(sent[call.id])
+        return replace(call, id=sent[call.id])
+
     for message in messages:
-        for call in message.calls:
-            fine = call.id and call.id not in used and call.id == provider_safe(call.id)[:40]
-            used[call.id] = call.id if call.id and fine else unique_call_id()
-        if message.calls:
-            calls = [replace(call, id=used[call.id], name=provider_safe(call.name or "")) for call in message.calls]
-            yield replace(message, content=[Block("text", message.text), *calls])
+        if isinstance(message.content, list) and message.calls:
+            own = message.is_by(model)
+            yield replace(message, content=[usable(b, own) if b.type == "toolCall" else b for b in message.content])
         elif message.role == "toolResult":
-            yield replace(
-                message, tool_call_id=used[message.tool_call_id], tool_name=provider_safe(message.tool_name or "")
-            )
+            yield replace(message, tool_call_id=sent[message.tool_call_id])
         else:
             yield message
+
+
+def _candidates(call: Block, own: bool, model: str, position: int) -> Iterator[str]:
+    if own and (given := (call.provider_id or "").partition("|")[0]):
+        yield given
+    for attempt in count():
+        if "kimi" in model.lower():  # it reads the tool's name from the id
+            yield f"functions.{provider_safe(call.name or '')}:{position + attempt}"
+        else:  # nine letters and digits are what Mistral demands, and all others take
+            yield hashlib.sha256(f"{call.id}:{attempt}".encode()).hexdigest()[:9]
