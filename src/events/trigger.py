@@ -15,7 +15,6 @@ from .run import StoredScope
 TriggerKind = Literal["interval", "cron"]
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 _SHORTHANDS |= {"@midnight": "0 0 * * *", "@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *"}
-# cronsim reads SUN as 0, so a range of days that ends with it would run backwards.
 _TO_SUNDAY = re.compile(r"\b([1-6]|MON|TUE|WED|THU|FRI|SAT)-(?:SUN|0)\b", re.IGNORECASE)
 
 
@@ -87,8 +86,13 @@ def valid_timing(kind: TriggerKind, interval_sec: int | None, cron_expr: str | N
     if cron_expr is None:
         return Timing(kind, interval_sec, None, None)
     cron_expr = " ".join(cron_expr.split())
-    *fields, days = _SHORTHANDS.get(cron_expr.lower(), cron_expr).split(" ")
-    return Timing(kind, None, " ".join([*fields, _TO_SUNDAY.sub(r"\1-7", days)]), zone or "UTC")
+    return Timing(kind, None, _SHORTHANDS.get(cron_expr.lower(), cron_expr), zone or "UTC")
+
+
+def _for_cronsim(timing: Timing) -> str:
+    """cronsim reads SUN as 0, so a range of days that ends with it would run backwards."""
+    *fields, days = (timing.cron_expr or "").split(" ")
+    return " ".join([*fields, _TO_SUNDAY.sub(r"\1-7", days)])
 
 
 def following(timing: Timing, anchor: int, after: int) -> int:
@@ -99,7 +103,7 @@ def following(timing: Timing, anchor: int, after: int) -> int:
     try:
         # In an hour that the clocks repeat, cronsim can answer with the first pass through it, which is over.
         for moment in CronSim(
-            timing.cron_expr or "", datetime.fromtimestamp(after / 1000, ZoneInfo(timing.timezone or ""))
+            _for_cronsim(timing), datetime.fromtimestamp(after / 1000, ZoneInfo(timing.timezone or ""))
         ):
             if (at := round(moment.timestamp() * 1000)) > after:
                 return at
@@ -118,5 +122,5 @@ def latest(timing: Timing, due: int, now: int) -> int:
     if following(timing, due, due) > now:
         return due
     start = datetime.fromtimestamp(now // 1000 + 1, ZoneInfo(timing.timezone or ""))
-    times = (round(moment.timestamp() * 1000) for moment in CronSim(timing.cron_expr or "", start, reverse=True))
+    times = (round(moment.timestamp() * 1000) for moment in CronSim(_for_cronsim(timing), start, reverse=True))
     return max(due, next((at for at in times if at <= now), due))

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,6 +19,7 @@ class Reply:
 
     `cut` ends the stream after the "text", or after the arguments of the first "call". With an error `status`,
     `text` is the error's message. `finish="length"` reports that the output limit was reached.
+    `edit` may change each event of the stream before it is sent.
     """
 
     text: str = ""
@@ -27,6 +29,7 @@ class Reply:
     cut: str | None = None
     status: int = 200
     finish: str | None = None
+    edit: Callable = lambda event: None
     released: threading.Event = field(default_factory=threading.Event)
 
     def release(self):
@@ -34,7 +37,23 @@ class Reply:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        """Ollama's list of the models that it has loaded."""
+        self.send_json({"models": self.server.loaded} if self.server.window else None)
+
+    def send_json(self, body):
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
     def do_POST(self):
+        if self.path == "/api/generate":
+            name = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["model"]
+            self.server.loaded = [{"name": f"{name}:latest", "context_length": self.server.window}]
+            self.send_json({"done": True})
+            return
+        self.server.keys.append(self.headers["x-api-key"] or self.headers["Authorization"].removeprefix("Bearer "))
         reply = self.server.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         self.send_response(reply.status)
         self.send_header("Content-Type", "text/event-stream" if reply.status == 200 else "application/json")
@@ -49,6 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
             if event == "text" and reply.hold:
                 reply.released.wait(120)
             if isinstance(event, dict):
+                reply.edit(event)
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         if self.path.endswith("/completions"):
@@ -59,11 +79,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Once its script has run out, it answers "ok"."""
+    """Once its script has run out, it answers "ok". A request for which `refusal` has words gets HTTP 400."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.requests = []
+        self.requests, self.keys, self.loaded = [], [], []
+        self.window = None
+        self.refusal = lambda request: None
         self._script = deque()
         self._all = []
         url = f"http://127.0.0.1:{self.server_port}"
@@ -101,7 +123,10 @@ class ModelServer(ThreadingHTTPServer):
             self.say(message, status=status)
 
     def answer(self, request):
-        reply = self._script.popleft() if self._script else Reply("ok")
+        if words := self.refusal(request):
+            reply = Reply(words, status=400)
+        else:
+            reply = self._script.popleft() if self._script else Reply("ok")
         self.requests.append(request)
         return reply
 

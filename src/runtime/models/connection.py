@@ -21,10 +21,17 @@ READ_SECONDS = 600
 _SETTING = re.compile(r"_(API_KEY|BASE_URL)$")
 
 
-def connect(name: str, loop: AbstractEventLoop) -> Model:
-    """The model for one run."""
+class Connection(PdfFallback):
+    """The model for one run. `name` is the Agent's model string."""
+
+    def __init__(self, name: str, model: Model) -> None:
+        super().__init__(model)
+        self.name = name
+
+
+def connect(name: str, loop: AbstractEventLoop) -> Connection:
     _clean_settings(name)
-    return PdfFallback(_cached_model(name, loop, frozenset(os.environ.items())))
+    return Connection(name, _cached_model(name, loop, frozenset(os.environ.items())))
 
 
 def _clean_settings(name: str) -> None:

@@ -3,21 +3,22 @@
 import asyncio
 
 from pydantic_ai import messages as ai
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from ...storage import pi
 from ...storage.pi import PiMessage
 from ..tools.call_ids import provider_safe, with_usable_ids
 from . import attachments, replies
+from .connection import Connection
 from .model import Prompt
 
 
 class Messages:
-    """One instance serves one run. `name` is the Agent's model string."""
+    """One instance serves one run."""
 
-    def __init__(self, model: Model, name: str) -> None:
-        self._model, self._name = model, name
+    def __init__(self, model: Connection) -> None:
+        self._model, self._name = model, model.name
         self._files: list[ai.UserContent] | None = None
 
     async def request(self, prompt: Prompt) -> tuple[list[ai.ModelMessage], ModelRequestParameters]:
