@@ -1,7 +1,7 @@
 """A trigger: a message that is sent on a schedule."""
 
-from datetime import datetime
 import re
+from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 

@@ -76,7 +76,12 @@ async def test_a_key_from_a_windows_file_works_and_a_spoilt_one_is_named(api, mo
 
 @pytest.mark.parametrize(
     ("typed", "days"),
-    [("30 8 * * 5-7", "Fri Sat Sun"), ("0 7 * * SAT-SUN", "Sat Sun"), ("0 7 * * mon,6-0", "Mon Sat Sun"), ("@weekly", "Sun")],
+    [
+        ("30 8 * * 5-7", "Fri Sat Sun"),
+        ("0 7 * * SAT-SUN", "Sat Sun"),
+        ("0 7 * * mon,6-0", "Mon Sat Sun"),
+        ("@weekly", "Sun"),
+    ],
 )
 def test_cron_is_accepted_as_people_type_it(typed, days):
     timing, at, found = valid_timing("cron", None, typed, None), 0, set()

@@ -16,8 +16,8 @@ from ...services.background import notices
 from ...services.outbox import outbox
 from ...services.store import Store
 from ...storage.settings import signing_key
-from ...wire.loopback import is_loopback
 from ...wire.errors import UNEXPECTED, TurnlogError
+from ...wire.loopback import is_loopback
 from . import alarm
 
 NOTIFY_SECONDS = 5

@@ -47,7 +47,9 @@ def for_model(files: Iterable[tuple[str, bytes]], profile: ModelProfile) -> list
 
 
 def _reads_pdf(profile: ModelProfile) -> bool:
-    return bool(profile.get("supports_document_input", True) and profile.get("openai_chat_supports_document_input", True))
+    return bool(
+        profile.get("supports_document_input", True) and profile.get("openai_chat_supports_document_input", True)
+    )
 
 
 def _not_shown(name: str) -> str:

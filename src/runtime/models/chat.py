@@ -21,7 +21,8 @@ def profile_for(model: Model) -> OpenAIModelProfile:
     name, profile = model.model_name.lower(), OpenAIModelProfile()
     if re.search("[sx]tral", name):  # Mistral, Devstral, Mixtral and their kin
         profile["tool_call_id_length"] = 9
-    if model.system == "openai" and re.search("deepseek|kimi", name):
+    if model.system == "openai" and re.match("deepseek-(?!r1)|kimi-", name):  # as their makers' APIs name them
+        profile["thinking_enabled_by_default"] = True
         profile["openai_chat_thinking_field"] = "reasoning_content"
         profile["openai_chat_send_back_thinking_parts"] = "field"
         profile["openai_chat_thinking_requires_field_on_tool_calls"] = True

@@ -10,18 +10,18 @@ import msgspec
 from openai import APIError
 from pydantic_ai import RunContext
 from pydantic_ai import messages as ai
-from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 
 from .chat import ChatModel
+from .model import ContextOverflow
 
 IMAGE_TOKENS = 1000
 MESSAGE_TOKENS = 5
 SMALLEST_CUT_TOKENS = 1000  # Ollama cuts to half of its window at least, and its windows start at 2,048
 
 # Ollama has no route that counts tokens. This counts somewhat more than real tokenizers do.
-_TOKEN = re.compile(r'[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-/:-@\[-`{-~]{1,2}|\S|\n')
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-/:-@\[-`{-~]{1,2}|\S|\n")
 
 
 class _Loaded(msgspec.Struct):
@@ -58,29 +58,34 @@ class OllamaModel(ChatModel):
         api = f"{self.base_url.rstrip('/').removesuffix('/v1')}/api"
         try:
             if (window := await self._loaded_window(api)) is None:
-                await self.client.post(f"{api}/generate", cast_to=object, body={"model": self.model_name, "stream": False})
+                await self.client.post(
+                    f"{api}/generate", cast_to=object, body={"model": self.model_name, "stream": False}
+                )
                 window = await self._loaded_window(api)
         except (APIError, msgspec.ValidationError):  # a real fault shows again in the request itself
             return None
         return window
 
     async def _loaded_window(self, api: str) -> int | None:
-        running = msgspec.convert(await self.client.get(f"{api}/ps", cast_to=object, options={"max_retries": 0}), _Running)
+        running = msgspec.convert(
+            await self.client.get(f"{api}/ps", cast_to=object, options={"max_retries": 0}), _Running
+        )
         names = (self.model_name.lower(), f"{self.model_name.lower()}:latest")
         return next((model.context_length for model in running.models if model.name.lower() in names), None)
 
-    def _overflow(self, needed: int, window: int) -> ModelHTTPError:
-        """The refusal that other servers give, so that it is handled as theirs is."""
-        message = (
-            f"The prompt of about {needed:,} tokens exceeds the context length of {window:,}, and Ollama would cut it. "
-            "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH"
+    def _overflow(self, needed: int, window: int) -> ContextOverflow:
+        return ContextOverflow(
+            f"The prompt has about {needed:,} tokens, and Ollama cuts it to {window:,} for {self.model_name}. "
+            "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or send less."
         )
-        return ModelHTTPError(400, self.model_name, {"code": "context_length_exceeded", "message": message})
 
 
 def _tokens(messages: list[ai.ModelMessage], parameters: ModelRequestParameters) -> Iterator[int]:
     items: list[object] = [part.content for part in parameters.instruction_parts or ()]
-    items += [f"{tool.name} {tool.description} {json.dumps(tool.parameters_json_schema)}" for tool in parameters.function_tools]
+    items += [
+        f"{tool.name} {tool.description} {json.dumps(tool.parameters_json_schema)}"
+        for tool in parameters.function_tools
+    ]
     for message in messages:
         for part in message.parts:
             content = part.args_as_json_str() if isinstance(part, ai.ToolCallPart) else getattr(part, "content", "")

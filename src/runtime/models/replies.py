@@ -1,6 +1,7 @@
 """A reply as the transcript keeps it, with all that its provider wants back. Signatures are spelt as Pi spells them."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -62,9 +63,9 @@ def _thinking_signature(part: ai.ThinkingPart) -> str | None:
     return json.dumps({"type": "reasoning", "id": part.id, "summary": [], "encrypted_content": part.signature})
 
 
-def _json_object(given: str | dict[str, Any] | None) -> dict[str, Any] | None:
+def _json_object(given: str | Mapping[str, Any] | None) -> dict[str, Any] | None:
     try:
-        value = given if isinstance(given, dict) else json.loads(given or "{}")
+        value = given if isinstance(given, Mapping) else json.loads(given or "{}")
         if is_too_deep(value, within=pi.LEVELS_AROUND_ARGUMENTS):
             return None
         return msgspec.json.decode(well_formed(json.dumps(value, ensure_ascii=False)), type=dict[str, Any])
@@ -78,7 +79,9 @@ def as_response(message: PiMessage, system: str | None) -> ai.ModelResponse:
     parts = [part for block in blocks if (part := _part(block, system))]
     said = [part for part in parts if not isinstance(part, ai.ThinkingPart)]
     # The Responses API takes a reasoning item and the items that followed it together or not at all.
-    items = [part for part in parts if isinstance(part, ai.ThinkingPart) and part.id not in (None, TAGGED, REDACTED, *FIELDS)]
+    items = [
+        part for part in parts if isinstance(part, ai.ThinkingPart) and part.id not in (None, TAGGED, REDACTED, *FIELDS)
+    ]
     if system == "openai" and not (items and all(part.id for part in said) and parts[-1] not in items):
         parts = [part for part in parts if part not in items]
         for part in said:

@@ -22,7 +22,7 @@ def unique_call_id(given: str = "call") -> str:
 
 
 def with_usable_ids(messages: list[PiMessage], model: str) -> Iterator[PiMessage]:
-    """`model` gets its own ids back. Any other call, and one whose id is taken, gets the same new id in every request."""
+    """`model` gets its own ids back. Other calls, and repeated ids, get a new id that is the same in every request."""
     sent: dict[str | None, str] = {}
     taken: set[str] = set()
 
