@@ -25,6 +25,7 @@ FILES_BYTES = 20 * MIB
 DECODED_PIXELS = 50_000_000  # what scaling may hold in memory
 
 PDF = "application/pdf"
+TOOL_IMAGE = "An image"
 
 
 def for_model(files: Iterable[tuple[str, bytes]], profile: ModelProfile) -> list[ai.UserContent]:
@@ -88,8 +89,8 @@ def _as_jpeg(image: Image.Image) -> ai.BinaryContent:
         side = side * 3 // 4
 
 
-class PdfFallback(WrapperModel):
-    """Only the provider knows whether a PDF is too long for it, or locked. If it refuses, the run goes on without."""
+class FileFallback(WrapperModel):
+    """Only the provider knows whether it takes a PDF or a tool's image. If it refuses, the run goes on without."""
 
     def __init__(self, wrapped: Model) -> None:
         super().__init__(wrapped)
@@ -104,30 +105,37 @@ class PdfFallback(WrapperModel):
         run_context: RunContext[Any] | None = None,
     ) -> AsyncGenerator[StreamedResponse]:
         rest = (model_settings, model_request_parameters, run_context)
-        without = [_without_pdfs(message) for message in messages]
+        without = [_without_files(message) for message in messages]
         async with AsyncExitStack() as stack:
             try:
                 stream = await stack.enter_async_context(
                     self.wrapped.request_stream(without if self._refused else messages, *rest)
                 )
             except ModelHTTPError as error:
-                if self._refused or error.status_code not in (400, 413, 415, 422) or without == messages:
+                if self._refused or not _is_refusal(error) or without == messages:
                     raise
                 self._refused = True
                 stream = await stack.enter_async_context(self.wrapped.request_stream(without, *rest))
             yield stream
 
 
-def _without_pdfs(message: ai.ModelMessage) -> ai.ModelMessage:
+def _is_refusal(error: ModelHTTPError) -> bool:
+    return error.status_code in (400, 413, 415, 422) or "not supported" in str(error.body)  # llama.cpp answers 500
+
+
+def _without_files(message: ai.ModelMessage) -> ai.ModelMessage:
     if isinstance(message, ai.ModelResponse):
         return message
-    parts = [
-        replace(part, content=[_unless_pdf(item) for item in part.content])
-        if isinstance(part, ai.UserPromptPart) and not isinstance(part.content, str)
-        else part
-        for part in message.parts
-    ]
-    return replace(message, parts=parts)
+    return replace(message, parts=[_part_without_files(part) for part in message.parts])
+
+
+def _part_without_files(part: ai.ModelRequestPart) -> ai.ModelRequestPart:
+    """The user's images stay: an answer about a picture that the model never saw would mislead."""
+    if isinstance(part, ai.UserPromptPart) and not isinstance(part.content, str):
+        return replace(part, content=[_unless_pdf(item) for item in part.content])
+    if isinstance(part, ai.ToolReturnPart) and isinstance(part.content, list):
+        return replace(part, content=f"{part.content[0]}\n{_not_shown(TOOL_IMAGE)}")
+    return part
 
 
 def _unless_pdf(item: ai.UserContent) -> ai.UserContent:

@@ -12,7 +12,7 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 
 from ...wire.loopback import is_loopback
-from .attachments import PdfFallback
+from .attachments import FileFallback
 
 OLLAMA_URL = "http://localhost:11434/v1"
 CONNECT_SECONDS = 5
@@ -21,7 +21,7 @@ READ_SECONDS = 600
 _SETTING = re.compile(r"_(API_KEY|BASE_URL)$")
 
 
-class Connection(PdfFallback):
+class Connection(FileFallback):
     """The model for one run. `name` is the Agent's model string."""
 
     def __init__(self, name: str, model: Model) -> None:

@@ -19,11 +19,10 @@ class Messages:
 
     def __init__(self, model: Connection) -> None:
         self._model, self._name = model, model.name
-        self._files: list[ai.UserContent] | None = None
+        self._files: dict[str | None, list[ai.UserContent]] = {}  # by the id of a call, and the user's under None
 
     async def request(self, prompt: Prompt) -> tuple[list[ai.ModelMessage], ModelRequestParameters]:
-        if self._files is None and (files := [(file.name, file.data) for file in prompt.input.attachments or ()]):
-            self._files = await asyncio.to_thread(attachments.for_model, files, self._model.profile)
+        await self._scale_new_files(prompt)
         tools = [
             ToolDefinition(
                 name=tool.name, description=tool.description, parameters_json_schema=tool.schema, strict=False
@@ -36,6 +35,15 @@ class Messages:
     def to_transcript(self, response: ai.ModelResponse, name: str, stop: str, tokens: pi.Tokens) -> PiMessage:
         return pi.assistant(replies.as_blocks(response), name, stop, tokens)
 
+    async def _scale_new_files(self, prompt: Prompt) -> None:
+        given: dict[str | None, list[tuple[str, bytes]]] = {
+            call_id: [(attachments.TOOL_IMAGE, image) for image in images] for call_id, images in prompt.tool_images.items()
+        }
+        given[None] = [(file.name, file.data) for file in prompt.input.attachments or ()]
+        for source, files in given.items():
+            if files and source not in self._files:
+                self._files[source] = await asyncio.to_thread(attachments.for_model, files, self._model.profile)
+
     def _messages(self, prompt: Prompt) -> list[ai.ModelMessage]:
         messages: list[ai.ModelMessage] = []
         usable = with_usable_ids([*prompt.earlier, *prompt.own], self._name)
@@ -44,7 +52,7 @@ class Messages:
                 response = replies.as_response(message, self._model.system if message.is_by(self._name) else None)
                 messages += [response] if response.parts else []
                 continue
-            part = _request_part(message, self._files if index == 0 else None)
+            part = _request_part(message, self._files.get(prompt.own[index].tool_call_id) if index >= 0 else None)
             # Results of calls that were made together have to go back together.
             before = messages.pop().parts if messages and isinstance(messages[-1], ai.ModelRequest) else []
             messages.append(ai.ModelRequest([*before, part], instructions=prompt.instructions))
@@ -53,9 +61,10 @@ class Messages:
 
 def _request_part(message: PiMessage, files: list[ai.UserContent] | None) -> ai.ModelRequestPart:
     if message.role == "toolResult":
+        text = message.text if message.text.strip() else "(blank)"
         return ai.ToolReturnPart(
             provider_safe(message.tool_name or ""),
-            message.text if message.text.strip() else "(blank)",
+            [text, *files] if files else text,
             message.tool_call_id or "",
             outcome="failed" if message.is_error else "success",
         )

@@ -1,5 +1,6 @@
 """Each server here refuses what its real provider refuses."""
 
+import asyncio
 import base64
 import io
 import json
@@ -12,6 +13,9 @@ from PIL import Image
 
 from tests.support.daemon import A, attachment, events_in, in_process
 from tests.support.model_streams import SIGNATURE
+from turnlog.runtime.models.model import Prompt
+from turnlog.storage import pi
+from turnlog.wire.runs import Input
 
 LOOK = ("list_files", {})
 PDF = b"%PDF-1.7 a report"
@@ -163,3 +167,22 @@ async def test_a_cut_by_an_ollama_that_hides_its_window_fails_the_run(api, model
     model.say("Half read", edit=lambda chunk: chunk.get("usage", {}).update(prompt_tokens=2050))
     exit = await api.run("many words " * 3000)
     assert exit["kind"] == "failed" and "OLLAMA_CONTEXT_LENGTH" in exit["reason"]
+
+
+@pytest.mark.parametrize("name", ["anthropic:m", "openai:m", "openai-chat:m"])
+async def test_a_tool_exchange_is_continued_from_its_messages_alone_with_the_tools_image(model, name):
+    from turnlog.runtime.models.provider import ProviderModel
+
+    async def reply(prompt):
+        return await ProviderModel(name, asyncio.get_running_loop()).reply(prompt, lambda _: None)
+
+    model.say(calls=[LOOK])
+    called = await reply(Prompt("", [], Input("Look"), [], [pi.user("Look")]))
+    call, picture = called.calls[0], io.BytesIO()
+    Image.new("RGB", (2, 2)).save(picture, "PNG")
+    encoded, result = base64.b64encode(picture.getvalue()).decode(), pi.tool_result(call, "Seen", is_error=False)
+    model.refusal = lambda request: encoded in json.dumps(request) and "This model takes no images"
+    prompt = Prompt("", [pi.user("Look"), called], Input("."), [], [result], {call.id: [picture.getvalue()]})
+    assert (await reply(prompt)).text == "ok"
+    _, refused, taken = map(json.dumps, model.requests)
+    assert encoded in refused and "could not be shown" in taken and taken.count('"call_0"') == 2
