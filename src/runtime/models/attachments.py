@@ -134,7 +134,8 @@ def _part_without_files(part: ai.ModelRequestPart) -> ai.ModelRequestPart:
     if isinstance(part, ai.UserPromptPart) and not isinstance(part.content, str):
         return replace(part, content=[_unless_pdf(item) for item in part.content])
     if isinstance(part, ai.ToolReturnPart) and isinstance(part.content, list):
-        return replace(part, content=f"{part.content[0]}\n{_not_shown(TOOL_IMAGE)}")
+        text = f"{part.content[0]}\n{_not_shown(TOOL_IMAGE)}"
+        return ai.ToolReturnPart(part.tool_name, text, part.tool_call_id, outcome=part.outcome)
     return part
 
 

@@ -37,7 +37,8 @@ class Messages:
 
     async def _scale_new_files(self, prompt: Prompt) -> None:
         given: dict[str | None, list[tuple[str, bytes]]] = {
-            call_id: [(attachments.TOOL_IMAGE, image) for image in images] for call_id, images in prompt.tool_images.items()
+            call_id: [(attachments.TOOL_IMAGE, image) for image in images]
+            for call_id, images in prompt.tool_images.items()
         }
         given[None] = [(file.name, file.data) for file in prompt.input.attachments or ()]
         for source, files in given.items():

@@ -13,6 +13,7 @@ from PIL import Image
 
 from tests.support.daemon import A, attachment, events_in, in_process
 from tests.support.model_streams import SIGNATURE
+from turnlog.runtime.models.account import Account
 from turnlog.runtime.models.model import Prompt
 from turnlog.storage import pi
 from turnlog.wire.runs import Input
@@ -170,11 +171,13 @@ async def test_a_cut_by_an_ollama_that_hides_its_window_fails_the_run(api, model
 
 
 @pytest.mark.parametrize("name", ["anthropic:m", "openai:m", "openai-chat:m"])
-async def test_a_tool_exchange_is_continued_from_its_messages_alone_with_the_tools_image(model, name):
+async def test_a_tool_exchange_is_continued_from_its_messages_alone_with_the_tools_image(api, model, name):
     from turnlog.runtime.models.provider import ProviderModel
 
+    account = Account(api.service.store, (await api.read(A))["agent"]["id"], "review")
+
     async def reply(prompt):
-        return await ProviderModel(name, asyncio.get_running_loop()).reply(prompt, lambda _: None)
+        return await ProviderModel(name, asyncio.get_running_loop(), account).reply(prompt, lambda _: None)
 
     model.say(calls=[LOOK])
     called = await reply(Prompt("", [], Input("Look"), [], [pi.user("Look")]))
