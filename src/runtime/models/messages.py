@@ -41,6 +41,7 @@ class Messages:
             for call_id, images in prompt.tool_images.items()
         }
         given[None] = [(file.name, file.data) for file in prompt.input.attachments or ()]
+        self._files = {source: files for source, files in self._files.items() if source in given}
         for source, files in given.items():
             if files and source not in self._files:
                 self._files[source] = await asyncio.to_thread(attachments.for_model, files, self._model.profile)

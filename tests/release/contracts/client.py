@@ -79,7 +79,7 @@ def _ways_to_pass(parameter, position, *, is_field):
 def _add_read(contract, terms, name, hint):
     """As in a reply, a new literal value or kind of Struct is an addition, and a new plain type is not."""
     for within, leaf in _leaves_and_bases(hint):
-        if isinstance(leaf, str | int) or _is_struct(leaf):
+        if isinstance(leaf, str | int) or leaf is str or _is_struct(leaf):
             terms["offers"].append(f"{name}: {spelt(within, leaf)}")
         kind = Struct if _is_struct(leaf) else type(leaf) if isinstance(leaf, str | int) else leaf
         if (need := f"{name}: {spelt(within, kind)}") not in terms["needs"]:

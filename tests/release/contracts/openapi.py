@@ -5,7 +5,7 @@ Prose, operation ids, rights, and the names of schemas and of a path's parameter
 
 import re
 
-from .terms import LOWER_BOUNDS, UPPER_BOUNDS, new_contract
+from .terms import ANY_VALUE, LOWER_BOUNDS, UPPER_BOUNDS, new_contract
 
 
 def promised_part(document):
@@ -31,6 +31,8 @@ def contract_of(document):
         terms = contract[place]
         terms["offers" if sent else "needs"] += [f"type {one}" for one in types or (() if alternatives else ["any"])]
         terms["offers"] += [f"value {value!r}" for value in schema.get("enum", ())]
+        if "string" in types and not {"enum", "const", "pattern", "format"} & schema.keys():
+            terms["offers"].append(ANY_VALUE)
         for tag in (field["const"] for field in fields.values() if "const" in field):
             place += f"({tag})"
         contract[place]["needs" if sent else "offers"] += [f"field {name}" for name in required]

@@ -4,6 +4,7 @@ A contract maps each place, such as a route, a field or a command, to its terms.
 and what it `needs` of its users may only shrink. A new place may need anything.
 """
 
+import re
 from collections import defaultdict
 
 LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems")
@@ -22,14 +23,17 @@ def breaks(old, new):
             found.append(f"{place}: is gone")
             continue
         for term in before["offers"]:
-            if not any(
-                later == term or (later == ANY_VALUE and term.startswith("value ")) for later in new[place]["offers"]
-            ):
+            if not any(_covers(later, term) for later in new[place]["offers"]):
                 found.append(f"{place}: no longer offers {term}")
         for term in new[place]["needs"]:
             if not any(_implies(earlier, term) for earlier in before["needs"]):
                 found.append(f"{place}: now needs {term}")
     return found
+
+
+def _covers(later, term):
+    """Any string covers a listed one."""
+    return later in (term, re.sub(r"'[^']*'$", "str", term)) or (later == ANY_VALUE and term.startswith("value "))
 
 
 def _implies(earlier, term):

@@ -58,6 +58,7 @@ async def test_an_image_reaches_the_model_in_its_run_and_is_kept_as_an_upload(ap
 
     ended = await api.run("Go")
 
+    assert f"data:image/png;base64,{PIXEL}" in json.dumps(scripted.requests[-1])
     assert (api.workspace / "uploads/picture.png").read_bytes() == base64.b64decode(PIXEL)
     transcript = api.transcript_file(ended["conversationId"]).read_text()
     assert "[Attached: uploads/picture.png]" in transcript and PIXEL not in transcript
