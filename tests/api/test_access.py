@@ -11,7 +11,12 @@ from tests.support.daemon import A, Api, in_process, refusal
 PUBLIC = {"GET /api/health", "POST /api/login"}
 READERS_TOO = {"DELETE /api/session"}
 DEVICE_WRITES = r"/(conversations|chat|runs|cancel|results|approvals|queue|triggers|notes|review|candidates)\b"
-NOT_FOR_READERS = {"GET /api/tokens": "owner", "GET /api/pairings": "owner", "GET /api/approvals/{id}/preview": "write"}
+NOT_FOR_READERS = {
+    "GET /api/notify-secret": "owner",
+    "GET /api/tokens": "owner",
+    "GET /api/pairings": "owner",
+    "GET /api/approvals/{id}/preview": "write",
+}
 RANKS = ["public", "read", "write", "owner"]
 
 

@@ -37,16 +37,16 @@ async def test_a_home_that_cannot_be_served_can_be_reset(home, fault):
             db.execute("PRAGMA user_version = 999")
     else:
         (home / "owner.token").unlink()
-    assert reset(Home(home), lambda: None) == os.listdir(home) == []
+    assert reset(Home(home), lambda removal: None) == os.listdir(home) == []
 
 
 def test_a_folder_that_is_no_home_is_refused_untouched(home):
     with pytest.raises(HomeUnusable, match="not a turnlog home"):
-        reset(Home(home), lambda: None)
+        reset(Home(home), lambda removal: None)
     assert not home.exists()
     (home / "agents").mkdir(parents=True)
     with closing(sqlite3.connect(home / "turnlog.db")) as db:
         db.execute("CREATE TABLE other (x)")
     with pytest.raises(HomeUnusable, match="not a turnlog home"):
-        reset(Home(home), lambda: None)
+        reset(Home(home), lambda removal: None)
     assert sorted(os.listdir(home)) == ["agents", "turnlog.db"]

@@ -27,8 +27,14 @@ def never_twice(what, things):
 
 
 def check_background(seen):
-    for kind, key in (("run.started", "runId"), ("run.settled", "runId"), ("send.started", "sendId")):
+    for kind, key in (("run.started", "runId"), ("run.settled", "runId")):
         never_twice(kind, (one[key] for one in logged(seen, kind)))
+    # Only a notice is tried again, and only once it has been deferred.
+    tries = Counter(one["sendId"] for one in logged(seen, "send.started"))
+    never_twice("Sent", (tries - Counter(one["sendId"] for one in logged(seen, "send.deferred"))).elements())
+    assert all(
+        logged(seen, "send.requested", sendId=one["sendId"], chatId=None) for one in logged(seen, "send.deferred")
+    )
     never_twice("Fired", ((one["triggerId"], one["dueAt"]) for one in occurrences(seen, timed=True)))
     fired = [one["runId"] for one in logged(seen, "trigger.fired") if one["runId"]]
     assert fired == [one["runId"] for one in logged(seen, "run.accepted", origin="schedule")]

@@ -60,7 +60,7 @@ async def test_the_event_librarys_environment_variables_have_no_effect(home, tmp
         await api.new(title="Kept here")
 
     with database(home) as db:
-        assert any(b"Kept here" in state for (state,) in db.execute("SELECT state FROM events"))
+        assert any(b'"titleId":"' in state for (state,) in db.execute("SELECT state FROM events"))
     assert not (tmp_path / "other.db").exists()
 
 

@@ -149,7 +149,9 @@ async def rename(w):
     path, title = f"{await w.agent()}/conversations", f"Título {w.unique()}"
     conversation = await w.pick(path)
     body = {"title": title, "expectedTitleRevision": conversation["titleRevision"] + (w.random.random() < 0.1)}
-    await w.send("PATCH", f"{path}/{conversation['id']}", body, event("conversation.renamed", title=title))
+    revision = body["expectedTitleRevision"] + 1  # not the title, which a purge takes
+    renamed = event("conversation.renamed", conversationId=conversation["id"], titleRevision=revision)
+    await w.send("PATCH", f"{path}/{conversation['id']}", body, renamed)
 
 
 @action(6)

@@ -51,7 +51,9 @@ async def test_waiting_runs_start_in_arrival_order_and_only_twenty_may_wait(api,
     held.release()
     assert (await api.ended(started[-1]["runId"]))["kind"] == "completed"
     assert await api.asked(conversation) == [f"{number}" for number in range(21)]
-    assert api.service.store.db.execute("SELECT COUNT(*) FROM texts").fetchone() == (0,)
+    assert api.service.store.db.execute(
+        "SELECT COUNT(*) FROM texts WHERE body != zeroblob(length(body))"
+    ).fetchone() == (0,)
 
 
 async def test_a_stop_interrupts_the_run_and_keeps_the_waiting_one_for_the_next_start(home, model):
