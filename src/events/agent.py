@@ -22,6 +22,7 @@ class StoredLimits(Value, frozen=True, omit_defaults=True):
     context_messages: int
     context_bytes: int
     daily_cost_nano_usd: int | None = None
+    concurrency: int = 1
 
     @property
     def daily_cost_usd(self) -> float | None:
@@ -43,7 +44,9 @@ class Profile(Value, frozen=True):
             yield f"model from {old.model} to {self.model}"
         if (daily := self.limits.daily_cost_usd) != old.limits.daily_cost_usd:
             yield "no daily limit" if daily is None else f"a daily limit of {dollars(daily)}"
-        if replace(self.limits, daily_cost_nano_usd=None) != replace(old.limits, daily_cost_nano_usd=None):
+        if (at_once := self.limits.concurrency) != old.limits.concurrency:
+            yield f"concurrency from {old.limits.concurrency} to {at_once}"
+        if self.limits != replace(old.limits, daily_cost_nano_usd=self.limits.daily_cost_nano_usd, concurrency=at_once):
             yield "new limits"
         if self.setup != old.setup:
             yield "new instructions"
@@ -123,11 +126,17 @@ class AgentState(Value, frozen=True):
 
 
 class Workload(Value, frozen=True):
-    """What an Agent has in hand. It does one thing at a time: whoever it works for holds its lease."""
+    """What an Agent has in hand. It is `leased` while a run or an errand is at work.
+
+    `subject` words a refusal, since the counts may be those of some conversations only.
+    """
 
     leased: bool
     waiting: int
     uncertain: int
+    running: int
+    concurrency: int
+    subject: str
 
 
 def valid_name(name: str) -> str:
@@ -149,7 +158,7 @@ def valid_model(model: str | None) -> str:
 
 def require_lease_free(workload: Workload) -> None:
     if workload.leased:
-        raise AgentBusy("The Agent is busy. Wait for its work to end, or cancel it.")
+        raise AgentBusy(f"{workload.subject} is busy. Wait for its work to end, or cancel it.")
 
 
 def require_idle(workload: Workload) -> None:
@@ -157,7 +166,7 @@ def require_idle(workload: Workload) -> None:
     if workload.uncertain:
         raise AgentBusy("A queued message was cut off by a crash. Check it, then run `turnlog queue reconcile`.")
     if workload.waiting:
-        raise AgentBusy("The Agent has messages waiting. Try again when it has answered them.")
+        raise AgentBusy(f"{workload.subject} has messages waiting. Try again when it has answered them.")
 
 
 def update(agent: AgentState, profile: Profile) -> list[Event]:

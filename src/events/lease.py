@@ -1,4 +1,4 @@
-"""An Agent's lease, when something other than a run holds it."""
+"""A lease: something other than a run holds one conversation, or the whole Agent."""
 
 from typing import Literal
 
@@ -17,7 +17,7 @@ class LeaseEvent(Event, frozen=True):
 
 
 class LeaseTaken(LeaseEvent, frozen=True):
-    """An Agent became busy with work on its history. `conversationId` is the transcript that it may append to."""
+    """An Agent became busy with work on its history. It holds `conversationId`, or with null all of them."""
 
     type = "lease.taken"
     purpose: Purpose
@@ -27,10 +27,11 @@ class LeaseTaken(LeaseEvent, frozen=True):
         return f"Took {names.agent(self.agent_id)}'s lease, to {self.purpose}."
 
 
-class LeaseReleased(LeaseEvent, frozen=True):
-    """The work that held an Agent's lease ended, or was given up."""
+class LeaseReleased(LeaseEvent, frozen=True, omit_defaults=True):
+    """The work that held a lease ended, or was given up. Without `conversationId`, it was the Agent's only lease."""
 
     type = "lease.released"
+    conversation_id: Id | None = None
 
     def sentence(self, names: Names) -> str:
         return f"Gave {names.agent(self.agent_id)}'s lease back."

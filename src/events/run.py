@@ -66,7 +66,7 @@ class RunQueued(RunEvent, frozen=True):
 
 
 class RunStarted(RunEvent, frozen=True):
-    """A run took its Agent's lease. `sourceIds` are the sources that it may read."""
+    """A run took its conversation, and one of its Agent's slots. `sourceIds` are the sources that it may read."""
 
     type = "run.started"
     turn_index: int
@@ -141,8 +141,8 @@ class RunState(Value, frozen=True):
 
 
 def require_room_to_wait(workload: Workload) -> None:
-    if workload.waiting >= WAITING_INPUTS:
-        raise QueueFull(f"{WAITING_INPUTS} messages already wait for this Agent. Try again when it has caught up.")
+    if workload.waiting >= (most := WAITING_INPUTS * workload.concurrency):
+        raise QueueFull(f"{most} messages already wait for this Agent. Try again when it has caught up.")
 
 
 def require_room_to_be_held(held: int) -> None:

@@ -7,12 +7,12 @@ from ..storage.database import Db
 from ..storage.log import Stamp
 from .view import View
 
-view = View({"leases": "agent_id TEXT PRIMARY KEY, conversation_id TEXT"})
+view = View({"leases": "agent_id TEXT NOT NULL, conversation_id TEXT, UNIQUE (agent_id, conversation_id)"})
 
 
 class Lease(NamedTuple):
     agent_id: str
-    conversation_id: str | None
+    conversation_id: str | None  # None holds the whole Agent
 
 
 @view.on(LeaseTaken)
@@ -20,12 +20,15 @@ def _taken(db: Db, event: LeaseTaken, stamp: Stamp) -> None:
     db.execute("INSERT INTO leases VALUES (?, ?)", (event.agent_id, event.conversation_id))
 
 
-view.delete_on(LeaseReleased, "agent_id", "leases")
+@view.on(LeaseReleased)
+def _released(db: Db, event: LeaseReleased, stamp: Stamp) -> None:
+    query = "DELETE FROM leases WHERE agent_id = ?1 AND (?2 IS NULL OR conversation_id = ?2)"
+    db.execute(query, (event.agent_id, event.conversation_id))
 
 
-def find(db: Db, agent_id: str) -> Lease | None:
-    row = db.execute("SELECT * FROM leases WHERE agent_id = ?", (agent_id,)).fetchone()
-    return Lease(*row) if row else None
+def held(db: Db, agent_id: str) -> set[str | None]:
+    """The `conversation_id` of each of the Agent's leases."""
+    return {one for (one,) in db.execute("SELECT conversation_id FROM leases WHERE agent_id = ?", (agent_id,))}
 
 
 def every(db: Db) -> list[Lease]:

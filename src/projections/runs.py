@@ -6,14 +6,14 @@ import msgspec
 
 from ..events.agent import AgentDeleted, Workload
 from ..events.erasure import ConversationErasure, ConversationRewritten
-from ..events.run import QUEUED, RunAccepted, RunQueued, RunReconciled, RunSettled, RunStarted, RunState, RunUncertain
+from ..events.run import RunAccepted, RunQueued, RunReconciled, RunSettled, RunStarted, RunState, RunUncertain
 from ..events.usage import UsageRecorded, as_usd
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.runs import Scope, Usage
-from . import leases
+from . import agents, leases
 from .view import View, scalar, to_json
 
 view = View(
@@ -32,12 +32,15 @@ view = View(
         "erased_requests": "agent_id TEXT NOT NULL, request_id TEXT NOT NULL, PRIMARY KEY (agent_id, request_id)",
     },
     indexes=(
-        "INDEX runs_open ON runs (agent_id, place_in_line) WHERE place_in_line IS NOT NULL",
+        """INDEX runs_open ON runs (agent_id, status, place_in_line, conversation_id, origin, cause_id)
+            WHERE place_in_line IS NOT NULL""",
         "INDEX runs_in_turn ON runs (conversation_id, turn_index) WHERE turn_index IS NOT NULL",
         "UNIQUE INDEX runs_by_request ON runs (agent_id, request_id) WHERE request_id IS NOT NULL",
     ),
     texts=("runs.fingerprint", "runs.message", "runs.attachments", "runs.reason"),
 )
+# The rest of a query about one Agent's open runs, which the index answers alone.
+OPEN = "FROM runs INDEXED BY runs_open WHERE place_in_line IS NOT NULL AND agent_id = ?"
 _SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_at, fingerprint, message, attachments,
     turn_index, reason, steps, span_start, cause_id, depth, uncertain, scope,
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_nano_usd FROM runs"""
@@ -149,29 +152,48 @@ def ids_in(db: Db, agent_id: str, conversation_id: str) -> list[str]:
 
 def open_of(db: Db, agent_id: str) -> list[RunState]:
     """The Agent's runs that are running, waiting or uncertain, in arrival order."""
-    return _where(db, "place_in_line IS NOT NULL AND agent_id = ? ORDER BY place_in_line", agent_id)
+    return _where(db, f"position IN (SELECT position {OPEN}) ORDER BY place_in_line", agent_id)
+
+
+def open_in(db: Db, agent_id: str, conversation_id: str) -> list[RunState]:
+    where = f"position IN (SELECT position {OPEN} AND conversation_id = ?) ORDER BY place_in_line"
+    return _where(db, where, agent_id, conversation_id)
 
 
 def all_open(db: Db) -> list[RunState]:
     return _where(db, "place_in_line IS NOT NULL ORDER BY agent_id, place_in_line")
 
 
+def concurrency(db: Db, agent_id: str) -> int:
+    return agents.get(db, agent_id).profile.limits.concurrency
+
+
 def workload(db: Db, agent_id: str, leaving_out: tuple[str, ...] = ()) -> Workload:
-    statuses = [run.status for run in open_of(db, agent_id) if run.origin not in leaving_out]
+    """That of the whole Agent, but for the runs whose origin is left out."""
+    return _workload(db, agent_id, "The Agent", bool(leases.held(db, agent_id)), "origin NOT IN", leaving_out)
+
+
+def workload_at(db: Db, agent_id: str, *conversation_ids: str | None) -> Workload:
+    """What stands in the way of work on these conversations. At a concurrency of 1, everything does."""
+    if concurrency(db, agent_id) == 1:
+        return workload(db, agent_id)
+    leased = not leases.held(db, agent_id).isdisjoint({None, *conversation_ids})
+    return _workload(db, agent_id, "The conversation", leased, "conversation_id IN", conversation_ids)
+
+
+def _workload(
+    db: Db, agent_id: str, subject: str, leased: bool, condition: str, values: tuple[str | None, ...]
+) -> Workload:
+    query = f"SELECT status, COUNT(*) {OPEN} AND {condition} ({', '.join('?' * len(values))}) GROUP BY status"
+    counts = dict(db.execute(query, (agent_id, *values)))
     return Workload(
-        leased="running" in statuses or leases.find(db, agent_id) is not None,
-        waiting=statuses.count("waiting"),
-        uncertain=statuses.count("interrupted"),
+        leased=leased or "running" in counts,
+        waiting=counts.get("waiting", 0),
+        uncertain=counts.get("interrupted", 0),
+        running=counts.get("running", 0),
+        concurrency=concurrency(db, agent_id),
+        subject=subject,
     )
-
-
-def next_to_start(db: Db, agent_id: str) -> RunState | None:
-    """First come, first served. An uncertain message stops the user's queue, and nothing else."""
-    load = workload(db, agent_id)
-    if load.leased or not load.waiting:
-        return None
-    waiting = (run for run in open_of(db, agent_id) if run.status == "waiting")
-    return next((run for run in waiting if not (load.uncertain and run.origin in QUEUED)), None)
 
 
 def turns(db: Db, conversation_id: str, page: Page) -> list[RunState]:

@@ -6,7 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from .base import Body, Listing, Wire
 from .errors import InvalidRequest
-from .limits import MIB
+from .limits import CONCURRENT_RUNS, MIB
 from .teams import Slug
 
 NO_MODEL = "none"
@@ -53,6 +53,7 @@ class Limits(Wire, frozen=True):
     context_messages: int = 40
     context_bytes: int = 24_000
     daily_cost_usd: float | None = None
+    concurrency: int = 1
 
 
 class LimitChanges(Body, frozen=True):
@@ -64,6 +65,7 @@ class LimitChanges(Body, frozen=True):
     context_messages: Annotated[int, Meta(ge=0, le=10_000)] | UnsetType = UNSET
     context_bytes: Annotated[int, Meta(ge=0, le=16 * MIB)] | UnsetType = UNSET
     daily_cost_usd: Annotated[float, Meta(ge=0, le=1_000_000)] | UnsetType | None = UNSET
+    concurrency: Annotated[int, Meta(ge=1, le=CONCURRENT_RUNS)] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         # JSON would carry it as null, which lifts the limit.

@@ -53,7 +53,8 @@ async def compact(store: Store, runner: Runner, actor: str, agent_id: str, asked
             raise NothingToCompact("This conversation has no completed run that is not summarised already.")
         instructions = "\n\n".join(filter(None, (SUMMARISE, asked.custom_instructions)))
         account = Account(store, agent_id, "compact")
-        reply = await runner.errand(agent_id, _summarise(agent, account, instructions, as_text(earlier.messages)))
+        summarising = _summarise(agent, account, instructions, as_text(earlier.messages))
+        reply = await runner.errand(agent_id, conversation_id, summarising)
         before = await store.read_in_thread(editing.count_messages, store.home, agent_id, conversation_id)
         leaf = await store.read_in_thread(editing.last_entry_id, store.home, agent_id, conversation_id)
         await store.write(

@@ -1,4 +1,4 @@
-"""Holding an Agent's lease for work that is no run."""
+"""Holding a lease for work that is no run."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -11,7 +11,7 @@ from ...storage.transaction import Transaction
 from ...wire.errors import Stopping
 
 P = ParamSpec("P")
-T = TypeVar("T")
+T = TypeVar("T", bound=str | None)
 
 RELEASE_WAIT_SECONDS = 5
 
@@ -27,7 +27,7 @@ async def leased(
     *args: P.args,
     **kwargs: P.kwargs,
 ) -> AsyncIterator[T]:
-    """`take` is a command that takes the lease. It is given back afterwards, however the block ends."""
+    """`take` is a command that takes a lease and returns its conversation. It is given back however the block ends."""
     taking = store.write(actor, take, agent_id, *args, **kwargs)
     try:
         yield await asyncio.shield(taking)
@@ -41,4 +41,4 @@ async def _release(store: Store, actor: str, agent_id: str, taking: asyncio.Futu
     await asyncio.wait([taking])
     if not taking.exception():
         with suppress(Stopping):  # the next start releases it
-            await store.write_patiently(actor, leasing.release, agent_id)
+            await store.write_patiently(actor, leasing.release, agent_id, taking.result())

@@ -56,7 +56,7 @@ async def _review_batch(store: Store, runner: Runner, actor: str, agent_id: str,
     agent = require_model(store.read(agents.get, agent_id))
     instructions = "\n\n".join(filter(None, (REVIEW, store.read(notes.for_model, agent_id))))
     account = Account(store, agent_id, "review")
-    reply = await runner.errand(agent_id, ask(agent, account, instructions, "\n\n---\n\n".join(batch.values())))
+    reply = await runner.errand(agent_id, None, ask(agent, account, instructions, "\n\n---\n\n".join(batch.values())))
     return await store.write(actor, notes.complete_review, agent_id, tuple(batch), _parse_proposals(reply.text))
 
 

@@ -1,4 +1,4 @@
-"""Starts runs as their Agents become free, settles them, and lets clients follow them."""
+"""Starts runs as their turn comes, settles them, and lets clients follow them."""
 
 import asyncio
 import logging
@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from ...events.agent import AgentUpdated
 from ...events.base import SYSTEM, Event, agent_actor
 from ...events.lease import LeaseReleased
 from ...events.run import RunEvent, RunSettled, RunStarted, RunState
-from ...projections import results, runs
+from ...projections import line, results, runs, selections
+from ...projections.leases import Lease
 from ...services.conversations import history
 from ...services.runs import inputs, settling
 from ...services.runs.inputs import Submission
@@ -20,7 +22,7 @@ from ...services.runs.settling import Outcome
 from ...services.store import RETRY_SECONDS, Store
 from ...storage.transaction import Transaction
 from ...wire import frames
-from ...wire.errors import UNEXPECTED, AgentIdle, Cancelled, Stopping, StorageUnavailable, TurnlogError
+from ...wire.errors import UNEXPECTED, AgentBusy, AgentIdle, Cancelled, Stopping, StorageUnavailable, TurnlogError
 from ...wire.runs import Exit, Input
 from .feed import Feed, replay
 from .turn import Turn
@@ -38,9 +40,9 @@ _STOPPED = "The daemon was stopped during this run."
 class Runner:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._turns: dict[str, Turn] = {}  # by Agent
+        self._turns: dict[str, Turn] = {}  # by run
         self._feeds: dict[str, Feed] = {}  # by run
-        self._errands: dict[str, asyncio.Task[Any]] = {}  # by Agent
+        self._errands: dict[Lease, asyncio.Task[Any]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopping_error = False
 
@@ -81,30 +83,46 @@ class Runner:
             raise _stopping_error()
         return self._feeds.setdefault(run_id, Feed())
 
-    async def errand(self, agent_id: str, work: Coroutine[Any, Any, T]) -> T:
+    async def errand(self, agent_id: str, conversation_id: str | None, work: Coroutine[Any, Any, T]) -> T:
         """Slow work under a lease that is no run's. Like a run, it can be cancelled."""
+        lease = Lease(agent_id, conversation_id)
         task = self._spawn(work)
-        self._errands[agent_id] = task
+        self._errands[lease] = task
         try:
             await asyncio.wait([task])
         finally:
-            self._errands.pop(agent_id).cancel()
+            self._errands.pop(lease).cancel()
         if task.cancelled():
             raise Cancelled("The work was cancelled, and nothing was changed.")
         return task.result()
 
     async def cancel(self, agent_id: str, run_id: str | None) -> None:
-        """Interrupt the Agent's run, if it is the one named, and return once it has ended."""
-        if agent_id in self._errands and run_id is None:
-            self._errands[agent_id].cancel()
+        """Interrupt the run that is named, or else the Agent's work in hand. A run has ended when this returns."""
+        work = self._turns.get(run_id) if run_id else self._work_in_hand(agent_id)
+        if isinstance(work, asyncio.Task):
+            work.cancel()
             return
-        turn = self._turns.get(agent_id)
-        if turn is None or run_id not in (None, turn.run.id):
+        if work is None or work.run.agent_id != agent_id:
             raise AgentIdle(
                 f"The Agent is not running {'that run' if run_id else 'anything'}, so nothing was cancelled."
             )
-        turn.stop("The run was cancelled.")
-        await (await self.follow(turn.run.id)).exit()
+        work.stop("The run was cancelled.")
+        await (await self.follow(work.run.id)).exit()
+
+    def _work_in_hand(self, agent_id: str) -> Turn | asyncio.Task[Any] | None:
+        """The Agent's only work or, among several, that of its selected conversation: the rest is other people's."""
+        work: dict[str | None, Turn | asyncio.Task[Any]] = {
+            **{turn.run.conversation_id: turn for turn in self._turns.values() if turn.run.agent_id == agent_id},
+            **{lease.conversation_id: task for lease, task in self._errands.items() if lease.agent_id == agent_id},
+        }
+        if len(work) <= 1:
+            return next(iter(work.values()), None)
+        if selected := work.get(selections.get(self._store.db, agent_id).conversation_id):
+            return selected
+        raise AgentBusy(
+            f"The Agent is at work in {len(work)} conversations, and none of them is selected, so nothing was "
+            "cancelled. Name the run to cancel: `turnlog run list` shows them."
+        )
 
     async def _admit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
         await self._hash_transcript_early(agent_id, request)
@@ -122,29 +140,24 @@ class Runner:
 
     def _committed(self, events: list[Event]) -> None:
         for event in events:
-            if isinstance(event, RunSettled) and event.run_id in self._feeds and not self._is_running(event):
+            if isinstance(event, RunSettled) and event.run_id in self._feeds and event.run_id not in self._turns:
                 self._spawn(self._close_unstarted(event.run_id))
-        latest = {event.agent_id: event for event in events if isinstance(event, RunEvent | LeaseReleased)}
-        for agent_id, event in latest.items():
-            if not isinstance(event, RunStarted):  # or the Agent is busy
-                self._dispatch(agent_id)
-
-    def _is_running(self, event: RunSettled) -> bool:
-        turn = self._turns.get(event.agent_id)
-        return turn is not None and turn.run.id == event.run_id
+        changes = (event for event in events if isinstance(event, RunEvent | LeaseReleased | AgentUpdated))
+        for agent_id in {event.agent_id for event in changes if not isinstance(event, RunStarted)}:
+            self._dispatch(agent_id)
 
     def _dispatch(self, agent_id: str) -> None:
-        if not self._stopping_error and self._store.read(runs.next_to_start, agent_id):
+        if not self._stopping_error and self._store.read(line.next_to_start, agent_id):
             self._spawn(self._start_next(agent_id))
 
     async def _start_next(self, agent_id: str) -> None:
         with suppress(Stopping):
-            if run := await self._store.write_patiently(SYSTEM, inputs.start_next, agent_id):
+            for run in await self._store.write_patiently(SYSTEM, inputs.start_next, agent_id):
                 self._begin(run, None)
 
     def _begin(self, run: RunState, given: Input | None) -> Feed:
         feed = self._feeds.setdefault(run.id, Feed())
-        turn = self._turns[run.agent_id] = Turn(self._store, run, feed, given)
+        turn = self._turns[run.id] = Turn(self._store, run, feed, given)
         if self._stopping_error:
             turn.stop(_STOPPED)
         self._spawn(self._run_turn(turn, feed))
@@ -156,8 +169,7 @@ class Runner:
         finally:
             self._feeds.pop(turn.run.id, None)
             feed.abandon(_stopping_error())  # heard only by those who were given no exit
-            if self._turns.get(turn.run.agent_id) is turn:
-                del self._turns[turn.run.agent_id]
+            del self._turns[turn.run.id]
 
     async def _settle(self, turn: Turn, feed: Feed, outcome: Outcome) -> None:
         """Record the end, however long that takes. If it takes too long, its clients hear that the run failed."""

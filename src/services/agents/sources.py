@@ -43,7 +43,7 @@ def page(db: Db, home: Home, agent_id: str, page: Page) -> SourceList:
 def pin(tx: Transaction, agent_id: str, conversation_id: str, id_or_name: str) -> None:
     source = sources.get(tx.db, tx.home, agent_id, id_or_name)
     pinned = conversations.get(tx.db, agent_id, conversation_id).source_id
-    waiting = any(run.conversation_id == conversation_id for run in runs.open_of(tx.db, agent_id))
+    waiting = bool(runs.open_in(tx.db, agent_id, conversation_id))
     if rules.needs_pinning(pinned, source.id, has_runs=waiting or conversations.turns(tx.db, conversation_id) > 0):
         tx.emit([ConversationPinned(conversation_id, agent_id, source.id)])
 

@@ -25,7 +25,7 @@ def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAnd
     if not rules.is_repeat(conversations.provenance(tx.db, conversation_id), agent_id, request, title):
         current = selections.get(tx.db, agent_id)
         selection.require(current, expected)
-        agent.require_idle(runs.workload(tx.db, agent_id))
+        agent.require_idle(runs.workload_at(tx.db, agent_id, current.conversation_id))
         begin(tx, agent_id, conversation_id, title, request)
         if new.source_id:
             sources.pin(tx, agent_id, conversation_id, new.source_id)

@@ -58,7 +58,7 @@ def _original_to_copy(db: Db, agent_id: str, fork_id: str, request: Creation, ti
     original = conversations.get(db, agent_id, request.fork_of)
     expected = Selection(request.expected_conversation_id, request.expected_revision)
     selection.require(selections.get(db, agent_id), expected)
-    agent.require_idle(runs.workload(db, agent_id))
+    agent.require_idle(runs.workload_at(db, agent_id, expected.conversation_id, original.id))
     return original
 
 

@@ -23,7 +23,7 @@ def _select(tx: Transaction, agent_id: str, conversation_id: str, asked: Select)
     if not is_repeat:
         selection.require(current, expected)
     if current.conversation_id != conversation_id:
-        agent.require_idle(runs.workload(tx.db, agent_id))
+        agent.require_idle(runs.workload_at(tx.db, agent_id, current.conversation_id, conversation_id))
         with history.opened_in_writer(tx, agent_id, conversation_id):
             tx.emit(selection.select(agent_id, current, conversation_id))
     return with_selection(tx.db, agent_id, conversation_id)

@@ -29,7 +29,7 @@ class Extent(NamedTuple):
 
 def of_purge(db: Db, agent_id: str, conversation_id: str) -> Extent:
     conversations.get(db, agent_id, conversation_id)
-    agent.require_lease_free(runs.workload(db, agent_id))
+    agent.require_lease_free(runs.workload_at(db, agent_id, conversation_id))
     if conversation_id in needed(db, agent_id):
         raise ConversationInUse(
             "A waiting message, a pending approval or a running export still needs this conversation. "

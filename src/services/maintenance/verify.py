@@ -106,9 +106,8 @@ def _is_kept(db: Db, agent_id: str, conversation_id: str) -> bool:
 
 def _may_go_beyond(db: Db, agent_id: str, conversation_id: str, end: int) -> bool:
     with transaction(db):
-        running = [run.conversation_id for run in runs.open_of(db, agent_id) if run.status == "running"]
-        lease = leases.find(db, agent_id)
         return (
-            conversation_id in (*running, lease and lease.conversation_id)
+            any(run.status == "running" for run in runs.open_in(db, agent_id, conversation_id))
+            or conversation_id in leases.held(db, agent_id)
             or spans.committed(db, conversation_id) != end
         )

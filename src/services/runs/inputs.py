@@ -11,7 +11,7 @@ from ...events import run as rules
 from ...events.base import Value, recast
 from ...events.policy import USER
 from ...events.run import RunAccepted, RunQueued, RunStarted, RunState, StoredScope
-from ...projections import agents, approvals, conversations, runs, selections
+from ...projections import agents, approvals, conversations, line, runs, selections
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
@@ -47,11 +47,11 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
     """Return the input's run, and whether this call started it."""
     if earlier := _repeated(tx.db, agent_id, request):
         return earlier, False
-    workload = runs.workload(tx.db, agent_id)
     if request.expected:
         selection.require(selections.get(tx.db, agent_id), request.expected)
     if request.origin == "chat":
-        agent.require_idle(workload)
+        target = request.conversation_id or selections.get(tx.db, agent_id).conversation_id
+        agent.require_idle(runs.workload_at(tx.db, agent_id, target))
     setups.require_whole(tx.db, agents.get(tx.db, agent_id).profile)
     conversation_id = _target(tx, agent_id, request)
     with history.opened_in_writer(tx, agent_id, conversation_id) as transcript:
@@ -63,14 +63,15 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
     # A follow-up belongs to a run that was let in, and must not be lost to a full queue.
     follows_up = request.origin == "job"
     held = not follows_up and policy.needs_approval(today, request.sender_id or USER, agent_id)
-    if not follows_up:
-        _require_room(tx.db, agent_id, request.origin, workload, held=held)
+    newcomer = line.Candidate(str(uuid4()), conversation_id, request.origin, request.cause_id)
+    waits = held or request.origin not in ("chat", "run") or not line.starts_at_once(tx.db, agent_id, newcomer)
+    if waits and not follows_up:
+        _require_room(tx.db, agent_id, request.origin, held=held)
 
     # An input that starts at once goes straight to its transcript, and never touches the database.
-    waits = held or request.origin not in ("chat", "run") or workload.leased or workload.waiting > 0
     message, attachments = _store(tx.db, request.input) if waits else (None, None)
     accepted = RunAccepted(
-        run_id=str(uuid4()),
+        run_id=newcomer.run_id,
         agent_id=agent_id,
         conversation_id=conversation_id,
         origin=request.origin,
@@ -94,7 +95,7 @@ def has_room(db: Db, agent_id: str, origin: Origin) -> bool:
     """Whether `admit` would find a place, in line or on hold, for an input of the user's."""
     held = policy.posture(policies.of_agent(db, agent_id), USER, agent_id) == "approval_required"
     with suppress(QueueFull):
-        _require_room(db, agent_id, origin, runs.workload(db, agent_id), held=held)
+        _require_room(db, agent_id, origin, held=held)
         return True
     return False
 
@@ -116,10 +117,9 @@ def let_in(tx: Transaction, run_id: str) -> None:
     tx.emit([RunQueued(run.id, run.agent_id, run.conversation_id)])
 
 
-def start_next(tx: Transaction, agent_id: str) -> RunState | None:
-    """Hand the lease, if it is free, to the input that has waited longest."""
-    run = runs.next_to_start(tx.db, agent_id)
-    return _start(tx, run) if run else None
+def start_next(tx: Transaction, agent_id: str) -> list[RunState]:
+    """Start every waiting input that may start."""
+    return [_start(tx, runs.get(tx.db, run_id)) for run_id in line.next_to_start(tx.db, agent_id)]
 
 
 def stored_input(db: Db, run: RunState) -> Input | None:
@@ -133,7 +133,8 @@ def stored_message(db: Db, run: RunState) -> str:
     return texts.get_str(db, run.message) or ""
 
 
-def _require_room(db: Db, agent_id: str, origin: Origin, workload: agent.Workload, *, held: bool) -> None:
+def _require_room(db: Db, agent_id: str, origin: Origin, *, held: bool) -> None:
+    workload = runs.workload(db, agent_id)
     if held:
         rules.require_room_to_be_held(approvals.inputs_pending(db, agent_id))
     elif workload.uncertain and origin not in rules.QUEUED:

@@ -47,7 +47,7 @@ class Runs(Feature):
 
 def _release_leases(tx: Transaction) -> None:
     for lease in leases.every(tx.db):
-        leasing.release(tx, lease.agent_id)
+        leasing.release(tx, lease.agent_id, lease.conversation_id)
 
 
 def _salvaged(tx: Transaction, run: RunState, reason: str) -> Outcome:
