@@ -1,14 +1,18 @@
-"""An approval: a file or an input that policy holds until somebody decides.
+"""An approval: a file, an input or a tool call that is held until somebody decides.
 
 pending -> denied | cancelled | expired | delivering
 delivering -> delivered | delivery_failed
+
+A call is `delivering` from its approval until it has run.
 """
 
 from typing import ClassVar, Literal
 
+from msgspec import UNSET, UnsetType
+
 from ..wire.approvals import ApprovalStatus
 from ..wire.errors import ApprovalStateConflict
-from .base import Event, Id, TextId, Value
+from .base import Event, Id, Name, TextId, Value
 from .names import Names, short
 from .policy import USER
 
@@ -17,7 +21,16 @@ CLOCK_SLACK_MILLISECONDS = 60_000
 CLOCK_JUMP_MILLISECONDS = 30 * 24 * 3_600_000
 
 AttemptKind = Literal["http", "telegram", "library"]
-PayloadKind = Literal["result", "input", "message"]
+PayloadKind = Literal["result", "input", "message", "tool"]
+
+
+class StoredCall(Value, frozen=True):
+    """`name` is the one that the model sees. `server` is the MCP server that has the tool."""
+
+    call_id: Id
+    name: Name
+    server: Name | None
+    arguments: TextId
 
 
 class ApprovalEvent(Event, frozen=True):
@@ -29,7 +42,7 @@ class ApprovalEvent(Event, frozen=True):
 
 
 class ApprovalRequested(ApprovalEvent, frozen=True):
-    """Policy held a run's file, or the input of a run that has not started.
+    """A run's file or `tool` call was held, or the input of a run that has not started.
 
     `senderId` is the Agent that sent that input. `chatId` is the Telegram chat that the file is bound for.
     """
@@ -46,8 +59,11 @@ class ApprovalRequested(ApprovalEvent, frozen=True):
     policy_revision: int
     expires_at: int
     chat_id: int | None = None
+    tool: StoredCall | UnsetType = UNSET
 
     def payload(self, names: Names) -> str:
+        if self.tool:
+            return f"the call of {self.tool.name} by {names.agent(self.agent_id)}"
         return names.result(self.result_id) if self.result_id else f"the message to {names.agent(self.agent_id)}"
 
     def sentence(self, names: Names) -> str:
@@ -98,23 +114,40 @@ class ApprovalDelivering(Transition, frozen=True):
 
 
 class ApprovalDelivered(Transition, frozen=True):
-    """What was approved reached its destination."""
+    """What was approved reached its destination, or the approved call gave its result."""
 
     type = "approval.delivered"
     before = "delivering"
 
     def sentence(self, names: Names) -> str:
-        return f"Delivered {_held(names)}."
+        return f"{'Finished' if _is_call(names) else 'Delivered'} {_held(names)}."
 
 
 class ApprovalDeliveryFailed(Transition, frozen=True):
-    """What was approved could not be sent, or may not have been. It is not sent again."""
+    """What was approved could not be sent, or may not have been. It is not sent again.
+
+    For a call: it did not run, it gave an error, or its outcome is unknown.
+    """
 
     type = "approval.delivery_failed"
     before = "delivering"
 
     def sentence(self, names: Names) -> str:
+        if _is_call(names):
+            return f"Could not {'finish' if names.earlier(ToolStarted) else 'start'} {_held(names)}."
         return f"Could not deliver {_held(names)}."
+
+
+class ToolStarted(ApprovalEvent, frozen=True):
+    """An approved call was about to run, in the run that continues the paused one. It never starts again."""
+
+    type = "tool.started"
+    agent_id: Id
+    conversation_id: Id
+    run_id: Id
+
+    def sentence(self, names: Names) -> str:
+        return f"Started {_held(names)}, in run {short(self.run_id)}."
 
 
 class ApprovalInspected(ApprovalEvent, frozen=True):
@@ -155,6 +188,12 @@ class Hold(Value, frozen=True):
     sender_id: str | None
     chat_id: int | None
     life_milliseconds: int
+    call_id: str | None
+    tool_name: str | None
+    tool_server: str | None
+    arguments: str | None
+    continued_run_id: str | None
+    started: bool
 
     @property
     def parties(self) -> tuple[str | None, str | None]:
@@ -189,3 +228,7 @@ def advance(hold: Hold, transition: Transition, now: int) -> list[Event]:
 
 def _held(names: Names) -> str:
     return names.earlier(ApprovalRequested)[0].payload(names)
+
+
+def _is_call(names: Names) -> bool:
+    return bool(names.earlier(ApprovalRequested)[0].tool)

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import UNSET, UnsetType
+
 from ..wire.errors import QueueFull, TooLarge
 from ..wire.limits import HELD_INPUTS, TRANSCRIPT_BYTES, TRANSCRIPT_FULL_BYTES, WAITING_INPUTS, size_text
 from ..wire.runs import RunStatus, Scope, Usage
@@ -10,7 +12,7 @@ from .base import Event, Id, Name, Span, TextId, Value
 from .names import Names, counted, short
 
 Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job"]
-ExitKind = Literal["completed", "failed", "interrupted"]
+ExitKind = Literal["completed", "failed", "interrupted", "paused"]
 QUEUED = ("queue", "telegram")  # the origins that make up the user's queue
 BACKGROUND = ("schedule", "inbox", "job")
 
@@ -39,6 +41,7 @@ class RunAccepted(RunEvent, frozen=True):
     """An input was bound to its conversation. If it has to wait or is `held`, it is stored as text.
 
     `causeId` is its schedule, job or chat, or the run that woke it. `depth` counts the wakes in a row.
+    A run that `continues` a paused one has no input, and keeps the origin, scope and cause of that one.
     """
 
     type = "run.accepted"
@@ -51,8 +54,11 @@ class RunAccepted(RunEvent, frozen=True):
     held: bool
     cause_id: Id | None = None
     depth: int = 0
+    continues: Id | UnsetType = UNSET
 
     def sentence(self, names: Names) -> str:
+        if self.continues:
+            return f"Let {names.agent(self.agent_id)} go on from run {short(self.continues)}."
         return f"Sent {names.agent(self.agent_id)} a message in {names.conversation(self.conversation_id)}."
 
 
@@ -91,6 +97,15 @@ class RunSettled(RunEvent, frozen=True):
         tokens = self.usage.input_tokens + self.usage.output_tokens
         effort = counted(self.steps, "step") + (f", {counted(tokens, 'token')}" if tokens else "")
         return f"Ended run {short(self.run_id)}: {self.kind}, {effort}."
+
+
+class RunAbandoned(RunEvent, frozen=True):
+    """A paused run will not be continued. Its conversation is free again."""
+
+    type = "run.abandoned"
+
+    def sentence(self, names: Names) -> str:
+        return f"Gave up paused run {short(self.run_id)}, whose held calls will not run."
 
 
 class RunUncertain(RunEvent, frozen=True):
@@ -135,7 +150,7 @@ class RunState(Value, frozen=True):
     @property
     def exit_kind(self) -> ExitKind | None:
         match self.status:
-            case "completed" | "failed" | "interrupted":
+            case "completed" | "failed" | "interrupted" | "paused":
                 return self.status
         return None
 

@@ -8,17 +8,19 @@ from ..events.approval import (
     ApprovalRequested,
     ApprovalRetimed,
     Hold,
+    ToolStarted,
     Transition,
     status_after,
 )
 from ..events.erasure import ConversationErasure
+from ..events.run import RunAccepted
 from ..events.team import TeamDeleted
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.approvals import ApprovalStatus
 from ..wire.base import Page
 from ..wire.errors import NotFound
-from .view import View, matching, scalar
+from .view import View, matching, scalar, to_json
 
 view = View(
     {
@@ -26,28 +28,36 @@ view = View(
             agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, attempt_kind TEXT NOT NULL,
             payload_kind TEXT NOT NULL, result_id TEXT, sender_id TEXT, expires_at BIGINT NOT NULL,
             created_at BIGINT NOT NULL, status TEXT NOT NULL, decided_at BIGINT, decided_by TEXT, reason TEXT,
-            error TEXT, chat_id BIGINT, life BIGINT NOT NULL, UNIQUE (agent_id, conversation_id, position)""",
+            error TEXT, chat_id BIGINT, life BIGINT NOT NULL, call_id TEXT, tool_name TEXT, tool_server TEXT,
+            arguments TEXT, continued_run_id TEXT, started INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (agent_id, conversation_id, position)""",
         "approval_counts": "team_id TEXT NOT NULL, status TEXT NOT NULL, total BIGINT, PRIMARY KEY (team_id, status)",
     },
     indexes=(
         "INDEX approvals_by_status ON approvals (status, position)",
         "INDEX approvals_by_result ON approvals (result_id) WHERE result_id IS NOT NULL",
-        "INDEX approvals_of_inputs ON approvals (run_id) WHERE result_id IS NULL",
+        "INDEX approvals_by_run ON approvals (run_id)",
+        "INDEX approvals_by_call ON approvals (call_id) WHERE call_id IS NOT NULL",
     ),
-    texts=("approvals.reason", "approvals.error"),
+    texts=("approvals.reason", "approvals.error", "approvals.arguments"),
 )
 _SELECT = """SELECT approval_id, team_id, agent_id, conversation_id, run_id, attempt_kind, payload_kind, status,
-    expires_at, created_at, decided_at, decided_by, reason, error, result_id, sender_id, chat_id, life FROM approvals"""
+    expires_at, created_at, decided_at, decided_by, reason, error, result_id, sender_id, chat_id, life,
+    call_id, tool_name, tool_server, arguments, continued_run_id, started FROM approvals"""
+_INPUT = "payload_kind IN ('input', 'message')"
 
 
 @view.on(ApprovalRequested)
 def _requested(db: Db, event: ApprovalRequested, stamp: Stamp) -> None:
+    call = event.tool
     db.execute(
-        "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, NULL, NULL, ?, ?)",
+        """INSERT INTO approvals VALUES
+            (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', NULL, NULL, NULL, NULL, ?, ?, ?, ?, ?, ?, NULL, 0)""",
         (
             *(stamp.position, event.approval_id, event.team_id, event.agent_id, event.conversation_id, event.run_id),
             *(event.attempt_kind, event.payload_kind, event.result_id, event.sender_id, event.expires_at, stamp.at),
             *(event.chat_id, event.expires_at - stamp.at),
+            *((call.call_id, call.name, call.server, call.arguments) if call else (None,) * 4),
         ),
     )
     _count(db, event.approval_id, 1)
@@ -74,18 +84,34 @@ def _advanced(db: Db, event: Transition, stamp: Stamp) -> None:
     _count(db, event.approval_id, 1)
 
 
+@view.on(RunAccepted)
+def _continued(db: Db, event: RunAccepted, stamp: Stamp) -> None:
+    if event.continues:
+        db.execute(
+            """UPDATE approvals SET continued_run_id = ?
+                WHERE agent_id = ? AND conversation_id = ? AND run_id = ? AND payload_kind = 'tool'""",
+            (event.run_id, event.agent_id, event.conversation_id, event.continues),
+        )
+
+
+@view.on(ToolStarted)
+def _started(db: Db, event: ToolStarted, stamp: Stamp) -> None:
+    db.execute("UPDATE approvals SET started = 1 WHERE approval_id = ?", (event.approval_id,))
+
+
 @view.on(ConversationErasure)
 def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
-    """The decision stays. The reason for it may quote what is erased."""
+    """The decision stays. The reason for it may quote what is erased. A call's words go with its run."""
     db.execute(
-        "UPDATE approvals SET reason = NULL WHERE agent_id = ? AND conversation_id = ? AND reason IS NOT NULL",
-        (event.agent_id, event.conversation_id),
+        """UPDATE approvals SET reason = NULL, arguments = NULL WHERE agent_id = ? AND conversation_id = ?
+            AND (payload_kind != 'tool' OR run_id IN (SELECT value FROM json_each(?)))""",
+        (event.agent_id, event.conversation_id, to_json(event.run_ids)),
     )
 
 
 @view.on(AgentDeleted)
 def _agent_deleted(db: Db, event: AgentDeleted, stamp: Stamp) -> None:
-    db.execute("UPDATE approvals SET reason = NULL WHERE agent_id = ?", (event.agent_id,))
+    db.execute("UPDATE approvals SET reason = NULL, arguments = NULL WHERE agent_id = ?", (event.agent_id,))
 
 
 view.delete_on(TeamDeleted, "team_id", "approvals", "approval_counts")
@@ -110,7 +136,17 @@ def of_result(db: Db, result_id: str) -> Hold | None:
 
 
 def of_input(db: Db, run_id: str) -> Hold | None:
-    return next(iter(_where(db, "result_id IS NULL AND run_id = ?", run_id)), None)
+    return next(iter(_where(db, f"{_INPUT} AND run_id = ?", run_id)), None)
+
+
+def calls_of(db: Db, run_id: str) -> list[Hold]:
+    """The calls that a run paused for, in the order of its reply."""
+    return _where(db, "payload_kind = 'tool' AND run_id = ? ORDER BY position", run_id)
+
+
+def never_ran(db: Db, call_id: str | None) -> bool:
+    """Whether this is a held call that has not been started."""
+    return any(not hold.started for hold in _where(db, "call_id = ?", call_id))
 
 
 def in_status(db: Db, status: ApprovalStatus) -> list[Hold]:
@@ -118,7 +154,7 @@ def in_status(db: Db, status: ApprovalStatus) -> list[Hold]:
 
 
 def inputs_pending(db: Db, agent_id: str) -> int:
-    return len(_where(db, "status = 'pending' AND result_id IS NULL AND agent_id = ?", agent_id))
+    return len(_where(db, f"status = 'pending' AND {_INPUT} AND agent_id = ?", agent_id))
 
 
 def next_expiry(db: Db, now: int) -> int | None:

@@ -22,6 +22,7 @@ MCP_URL = r"^https?://[^\s/@]+(/\S*)?$(?!\n)"
 
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$(?!\n)")]
 Argv = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00]*$")], ...], Meta(min_length=1)]
+ToolPatterns = Annotated[tuple[Annotated[str, Meta(max_length=128)], ...], Meta(max_length=256)]
 Stdin = Literal["message", "prompt"]
 
 
@@ -87,6 +88,7 @@ class Agent(Wire, frozen=True):
     mcp_servers: tuple[McpServer, ...] = ()
     damaged: bool = False  # the fields from `instructions` on could not be read, so the Agent does not run
     confined: bool = True
+    hold_tools: tuple[str, ...] | None = None  # null holds the MCP tools that their server marks as destructive
 
 
 def answerer(model: str, command: tuple[str, ...] | None) -> str:
@@ -105,6 +107,7 @@ class NewAgent(Body, frozen=True):
     env: tuple[VariableName, ...] | None = None
     mcp_servers: tuple[McpServer, ...] | None = None
     confined: bool | None = None
+    hold_tools: ToolPatterns | None = None
 
 
 class AgentChanges(Body, frozen=True):
@@ -120,6 +123,7 @@ class AgentChanges(Body, frozen=True):
     env: tuple[VariableName, ...] | UnsetType | None = UNSET
     mcp_servers: tuple[McpServer, ...] | UnsetType | None = UNSET
     confined: bool | UnsetType | None = UNSET
+    hold_tools: ToolPatterns | UnsetType | None = UNSET
 
 
 class AgentReply(Wire, frozen=True):

@@ -6,7 +6,7 @@ from .base import Body, Listing, Wire
 
 ApprovalStatus = Literal["pending", "denied", "cancelled", "expired", "delivering", "delivered", "delivery_failed"]
 AttemptKind = Literal["http", "telegram", "library"]
-PayloadKind = Literal["result", "input", "message"]
+PayloadKind = Literal["result", "input", "message", "tool"]
 
 
 class HeldFile(Wire, frozen=True):
@@ -16,8 +16,18 @@ class HeldFile(Wire, frozen=True):
     sha256: str
 
 
+class HeldTool(Wire, frozen=True):
+    """`arguments` is a JSON object as text. It is null once it has been erased, or if it is damaged."""
+
+    name: str
+    arguments: str | None
+
+
 class Approval(Wire, frozen=True, omit_defaults=True):
-    """A held file has `result_id` and `file`. A pending input has the start of its text in `excerpt`."""
+    """A held file has `result_id` and `file`. A pending input has the start of its text in `excerpt`.
+
+    A held call has `tool`, and `continued_run_id` once all the calls of its reply are decided.
+    """
 
     id: str
     team_id: str
@@ -36,6 +46,8 @@ class Approval(Wire, frozen=True, omit_defaults=True):
     result_id: str | None = None
     file: HeldFile | None = None
     excerpt: str | None = None
+    tool: HeldTool | None = None
+    continued_run_id: str | None = None
 
 
 class Decision(Body, frozen=True):

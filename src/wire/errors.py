@@ -94,6 +94,10 @@ class ConversationInUse(Conflict, code="conversation_in_use"):
     """Open work still needs the conversation."""
 
 
+class ConversationPaused(Conflict, code="conversation_paused"):
+    """A tool call in the conversation waits for approval. The reply has its `approvalId`, and all `approvalIds`."""
+
+
 class ConversationRequired(Conflict, code="conversation_required"):
     """No conversation is selected."""
 

@@ -6,7 +6,7 @@ from .base import Body, Listing, Wire
 from .conversations import ExpectedSelection
 from .runs import Attachment, Origin, RequestId
 
-QueueItemStatus = Literal["held", "pending", "running", "uncertain", "completed", "failed", "interrupted"]
+QueueItemStatus = Literal["held", "pending", "running", "uncertain", "completed", "failed", "interrupted", "paused"]
 
 
 class NewQueueItem(Body, frozen=True):

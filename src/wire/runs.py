@@ -1,7 +1,7 @@
 from typing import Annotated, Literal, get_args
 from uuid import UUID
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from . import limits
 from .base import Body, Listing, Wire, one_line
@@ -10,8 +10,8 @@ from .errors import InvalidRequest, TooLarge
 from .limits import size_text
 
 Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job"]
-ExitKind = Literal["completed", "failed", "interrupted"]
-RunStatus = Literal["held", "waiting", "running", "completed", "failed", "interrupted"]
+ExitKind = Literal["completed", "failed", "interrupted", "paused"]
+RunStatus = Literal["held", "waiting", "running", "completed", "failed", "interrupted", "paused"]
 RequestId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$(?!\n)")]
 ToolName = Literal[
     "list_files",
@@ -115,12 +115,15 @@ class RunReference(Wire, frozen=True):
 
 
 class Exit(RunReference, frozen=True):
+    """A run that is `paused` has asked for tool calls that wait for `approval_ids`."""
+
     kind: ExitKind
     reason: str | None
     final_text: str
     steps: int
     usage: Usage
     result_ids: list[str]
+    approval_ids: list[str] = field(default_factory=list)
 
 
 class Run(Wire, frozen=True):

@@ -1,5 +1,7 @@
 """The settings of an Agent that are free text, and so kept outside the log."""
 
+import re
+
 import msgspec
 from msgspec.structs import asdict, replace
 
@@ -30,6 +32,7 @@ class Setup(Value, frozen=True, omit_defaults=True):
     stdin: Stdin = "message"
     env: tuple[str, ...] = ()
     mcp_servers: tuple[McpServer, ...] = ()
+    hold_tools: tuple[str, ...] | None = None
 
     def without_keys(self) -> "Setup":
         servers = tuple(
@@ -70,6 +73,8 @@ def store(db: Db, old_id: str | None, changes: NewAgent | AgentChanges) -> str |
     """Apply the changes, and return the id of the setup's text. A damaged one stays until it is set again."""
     old, given, defaults = find(db, old_id), given_fields(changes), asdict(Setup())
     changed = {field: given[field] or defaults[field] for field in defaults.keys() & given}
+    if (patterns := given.get("hold_tools")) is not None:  # an empty list is not the default
+        changed["hold_tools"] = tuple(map(_tool_pattern, patterns))
     if not changed or (setup := replace(old or Setup(), **changed)) == old:
         return old_id
     if named := set(filter(is_own_secret, setup.variables())):
@@ -77,3 +82,13 @@ def store(db: Db, old_id: str | None, changes: NewAgent | AgentChanges) -> str |
     if len({server.name for server in setup.mcp_servers}) < len(setup.mcp_servers):
         raise InvalidRequest("Two MCP servers have the same name. Give each its own.")
     return None if setup == Setup() else texts.put(db, msgspec.json.encode(setup))
+
+
+def _tool_pattern(given: str) -> str:
+    """A pattern that no name can match would hold nothing, in silence."""
+    if not re.fullmatch(r"([\w*?-]|\[!?[\w-]+\])+", pattern := given.strip(), re.ASCII):
+        raise InvalidRequest(
+            f"{given!r} in holdTools can match no tool. The names that a model sees have letters, digits, _ and - "
+            "only, and no server in front. Give each pattern by itself, such as refund or delete_*."
+        )
+    return pattern

@@ -24,7 +24,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...wire.approvals import Approval, ApprovalList, ApprovalStatus, HeldFile
+from ...wire.approvals import Approval, ApprovalList, ApprovalStatus, HeldFile, HeldTool
 from ...wire.base import Page
 from ...wire.errors import ApprovalRevalidationFailed, Forbidden, PreviewUnsupported
 from ...wire.results import Result
@@ -126,18 +126,19 @@ def _inspectable(db: Db, approval_id: str, now: int) -> Result:
         raise Forbidden(f"Held files stay sealed until the owner runs `turnlog policy inspect {hold.team_id} on`.")
     rules.require(hold, "pending", now)
     if hold.result_id is None:
-        raise PreviewUnsupported("This approval holds a message, not a file.")
+        raise PreviewUnsupported("This approval holds no file.")
     return results.get_even_if_private(db, hold.result_id)
 
 
 def _as_approval(db: Db, hold: Hold) -> Approval:
-    file = excerpt = None
+    file = excerpt = tool = None
     if hold.result_id:
         result = results.get_even_if_private(db, hold.result_id)
         file = HeldFile(result.name, result.mime_type, result.byte_length, result.sha256)
+    elif hold.tool_name:
+        tool = HeldTool(hold.tool_name, texts.get_str(db, hold.arguments))
     elif hold.status == "pending":
         excerpt = inputs.stored_message(db, runs.get(db, hold.run_id))[:EXCERPT_CHARACTERS]
-    fields = asdict(hold)
-    del fields["sender_id"], fields["chat_id"], fields["life_milliseconds"]
-    reason, error = texts.get_str(db, fields.pop("reason")), texts.get_str(db, fields.pop("error"))
-    return Approval(**fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt)
+    fields = {name: value for name, value in asdict(hold).items() if name in Approval.__struct_fields__}
+    reason, error = texts.get_str(db, hold.reason), texts.get_str(db, hold.error)
+    return Approval(**fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt, tool=tool)
