@@ -37,10 +37,6 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     notify_secret: Annotated[
         str | None, Meta(description="Signs those POSTs: `whsec_` and a key in base64. Without it, the home makes one.")
     ] = None
-    gateway_url: Annotated[
-        Url | None,
-        Meta(description="A proxy in front of model providers. Requests under it get the providers' prices."),
-    ] = None
     telegram_token: Annotated[str | None, Meta(description="Your bot's token. Without it, Telegram is off.")] = None
     telegram_api: Annotated[Url | None, Meta(description="A Bot API server to use in place of Telegram's own.")] = None
 

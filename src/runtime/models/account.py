@@ -55,9 +55,7 @@ class Account:
                 await asyncio.wait([task], timeout=RECORD_WAIT_SECONDS)
 
     async def _record(self, charge: Charge, url: str) -> None:
-        gateway = self.store.home.settings.gateway_url
-        is_gateway = gateway and f"{url}/".startswith(gateway.rstrip("/") + "/")
-        charge = await load_in_thread(priced, charge, self.store.clock(), None if is_gateway else url)
+        charge = await load_in_thread(priced, charge, self.store.clock(), url)
         used = UsageRecorded(self.agent_id, self.run_id, self.purpose, charge)
         with suppress(Stopping):
             await self.store.write_patiently(agent_actor(self.agent_id), spending.record, used)

@@ -7,7 +7,6 @@ from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 
 import httpx2
-from pydantic_ai.models import Model
 
 from ...wire.limits import KIB, MIB, size_text
 
@@ -75,12 +74,8 @@ def metering(meter: Meter) -> Iterator[None]:
         _meter.reset(token)
 
 
-def take_charge(model: Model) -> None:
-    """Meter the responses of the model's SDK, and stop its own retries, which nobody would see."""
-    sdk = getattr(model, "client", None)
-    http = getattr(sdk, "_client", None)
-    if sdk and isinstance(http, httpx2.AsyncClient) and _meter_response not in http.event_hooks["response"]:
-        sdk.max_retries = 0
+def meter_responses(http: httpx2.AsyncClient) -> None:
+    if _meter_response not in http.event_hooks["response"]:
         http.event_hooks["response"].append(_meter_response)
 
 

@@ -12,7 +12,7 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 
 from ...wire.loopback import is_loopback
-from .attachments import FileFallback
+from .bounds import meter_responses
 
 OLLAMA_URL = "http://localhost:11434/v1"
 CONNECT_SECONDS = 5
@@ -21,17 +21,9 @@ READ_SECONDS = 600
 _SETTING = re.compile(r"_(API_KEY|BASE_URL)$")
 
 
-class Connection(FileFallback):
-    """The model for one run. `name` is the Agent's model string."""
-
-    def __init__(self, name: str, model: Model) -> None:
-        super().__init__(model)
-        self.name = name
-
-
-def connect(name: str, loop: AbstractEventLoop) -> Connection:
+def connect(name: str, loop: AbstractEventLoop) -> Model:
     _clean_settings(name)
-    return Connection(name, _cached_model(name, loop, frozenset(os.environ.items())))
+    return _cached_model(name, loop, frozenset(os.environ.items()))
 
 
 def _clean_settings(name: str) -> None:
@@ -58,7 +50,17 @@ def _cached_model(name: str, _loop: AbstractEventLoop, _environment: frozenset[t
         model = kind(model.model_name, provider=model.provider, profile=profile_for(model))
     elif model.system == "anthropic" or "claude" in model.model_name:  # the others cache without being asked
         model = kind(model.model_name, provider=model.provider, settings={"cache": True})
+    _take_charge(model)
     return model
+
+
+def _take_charge(model: Model) -> None:
+    """Meter the responses of the model's SDK, and stop its own retries, which nobody would see."""
+    sdk = getattr(model, "client", None)
+    http = getattr(sdk, "_client", None)
+    if sdk and isinstance(http, httpx2.AsyncClient):
+        sdk.max_retries = 0
+        meter_responses(http)
 
 
 def _provider(name: str) -> Provider[Any]:

@@ -3,22 +3,20 @@
 import asyncio
 
 from pydantic_ai import messages as ai
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from ...storage import pi
 from ...storage.pi import PiMessage
 from ..tools.call_ids import provider_safe, with_usable_ids
 from . import attachments, replies
-from .connection import Connection
 from .model import Prompt
 
 
 class Messages:
     """One instance serves one run."""
 
-    def __init__(self, model: Connection) -> None:
-        self._model, self._name = model, model.name
+    def __init__(self, name: str, model: Model) -> None:
+        self._name, self._model = name, model
         self._files: dict[str | None, list[ai.UserContent]] = {}  # by the id of a call, and the user's under None
 
     async def request(self, prompt: Prompt) -> tuple[list[ai.ModelMessage], ModelRequestParameters]:
@@ -31,9 +29,6 @@ class Messages:
         ]
         parameters = ModelRequestParameters(function_tools=tools)
         return self._model.prepare_messages(self._messages(prompt), parameters), parameters
-
-    def to_transcript(self, response: ai.ModelResponse, name: str, stop: str, tokens: pi.Tokens) -> PiMessage:
-        return pi.assistant(replies.as_blocks(response), name, stop, tokens)
 
     async def _scale_new_files(self, prompt: Prompt) -> None:
         given: dict[str | None, list[tuple[str, bytes]]] = {

@@ -13,11 +13,13 @@ from ...storage.pi import PiMessage
 from ..failure import RunFailed
 from ..text import well_formed
 from .account import Account
-from .bounds import Meter, metering, take_charge
+from .bounds import Meter, metering
 from .connection import connect
 from .errors import error_detail, failure_of, is_silence, why_unfinished
+from .file_fallback import FileFallback
 from .messages import Messages
 from .model import Prompt, Unfinished
+from .replies import as_blocks
 
 # Some models think long before they say a word, so an Agent that has more time may be silent for longer.
 SILENCE_SECONDS = 120
@@ -29,14 +31,13 @@ class ProviderModel:
         self._name, self._account = name, account
         self._silence_seconds = max(SILENCE_SECONDS, round(run_seconds * SILENCE_SHARE))
         try:
-            self._model = connect(name, loop)
+            self._model = FileFallback(connect(name, loop))
         except Exception as error:
             # What follows these words is advice for programmers.
             cause = re.split(" or pass it | To try Pydantic AI ", str(error))[0]
             advice = "Check the Agent's model, and start the daemon with the provider's key in its environment."
             raise RunFailed(f"Cannot use {name}: {error_detail(cause)} {advice}") from error
-        take_charge(self._model)
-        self._messages = Messages(self._model)
+        self._messages = Messages(name, self._model)
 
     async def reply(self, prompt: Prompt, on_text: Callable[[str], None]) -> PiMessage:
         await self._account.require_allowance()
@@ -51,9 +52,8 @@ class ProviderModel:
         if reason := why_unfinished(self._name, response, meter.saw_done):
             said = replace(response, parts=[part for part in response.parts if not isinstance(part, ai.ToolCallPart)])
             stop = "length" if response.finish_reason == "length" else "error"
-            raise Unfinished(reason, self._messages.to_transcript(said, self._name, stop, _pi_tokens(response)))
-        stop = "toolUse" if response.tool_calls else "stop"
-        return self._messages.to_transcript(response, self._name, stop, _pi_tokens(response))
+            raise Unfinished(reason, _for_transcript(said, self._name, stop))
+        return _for_transcript(response, self._name, "toolUse" if response.tool_calls else "stop")
 
     async def _stream(self, prompt: Prompt, on_text: Callable[[str], None], meter: Meter) -> ai.ModelResponse:
         messages, parameters = await self._messages.request(prompt)
@@ -105,7 +105,10 @@ def _new_text(event: ai.ModelResponseStreamEvent) -> str:
     return ""
 
 
-def _pi_tokens(response: ai.ModelResponse) -> pi.Tokens:
+def _for_transcript(response: ai.ModelResponse, name: str, stop: str) -> PiMessage:
     usage = response.usage
     fresh = usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens
-    return pi.Tokens(fresh, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.total_tokens)
+    tokens = pi.Tokens(
+        fresh, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.total_tokens
+    )
+    return pi.assistant(as_blocks(response), name, stop, tokens)

@@ -13,6 +13,7 @@ from turnlog.events.usage import Charge
 from turnlog.runtime.models.pricing import priced
 
 GPT = "openai-chat:gpt-4o"
+PROXY = "https://proxy.example/v1/"
 REQUEST_USD = (6 * 2.5 + 4 * 1.25 + 3 * 10) / 1e6
 NOON = int(datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp() * 1000)
 
@@ -34,9 +35,7 @@ def tokyo():
 
 
 @pytest.fixture
-async def api(home, clock, model, hook, tokyo, monkeypatch):
-    """The scripted server stands as a gateway, so it gets the providers' prices."""
-    monkeypatch.setenv("TURNLOG_GATEWAY_URL", model.environment["ANTHROPIC_BASE_URL"])
+async def api(home, clock, model, hook, tokyo):
     clock.now = NOON
     async with in_process(home, clock) as api:
         await api.ok("PATCH", A, {"model": GPT})
@@ -49,17 +48,19 @@ async def total(api, **query):
 
 def test_a_price_depends_on_the_requests_size_and_on_who_answered():
     small, large = (Charge("google:gemini-2.5-pro", tokens, 0) for tokens in (150_000, 300_000))
-    assert priced(large, NOON).cost_nano_usd == 4 * priced(small, NOON).cost_nano_usd
-    charge = Charge(GPT, 10, 3, 4)
-    assert priced(charge, NOON, "https://api.openai.com/v1/").cost_nano_usd == 50_000
-    assert priced(charge, NOON, "http://localhost:8080/v1/").cost_nano_usd is None
-    assert priced(Charge("ollama:gpt-4o", 10, 3), NOON).cost_nano_usd is None
-    assert priced(Charge(GPT, 1, 3, 400), NOON).cost_nano_usd is None
+    assert priced(large, NOON, PROXY).cost_nano_usd == 4 * priced(small, NOON, PROXY).cost_nano_usd
+    for url in ("https://api.openai.com/v1/", PROXY):
+        assert priced(Charge(GPT, 10, 3, 4), NOON, url).cost_nano_usd == 50_000
+    hosted = Charge("openai-chat:deepseek-chat", 10, 3)
+    assert priced(hosted, NOON, "https://api.deepseek.com/v1/").cost_nano_usd
+    assert priced(hosted, NOON, PROXY).cost_nano_usd is None
+    assert priced(Charge(GPT, 1, 3, 400), NOON, PROXY).cost_nano_usd is None
 
 
-async def test_a_local_server_under_a_known_name_has_no_price(home, model):
+@pytest.mark.parametrize("name", ["ollama:gpt-4o", "openai-chat:unheard-of"])
+async def test_ollama_and_an_unknown_name_have_no_price(home, model, name):
     async with in_process(home) as api:
-        await api.ok("PATCH", A, {"model": GPT})
+        await api.ok("PATCH", A, {"model": name})
         assert (await api.run("Hello"))["usage"]["costUsd"] is None
         sums = await total(api)
         assert (sums["costUsd"], sums["unpricedTokens"]) == (None, 13)
@@ -93,8 +94,7 @@ async def test_an_interrupted_reply_counts_what_the_provider_had_reported(api, m
     assert ended["usage"]["costUsd"] > 0
 
 
-async def test_a_killed_run_keeps_its_cost(model, process, monkeypatch):
-    monkeypatch.setenv("TURNLOG_GATEWAY_URL", model.environment["OPENAI_BASE_URL"])
+async def test_a_killed_run_keeps_its_cost(model, process):
     process.start("--model", GPT)
     model.call("list_files")
     model.say(hold=True)
