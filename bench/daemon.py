@@ -18,7 +18,7 @@ class Daemon(Server):
     name = "turnlog"
 
     def turn(self, conversation_id: str | None = None) -> str:
-        """One turn with the model `none`, in a new conversation unless one is named. Returns the conversation's id."""
+        """One turn, in a new conversation unless one is named. Returns the conversation's id."""
         exit = self.send(self.turning(conversation_id)).json()
         if exit["kind"] != "completed":
             raise BenchError(f"A turn ended as {exit['kind']}: {exit['reason']}")
@@ -55,10 +55,11 @@ class Daemon(Server):
 
 
 @contextmanager
-def serving() -> Iterator[Daemon]:
+def serving(variables: dict[str, str] | None = None) -> Iterator[Daemon]:
     with scratch_folder() as home:
         url = f"http://127.0.0.1:{(port := free_port())}"
         environment = {name: value for name, value in os.environ.items() if not name.startswith("TURNLOG_")}
+        environment |= variables or {}
         command = [sys.executable, "-m", "turnlog", "serve", "--port", str(port)]
         with started(command, environment | {"TURNLOG_HOME": str(home)}, f"{url}/api/health") as pid:
             daemon = Daemon(home, url, pid)

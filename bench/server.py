@@ -1,5 +1,6 @@
 """A server process under measurement."""
 
+import os
 import socket
 import subprocess
 import tempfile
@@ -36,6 +37,10 @@ class Server:
         if not (status := Path(f"/proc/{self.pid}/status")).exists():
             raise BenchError("Memory is read from /proc. Run this on Linux.")
         return int(dict(line.split(":", 1) for line in status.read_text().splitlines())[field].split()[0]) / 1024
+
+    def cpu_seconds(self) -> float:
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager

@@ -32,7 +32,7 @@ class Peer(Server):
 
 
 class Agno(Peer):
-    name, requirement = "Agno", "agno[os,sqlite]==3.1.10"
+    name, requirement = "Agno", "agno[os,sqlite,openai]==3.1.10"
 
     @staticmethod
     def command(programs: Path, folder: Path, port: int) -> list[object]:
@@ -90,12 +90,12 @@ class Adk(Peer):
 
 
 @contextmanager
-def serving(kind: type[Agno | Adk]) -> Iterator[Peer]:
+def serving(kind: type[Agno | Adk], variables: dict[str, str] | None = None) -> Iterator[Peer]:
     programs, port = _installed(kind), free_port()
     url = f"http://127.0.0.1:{port}"
     with (
         scratch_folder() as folder,
-        started(kind.command(programs, folder, port), _ENVIRONMENT, f"{url}/health") as pid,
+        started(kind.command(programs, folder, port), _ENVIRONMENT | (variables or {}), f"{url}/health") as pid,
     ):
         yield kind(folder, url, pid)
 

@@ -23,8 +23,16 @@ class Instant(Model):
     invoke_stream = ainvoke_stream = _parse_provider_response = _parse_provider_response_delta = None
 
 
+def model():
+    if "OPENAI_BASE_URL" not in os.environ:
+        return Instant(id="instant")
+    from agno.models.openai import OpenAIChat  # only here, or its SDK would count in every figure of memory
+
+    return OpenAIChat(id="slow")
+
+
 folder, port = sys.argv[1:]
 stores = {"db": SqliteDb(db_file=f"{folder}/agno.db"), "media_storage": LocalMediaStorage(f"{folder}/media")}
-agent = Agent(id="assistant", model=Instant(id="instant"), add_history_to_context=True, telemetry=False, **stores)
+agent = Agent(id="assistant", model=model(), add_history_to_context=True, telemetry=False, **stores)
 app = AgentOS(agents=[agent], telemetry=False, tracing=False, **stores).get_app()
 uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="warning")
