@@ -67,8 +67,10 @@ def _not_summarised(backwards: Branch, summary: Entry) -> Branch:
 def _newest_runs(backwards: Branch, limits: Limits) -> Context:
     runs: list[Exchange] = []
     skipped = count = size = 0
-    for age, (exchange, completed) in enumerate(_exchanges(backwards)):
-        if age and not completed:
+    moved_on = False  # a newer run has completed, so nobody waits for what failed before it
+    for exchange, completed in _exchanges(backwards):
+        moved_on = moved_on or completed
+        if moved_on and not completed:
             if (skipped := skipped + 1) > SKIPPED_RUNS:
                 break
             continue

@@ -4,8 +4,10 @@ from ...storage.pi import PiMessage
 from ..models.model import ContextOverflow, Model, Prompt, Unfinished
 from ..models.patience import reply_patiently
 from .context import SUMMARY_LEAD
+from .fitting import bytes_of
 from .recorder import Recorder
 
+KEPT_SHARE = 2 / 3  # of the bytes: the run that is too large may be among the newer half
 LESS_HISTORY = "The conversation is too long for the model's context window, so older messages were left out."
 
 
@@ -34,4 +36,6 @@ def _newer_half(earlier: list[PiMessage]) -> list[PiMessage]:
     starts = [index for index in range(len(summary), len(earlier)) if earlier[index].role == "user"]
     if not starts:
         return []
-    return summary + earlier[[*starts, len(earlier)][(len(starts) + 1) // 2] :]
+    tails = (earlier[start:] for start in starts[(len(starts) + 1) // 2 :])
+    most = KEPT_SHARE * bytes_of(earlier[len(summary) :])
+    return summary + next((tail for tail in tails if bytes_of(tail) <= most), [])

@@ -141,6 +141,16 @@ async def test_an_overflow_is_tried_once_more_with_the_newer_half_of_the_runs(ap
     assert "context window" in (await api.chat("foxtrot"))[-1]["exit"]["reason"]
 
 
+async def test_a_message_that_overflowed_does_not_fail_the_next_run_too(api, faulty):
+    for word in ("alpha", "bravo", "charlie"):
+        await api.chat(word)
+    for _ in range(3):
+        faulty.refuse(400, TOO_LONG)
+    assert (await api.chat("huge " * 2000))[-1]["exit"]["kind"] == "failed"
+    await api.chat("echo")
+    assert ["huge" in json.dumps(request) for request in faulty.requests[-2:]] == [True, False]
+
+
 @every_protocol
 async def test_a_flood_fails_the_run_at_a_named_limit(api, faulty, monkeypatch):
     monkeypatch.setattr(bounds, "STREAM_BYTES", 10 * 2**20)

@@ -129,7 +129,7 @@ async def test_an_unfinished_reply_fails_the_run_and_runs_no_tool(api, provider)
         assert not (api.workspace / "a.txt").exists()
         assert (await api.messages(exit["conversationId"]))[-1]["content"] == "I will"
     await api.chat("Again")
-    assert accepted(provider.requests[-1]) == "user"
+    assert accepted(provider.requests[-1]) == "user assistant " * 4 + "user"
 
 
 async def test_an_image_reaches_the_model_for_its_run_only(api, provider):

@@ -119,14 +119,16 @@ async def test_old_tool_output_and_arguments_are_shortened_before_any_words_go(a
     assert arguments["path"] == "big.txt" and arguments["content"].endswith("x […]")
 
 
-async def test_only_the_run_just_before_is_shown_when_it_did_not_complete(api, scripted):
+async def test_unfinished_runs_are_shown_until_one_completes(api, scripted):
     conversation = await talk(api, "First")
     scripted.call("list_files")
     scripted.fail(400)
     assert (await api.run("Report", conversationId=conversation))["kind"] == "failed"
+    scripted.fail(400)
+    assert (await api.run("Go on", conversationId=conversation))["kind"] == "failed"
     await api.run("Continue", conversationId=conversation)
     earlier = scripted.requests[-1]["messages"][3:-1]
-    assert [message["role"] for message in earlier] == ["user", "assistant", "tool", "assistant"]
+    assert [message["role"] for message in earlier] == ["user", "assistant", "tool", "assistant", "user", "assistant"]
     assert (earlier[0]["content"], earlier[-1]["content"]) == ("Report", context.UNFINISHED_NOTICE)
     assert context.UNFINISHED_NOTICE not in api.transcript_file(conversation).read_text()
     assert texts((await sent(api, scripted, conversation))[0]) == ["First", "Continue"]
@@ -244,7 +246,7 @@ def test_any_context_is_within_its_limits_and_has_whole_pairs(runs, most_runs, m
     assert not waiting
     assert "assistant assistant" not in " ".join(message.role for message in built.messages)
 
-    completed = [str(number) for number, run in enumerate(runs) if run[2] or number == len(runs) - 1]
+    completed = [str(number) for number, run in enumerate(runs) if run[2] or not any(r[2] for r in runs[number:])]
     included = [message.text[0] for message in built.messages if message.role == "user"]
     assert len(included) == built.runs <= most_runs
     if most_bytes >= 200:
