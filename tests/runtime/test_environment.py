@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.runtime.tools.test_mcp import add_server
+from tests.support import odd_mcp_server
+from tests.support.bot_api import BotApi
 from tests.support.daemon import A, eventually, in_process
 from tests.support.hook import Hook
 from tests.support.model_server import API_KEY
@@ -14,7 +17,7 @@ from turnlog.events.trigger import following, valid_timing
 
 @pytest.fixture
 async def socks(home, model, monkeypatch):
-    """The hosts that a SOCKS proxy was asked for. It connects every caller to the model server."""
+    """The hosts that a SOCKS proxy was asked for. It connects each caller to that port on loopback."""
     asked = []
 
     async def pipe(reader, writer):
@@ -25,10 +28,11 @@ async def socks(home, model, monkeypatch):
     async def serve(reader, writer):
         await reader.read(16)
         writer.write(b"\5\0")
-        asked.append((await reader.read(300))[5:-2])
+        request = await reader.read(300)
+        asked.append(request[5:-2])
         writer.write(b"\5\0\0\1" + bytes(6))
-        from_model, to_model = await asyncio.open_connection("127.0.0.1", model.server_port)
-        await asyncio.gather(pipe(reader, to_model), pipe(from_model, writer))
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", int.from_bytes(request[-2:]))
+        await asyncio.gather(pipe(reader, to_server), pipe(from_server, writer))
 
     server = await asyncio.start_server(serve, "127.0.0.1", 0)
     for name in ("all_proxy", "http_proxy", "https_proxy"):
@@ -38,14 +42,31 @@ async def socks(home, model, monkeypatch):
     server.close()
 
 
-async def test_only_a_remote_model_is_reached_through_the_proxy(socks, api, monkeypatch):
+async def test_only_a_remote_model_is_reached_through_the_proxy(socks, api, model, monkeypatch):
     for name in ("anthropic:m", "openai:m", "ollama:m", "openai-chat:m"):
         await api.ok("PATCH", A, {"model": name})
         assert (await api.run("Hello"))["finalText"] == "ok"
     assert not socks
-    monkeypatch.setenv("OPENAI_BASE_URL", "http://model.invalid/v1")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://model.invalid:{model.server_port}/v1")
     assert (await api.run("Hello"))["finalText"] == "ok"
     assert socks == [b"model.invalid"]
+
+
+async def test_a_local_mcp_server_is_reached_without_the_proxy(socks, api, scripted):
+    with odd_mcp_server.url("plain") as url:
+        await add_server(api, url=url)
+        assert (await api.run("Hello"))["kind"] == "completed"
+    assert not socks
+
+
+@pytest.mark.parametrize(("host", "asked"), [("127.0.0.1", set()), ("bot.invalid", {b"bot.invalid"})])
+async def test_only_a_remote_bot_api_is_reached_through_the_proxy(socks, home, monkeypatch, host, asked):
+    async with BotApi() as bot:
+        for name, value in bot.environment.items():
+            monkeypatch.setenv(name, value.replace("127.0.0.1", host))
+        async with in_process(home):
+            await eventually(lambda: bot.calls, 30)
+    assert set(socks) == asked
 
 
 async def test_a_local_daemon_and_notify_url_are_reached_without_the_proxy(socks, home, monkeypatch):

@@ -4,6 +4,8 @@ import asyncio
 import logging
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from aiogram import Bot
 from aiogram.client.session.aiohttp import AiohttpSession
@@ -12,6 +14,7 @@ from aiogram.exceptions import TelegramRetryAfter
 from aiogram.methods import GetUpdates
 from aiogram.utils.token import TokenValidationError
 
+from ...wire.loopback import is_loopback
 from ..background.sending import keep_sending
 from . import incoming, outgoing
 from .channel import Telegram
@@ -34,15 +37,29 @@ async def run(telegram: Telegram) -> None:
     settings = telegram.store.home.settings
     api = TelegramAPIServer.from_base(settings.telegram_api) if settings.telegram_api else PRODUCTION
     try:
-        bot = Bot(settings.telegram_token or "", await asyncio.to_thread(AiohttpSession, api=api))
+        bot = Bot(settings.telegram_token or "", await asyncio.to_thread(AiohttpSession, _proxy(api.base), api=api))
     except TokenValidationError:
         telegram.report("TURNLOG_TELEGRAM_TOKEN is not a bot token. Copy it from @BotFather again.")
+        return
+    except ValueError:
+        telegram.report(
+            "For Telegram, the proxy in the daemon's environment must be http:// or socks5://, with a port."
+        )
         return
     deliver = partial(outgoing.deliver, telegram, bot)
     async with bot, asyncio.TaskGroup() as tasks:
         tasks.create_task(keep_sending(telegram.store, deliver, to_chat=True, reachable=telegram.reachable))
         tasks.create_task(incoming.keep_queueing(telegram, bot))
         await _poll(telegram, bot)
+
+
+def _proxy(url: str) -> str | None:
+    """aiogram does not look at the environment."""
+    proxies, address = getproxies(), urlsplit(url)
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    if not proxy or is_loopback(url) or proxy_bypass(address.netloc):
+        return None
+    return proxy.replace("socks5h://", "socks5://") if "://" in proxy else f"http://{proxy}"
 
 
 async def _poll(telegram: Telegram, bot: Bot) -> None:

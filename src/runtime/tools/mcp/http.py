@@ -7,6 +7,7 @@ from typing import Any, cast
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
+from ....wire.loopback import is_loopback
 from ...programs.environment import child_environment
 from .allowance import Allowance
 
@@ -25,9 +26,10 @@ async def reached(
         response.stream = _CountedBody(response, allowance)
 
     headers = {"Accept-Encoding": "identity", **_authorization(variables)}
+    direct = httpx2.AsyncHTTPTransport() if is_loopback(url) else None  # with a transport, no proxy is used
     # The run's own time limit applies, and the allowance bounds an event's size.
     async with (
-        httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [watch]}) as http,
+        httpx2.AsyncClient(headers=headers, transport=direct, timeout=None, event_hooks={"response": [watch]}) as http,
         streamable_http_client(
             url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=None
         ) as streams,
