@@ -12,6 +12,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from ..events.base import SYSTEM, Event
 from ..projections import projector
 from ..storage import blobs, browser_sessions, erasure_lock, file_steps, last_owner, log, texts
+from ..storage.authorship import Authorship
 from ..storage.database import Db, connect, mark_format, refusing, stored_format, transaction
 from ..storage.home import Home
 from ..storage.log import EventLog
@@ -39,6 +40,7 @@ class Store:
     def __init__(self, home: Home, db: Db, clock: Clock) -> None:
         self.home = home
         self.clock = clock
+        self.authorship = Authorship()
         self.listeners: list[Callable[[list[Event]], None]] = []
         self._writer = Writer(EventLog(db), home, projector.project, clock, self._committed)
         self.after_erasure: list[Callable[[], Awaitable[None]]] = []

@@ -60,6 +60,9 @@ class Workspace:
 
     def capture(self, path: str, most: int) -> bytes:
         """A whole file, exactly as it stood at one moment."""
+        return self._captured(path, most)[0]
+
+    def _captured(self, path: str, most: int) -> tuple[bytes, os.stat_result]:
         with self._reading(path) as (file, folder, name):
             before = os.fstat(file.fileno())
             if before.st_size > most:
@@ -68,7 +71,7 @@ class Workspace:
             after = os.stat(name, dir_fd=folder, follow_symlinks=False)
             if len(data) != before.st_size or state_of(after) != state_of(before):
                 raise WorkspaceError(f"{path} changed while it was being read. Try again once it is finished.")
-            return data
+            return data, before
 
     def write(self, path: str, data: bytes) -> None:
         with self.replacing(path) as file:

@@ -14,6 +14,7 @@ from ...events.job import JobEvent
 from ...projections import jobs as job_view
 from ...projections import sources, teams
 from ...services.background import jobs
+from ...services.runs import workspaces
 from ...services.store import Store
 from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import UNEXPECTED, TurnlogError
@@ -52,7 +53,7 @@ async def _run_job(store: Store, job: Job) -> None:
     rows, error = None, None
     try:
         source = sources.get(store.db, store.home, job.agent_id, job.source_id)
-        workspace = Workspace(teams.workspace_of(store.db, store.home, job.agent_id))
+        workspace = workspaces.of_run(store, job.run_id, teams.workspace_of(store.db, store.home, job.agent_id))
         rows = await read(source, store.home, job.sql or "", EXPORT_SECONDS, partial(_write, workspace, job))
     except (SourceError, WorkspaceError, TurnlogError) as failure:
         error = cut_end(str(failure), 2000)

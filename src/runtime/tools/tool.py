@@ -1,12 +1,14 @@
 """What a tool is, and how a call to one is checked."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import msgspec
 
 from ...events.run import RunState
+from ...services.runs import workspaces
 from ...services.store import Store
 from ...storage import pi
 from ...storage.workspace import Workspace, WorkspaceError
@@ -73,7 +75,9 @@ async def run_call(tools: Mapping[str, Tool], call: ToolUse, asked: pi.Block) ->
             raise ToolError(f"This run has no tool {asked.name!r}. It has: {', '.join(tools) or 'none'}.")
         if asked.malformed:
             raise ToolError(f"The arguments were not a JSON object, or the call {TOO_DEEP}. Call the tool again.")
-        output, failed = await tools[asked.name].run(call, asked.arguments), False
+        chosen, workspace = tools[asked.name], workspaces.of_run(call.store, call.run.id, call.workspace.root)
+        async with workspace.lent() if chosen.mcp_name else nullcontext():
+            output, failed = await chosen.run(replace(call, workspace=workspace), asked.arguments), False
     except (ToolError, WorkspaceError, TurnlogError) as error:
         output, failed = Output(str(error)), True
     text = cut_end(well_formed(output.text), TOOL_RESULT_BYTES, f"\n[Cut at {size_text(TOOL_RESULT_BYTES)}.]")

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from ...projections import results
+from ...services.runs import workspaces
 from ...storage import pi
 from ...storage.disk import FOLDER_MODE, private
 from ...storage.pi import Block, PiMessage
@@ -35,7 +36,8 @@ async def run_program(briefing: Briefing, given: Input, asked: PiMessage, record
     name, keys = program_name(agent.command), Keys(agent.env)
     # In the home, where the next start removes what a crash leaves: the context holds messages.
     with tempfile.TemporaryDirectory(dir=home.staging) as folder:
-        async with listening(partial(_deliver, briefing, recorder)) as socket:
+        workspace = workspaces.of_run(recorder.store, recorder.run.id, root)
+        async with workspace.lent(), listening(partial(_deliver, briefing, recorder)) as socket:
             of_turn = _write_turn_files(Path(folder), briefing)
             of_turn |= {SOCKET_VARIABLE: socket, WORKSPACE_VARIABLE: str(root), "PWD": str(root)}
             environment, argv = child_environment(agent.env) | of_turn, keys.fill_command(agent.command, of_turn)

@@ -1,0 +1,87 @@
+"""Runs share a workspace, and each delivers its own bytes or gets an error."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.daemon import A, eventually
+from turnlog.storage.authorship import Authorship
+
+REFUSED = "may have replaced what this run wrote"
+WAIT = "touch ready; until [ -e go ]; do sleep 0.02; done"
+
+
+async def start(api, agent=A):
+    return (await api.ok("POST", f"{agent}/runs", {"message": "go", "wait": False}))["runId"]
+
+
+async def delivered(api, run_id):
+    ids = (await api.ended(run_id))["resultIds"]
+    return [(await api.get(f"/api/results/{one}/download")).text for one in ids]
+
+
+async def errors(api, run_id):
+    return " ".join(
+        m["content"] for m in (await api.read(f"/api/runs/{run_id}/transcript"))["messages"] if m.get("isError")
+    )
+
+
+async def rival(api, kind):
+    """A function that has another Agent write report.csv."""
+    fields = {"command": ["sh", "-c", "printf theirs > report.csv"]} if kind == "program" else {}
+    agent = await api.add_agent("rival", model="none", **fields)
+    return lambda: api.run("/write ./report.csv theirs", agent)
+
+
+@pytest.mark.parametrize("kind", ["tool", "program"])
+async def test_a_replaced_file_is_refused_until_the_run_writes_it_again(api, scripted, kind):
+    overwrite = await rival(api, kind)
+    scripted.call("write_file", path="report.csv", content="mine")
+    waiting = scripted.say("now", hold=True, calls=[("deliver_file", {"path": "report.csv"})])
+    scripted.call("write_file", path="report.csv", content="mine again")
+    scripted.call("deliver_file", path="report.csv")
+    run_id = await start(api)
+    await scripted.received(2)
+    await overwrite()
+    waiting.release()
+    assert await delivered(api, run_id) == ["mine again"]
+    assert REFUSED in await errors(api, run_id)
+
+
+@pytest.mark.parametrize("kind", ["tool", "program"])
+async def test_a_program_does_not_deliver_what_replaced_its_file_but_may_add_to_its_own(api, kind):
+    overwrite = await rival(api, kind)
+    script = f"printf mine > report.csv; printf a > log; {WAIT}; printf b >> log; "
+    script += "turnlog deliver report.csv; turnlog deliver log"
+    run_id = await start(api, await api.add_agent("script", command=["sh", "-c", script]))
+    await eventually((api.workspace / "ready").exists)
+    await overwrite()
+    (api.workspace / "go").touch()
+    assert await delivered(api, run_id) == ["ab"]
+    assert REFUSED in await errors(api, run_id)
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+async def test_a_follow_up_does_not_deliver_what_replaced_its_export(api, scripted, tmp_path, restarted):
+    overwrite, path = await rival(api, "tool"), tmp_path / "shop.db"
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("CREATE TABLE t (v)")
+    await api.ok("POST", f"{A}/sources", {"name": "shop", "kind": "sqlite", "path": str(path)})
+    scripted.call("start_export", sql="SELECT 1", path="report.csv")
+    scripted.say("started")
+    waiting = scripted.say("now", hold=True, calls=[("deliver_file", {"path": "report.csv"})])
+    await start(api)
+    await scripted.received(3)
+    await overwrite()
+    if restarted:
+        api.service.store.authorship = Authorship()
+    waiting.release()
+    (job,) = (await api.read(f"{A}/jobs"))["jobs"]
+    assert await delivered(api, job["followUpRunId"]) == []
+    assert REFUSED in await errors(api, job["followUpRunId"])
+
+
+async def test_a_later_run_may_deliver_a_file_that_another_left(api):
+    await (await rival(api, "tool"))()
+    assert await delivered(api, (await api.run("/deliver report.csv"))["runId"]) == ["theirs"]
