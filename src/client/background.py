@@ -83,6 +83,10 @@ class AgentBackgroundMethods(AgentBase):
 class BackgroundMethods:
     _http: Http
 
+    async def triggers(self, *, limit: int | None = None, offset: int | None = None) -> TriggerList:
+        """The schedules of all Agents, newest first."""
+        return await self._http.call(TriggerList, "GET", "/api/triggers", limit=limit, offset=offset)
+
     async def trigger(self, trigger_id: str) -> Trigger:
         return (await self._http.call(TriggerReply, "GET", _trigger_path(trigger_id))).trigger
 

@@ -7,7 +7,7 @@ from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, McpServer,
 from ..wire.base import Deleted
 from ..wire.events import EventPage, LoggedEvent
 from ..wire.frames import Frame
-from ..wire.runs import RunReply, RunTranscript
+from ..wire.runs import Origin, RunList, RunReply, RunStatus, RunTranscript
 from ..wire.search import HitList
 from ..wire.system import FullId, Health, IdKind, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
@@ -114,6 +114,24 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, RemovalMethods):
         return AgentClient(self._http, id_or_name)
 
     # Runs
+
+    async def runs(
+        self,
+        *,
+        agent_id: str | None = None,
+        status: RunStatus | None = None,
+        origin: Origin | None = None,
+        since: str | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+    ) -> RunList:
+        """The runs of all Agents, newest first. `since` takes a date, a time, an age or a position in the log."""
+        filters = {"agentId": agent_id, "status": status, "origin": origin, "since": since}
+        return await self._http.call(RunList, "GET", "/api/runs", limit=limit, offset=offset, **filters)
+
+    async def cancel_run(self, run_id: str) -> None:
+        """Stop exactly this run, whether it is running, waiting, held or paused."""
+        await self._http.call(type(None), "POST", f"/api/runs/{segment(run_id)}/cancel")
 
     async def get_run(self, run_id: str) -> RunReply:
         return await self._http.call(RunReply, "GET", f"/api/runs/{segment(run_id)}")

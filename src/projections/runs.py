@@ -14,7 +14,7 @@ from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.runs import Scope, Usage
 from . import agents, leases
-from .view import View, scalar, to_json
+from .view import View, matching, scalar, to_json
 
 view = View(
     {
@@ -199,6 +199,18 @@ def _workload(
 def turns(db: Db, conversation_id: str, page: Page) -> list[RunState]:
     where = "conversation_id = ? AND turn_index IS NOT NULL ORDER BY turn_index LIMIT ? OFFSET ?"
     return _where(db, where, conversation_id, page.limit, page.offset)
+
+
+def page(
+    db: Db, agent_id: str | None, status: str | None, origin: str | None, position: int, time: int, page: Page
+) -> tuple[list[str], int]:
+    """The ids of the runs that were accepted from a position and a time on, newest first, and their number."""
+    where, values = matching(agent_id=agent_id, status=status, origin=origin)
+    found, values = f"FROM runs WHERE {where} AND position >= ? AND created_at >= ?", [*values, position, time]
+    rows = db.execute(
+        f"SELECT run_id {found} ORDER BY position DESC LIMIT ? OFFSET ?", (*values, page.limit, page.offset)
+    )
+    return [run_id for (run_id,) in rows], scalar(db, f"SELECT COUNT(*) {found}", *values)
 
 
 def ids_between(db: Db, low: str, high: str) -> list[str]:

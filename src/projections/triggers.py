@@ -12,7 +12,7 @@ from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
-from .view import View, scalar, to_json
+from .view import View, matching, scalar, to_json
 
 view = View(
     {
@@ -98,7 +98,7 @@ view.delete_on(AgentDeleted, "agent_id", "triggers", "occurrences", "awaited_tim
 def get(db: Db, trigger_id: str) -> TriggerRow:
     for row in _where(db, "trigger_id = ?", trigger_id):
         return row
-    raise NotFound(f"There is no schedule {trigger_id!r}. See `turnlog schedule list AGENT`.")
+    raise NotFound(f"There is no schedule {trigger_id!r}. See `turnlog schedule list`.")
 
 
 def enabled(db: Db) -> list[TriggerRow]:
@@ -128,9 +128,10 @@ def has_awaited(db: Db, trigger_id: str, next_at: int) -> bool:
     return bool(scalar(db, "SELECT 1 FROM awaited_times WHERE trigger_id = ? AND next_at = ?", trigger_id, next_at))
 
 
-def page(db: Db, agent_id: str, page: Page) -> tuple[list[TriggerRow], int]:
-    found = _where(db, "t.agent_id = ? ORDER BY t.position DESC LIMIT ? OFFSET ?", agent_id, page.limit, page.offset)
-    return found, scalar(db, "SELECT COUNT(*) FROM triggers WHERE agent_id = ?", agent_id)
+def page(db: Db, agent_id: str | None, page: Page) -> tuple[list[TriggerRow], int]:
+    where, values = matching(**{"t.agent_id": agent_id})
+    found = _where(db, f"{where} ORDER BY t.position DESC LIMIT ? OFFSET ?", *values, page.limit, page.offset)
+    return found, scalar(db, f"SELECT COUNT(*) FROM triggers t WHERE {where}", *values)
 
 
 def occurrences(db: Db, trigger_id: str, page: Page) -> list[tuple[Any, ...]]:

@@ -138,6 +138,10 @@ class Run(Wire, frozen=True):
     created_at: int
 
 
+class RunList(Listing, frozen=True):
+    runs: list[Run]
+
+
 class RunReply(Wire, frozen=True):
     run: Run
     result: Exit | None

@@ -1,20 +1,36 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from litestar import Response, get, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
+from ...projections import runs as run_view
+from ...services.approvals.withdrawing import withdraw_run
+from ...services.audit import run_list
 from ...services.runs import runs
 from ...services.runs.inputs import Submission
 from ...wire.base import Page
 from ...wire.errors import Unauthorized
 from ...wire.frames import Frame
 from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAULT
-from ...wire.runs import FILES_ONLY, Chat, Exit, Input, NewRun, RunReference, RunReply, RunTranscript, TurnList
+from ...wire.runs import (
+    FILES_ONLY,
+    Chat,
+    Exit,
+    Input,
+    NewRun,
+    Origin,
+    RunList,
+    RunReference,
+    RunReply,
+    RunStatus,
+    RunTranscript,
+    TurnList,
+)
 from .. import streams
 from ..access import READ, WRITE
 from ..openapi import replies
-from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
+from ..request import AGENT, CONVERSATION, AgentFilter, AgentName, ApiRequest, Id, Limit, Offset
 
 _FRAMES = replies(200, Frame, streams.NDJSON)
 
@@ -80,6 +96,30 @@ async def list_runs(
     """A conversation's runs with their messages and exits, oldest first."""
     store = request.store
     return await store.read_in_thread(runs.turns, store.home, request.agent_id(agent), id, Page(limit, offset))
+
+
+@get("/api/runs", opt=READ)
+async def list_all_runs(
+    request: ApiRequest,
+    agent_id: AgentFilter = None,
+    status: Annotated[Literal[RunStatus, ""] | None, QueryParameter()] = None,
+    origin: Annotated[Literal[Origin, ""] | None, QueryParameter()] = None,
+    since: Annotated[str | None, QueryParameter(description="A date, a time, an age or a position in the log")] = None,
+    limit: Limit = PAGE_DEFAULT,
+    offset: Offset = 0,
+) -> RunList:
+    """The runs of all Agents, newest first."""
+    store, filters = await request.swept(), (agent_id or None, status or None, origin or None, since)
+    return await store.read_in_thread(run_list.page, store.home, store.clock(), *filters, Page(limit, offset))
+
+
+@post("/api/runs/{id:str}/cancel", opt=WRITE, status_code=204)
+async def cancel_one_run(request: ApiRequest, id: Id) -> None:
+    """Stop exactly this run, whether it is running, waiting, held or paused."""
+    store = await request.swept()
+    run = store.read(run_view.get, id)
+    if run.status == "running" or not await store.write(request.actor, withdraw_run, id):
+        await request.runner.cancel(run.agent_id, id)
 
 
 @get("/api/runs/{id:str}", opt=READ)

@@ -6,7 +6,7 @@ from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.triggers import NewTrigger, OccurrenceList, OccurrenceReply, TriggerChanges, TriggerList, TriggerReply
 from ..access import READ, WRITE
-from ..request import AGENT, AgentName, ApiRequest, Id, Limit, Offset
+from ..request import AGENT, AgentFilter, AgentName, ApiRequest, Id, Limit, Offset
 
 TRIGGER = "/api/triggers/{id:str}"
 
@@ -23,6 +23,14 @@ async def list_triggers(
 ) -> TriggerList:
     """An Agent's schedules, each with its next time and its newest occurrences."""
     return await (await request.swept()).read_in_thread(triggers.page, request.agent_id(agent), Page(limit, offset))
+
+
+@get("/api/triggers", opt=READ)
+async def list_all_triggers(
+    request: ApiRequest, agent_id: AgentFilter = None, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+) -> TriggerList:
+    """The schedules of all Agents, newest first."""
+    return await (await request.swept()).read_in_thread(triggers.page, agent_id or None, Page(limit, offset))
 
 
 @get(TRIGGER, opt=READ)

@@ -5,13 +5,28 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from ...wire.errors import CommunicationPending
+from ...wire.runs import Origin, RunStatus
 from ...wire.usage import dollars
-from ..arguments import FREE_TEXT, AgentName, Connected, FilesOnly, Id, Json, RequestId, SourceName, full_id
+from ..arguments import (
+    FREE_TEXT,
+    AgentFilter,
+    AgentName,
+    Connected,
+    FilesOnly,
+    Id,
+    Json,
+    Limit,
+    Offset,
+    RequestId,
+    SourceName,
+    full_id,
+)
 from ..display.held import print_held_input
 from ..display.messages import exit_code, print_messages, print_run
-from ..display.output import answer, excerpt, fields, note, print_json, say, short, when
+from ..display.output import answer, excerpt, fields, note, page_footer, print_json, say, short, table, when
 from ..exits import ExitCode
 from ..stdin import text_or_stdin
+from .agent import agent_names
 
 app = App(name="run")
 
@@ -49,6 +64,37 @@ async def start(
         return None
     note(line)
     return await print_run(client, client.follow_run(run.run_id), json)
+
+
+@app.command(name="list")
+async def list_runs(
+    *,
+    agent: AgentFilter = None,
+    status: Annotated[RunStatus | None, Parameter(help="Only those in this state.")] = None,
+    origin: Annotated[Origin | None, Parameter(help="Only those that came this way.")] = None,
+    since: Annotated[str | None, Parameter(help="From a date, a time, an age such as 2h, or a position.")] = None,
+    limit: Limit = None,
+    offset: Offset = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """List the runs of all Agents, newest first."""
+    page = await client.runs(agent_id=agent, status=status, origin=origin, since=since, limit=limit, offset=offset)
+    name_of = await agent_names(client)
+    rows = (
+        (short(run.id), name_of(run.agent_id), run.origin, run.status, when(run.created_at), excerpt(run.message, 40))
+        for run in page.runs
+    )
+    listed = table(("Id", "Agent", "Origin", "Status", "Created", "Message"), rows, wrap=("Agent", "Message"))
+    answer(page, json, listed, page_footer(page, "runs"))
+
+
+@app.command(name="cancel")
+async def cancel_run(id: Id, /, *, json: Json = False, client: Connected) -> None:
+    """Stop one run, whether it is running, waiting, held or paused."""
+    await client.cancel_run(run_id := await full_id(client, "run", id))
+    if not json:  # the API's reply is empty
+        say(f"Cancelled run {short(run_id)}.")
 
 
 @app.command

@@ -13,10 +13,11 @@ from ...wire.errors import InvalidRequest
 from ...wire.limits import PAGE_MAX
 from ...wire.runs import OWN_TOOLS
 from ...wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
-from ..arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes, full_id
+from ..arguments import FREE_TEXT, AgentFilter, AgentName, Connected, Id, Json, Limit, Offset, Yes, full_id
 from ..display.output import answer, excerpt, fields, page_footer, short, table, when
 from ..exits import UsageError
 from ..stdin import confirm, text_or_stdin
+from .agent import agent_names
 
 app = App(name="schedule")
 
@@ -78,13 +79,15 @@ async def create(
 
 @app.command(name="list")
 async def list_schedules(
-    agent: AgentName, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
+    agent: AgentFilter = None, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
 ) -> None:
-    """List an Agent's schedules, newest first."""
-    page = await client.agent(agent).triggers(limit=limit, offset=offset)
+    """List schedules, newest first."""
+    page = await (client if agent is None else client.agent(agent)).triggers(limit=limit, offset=offset)
+    name_of = await agent_names(client)
     rows = (
         (
             short(one.id),
+            name_of(one.agent_id),
             _timing(one),
             _next_time(one),
             one.occurrences[0].status if one.occurrences else "",
@@ -92,7 +95,7 @@ async def list_schedules(
         )
         for one in page.triggers
     )
-    listed = table(("Id", "When", "Next", "Last", "Message"), rows, wrap=("When", "Message"))
+    listed = table(("Id", "Agent", "When", "Next", "Last", "Message"), rows, wrap=("Agent", "When", "Message"))
     answer(page, json, listed, page_footer(page, "schedules"))
 
 

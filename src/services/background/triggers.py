@@ -100,7 +100,7 @@ def failing(db: Db) -> list[tuple[TriggerSet, str]]:
     return found
 
 
-def page(db: Db, agent_id: str, page: Page) -> TriggerList:
+def page(db: Db, agent_id: str | None, page: Page) -> TriggerList:
     rows, total = triggers.page(db, agent_id, page)
     return TriggerList(total, page.limit, page.offset, [_as_trigger(db, row) for row in rows])
 

@@ -1,0 +1,26 @@
+"""The runs of all Agents. This reads transcripts, so it runs in a thread."""
+
+from ...projections import runs as run_view
+from ...storage.database import Db
+from ...storage.home import Home
+from ...wire.base import Page
+from ...wire.runs import Origin, RunList, RunStatus
+from ..runs.runs import show
+from . import moments
+
+
+def page(
+    db: Db,
+    home: Home,
+    now: int,
+    agent_id: str | None,
+    status: RunStatus | None,
+    origin: Origin | None,
+    since: str | None,
+    page: Page,
+) -> RunList:
+    start = moments.parse(since, now, end_of_day=False) if since else moments.Moment(0, is_position=True)
+    moments.require_reached(db, start)
+    position, time = (start.value, 0) if start.is_position else (0, start.value)
+    ids, total = run_view.page(db, agent_id, status, origin, position, time, page)
+    return RunList(total, page.limit, page.offset, [show(db, home, run_id).run for run_id in ids])
