@@ -23,6 +23,8 @@ class AgentStatus(Wire, frozen=True):
     waiting: int
     uncertain: int
     confined: bool = True
+    running: int = 0
+    concurrency: int = 1
 
 
 class ChannelStatus(Wire, frozen=True):

@@ -1,6 +1,7 @@
 """Bringing background work to rest, and what must hold for all of it."""
 
 from collections import Counter
+from operator import itemgetter
 
 from tests.crash.answers import listed, logged, occurrences, of_agents
 
@@ -26,7 +27,26 @@ def never_twice(what, things):
     assert not twice, f"{what} twice: {twice}"
 
 
+def check_side_by_side(seen):
+    """No Agent ever went past its concurrency, and no conversation or schedule overlapped itself."""
+    kinds = ("agent.created", "agent.updated", "run.started", "run.settled")
+    schedules = {one["runId"]: one["causeId"] for one in logged(seen, "run.accepted", origin="schedule")}
+    slots, running = {}, {}
+    for event in sorted((one for kind in kinds for one in seen["events"].get(kind, ())), key=itemgetter("position")):
+        data = event["data"]
+        if "profile" in data:
+            slots[data["agentId"]] = data["profile"]["limits"].get("concurrency", 1)
+        elif event["type"] == "run.settled":
+            running.pop(data["runId"], None)
+        else:
+            running[data["runId"]] = data
+            assert sum(one["agentId"] == data["agentId"] for one in running.values()) <= slots[data["agentId"]], event
+            never_twice("A conversation ran", (one["conversationId"] for one in running.values()))
+            never_twice("A schedule ran", (schedules[run_id] for run_id in running.keys() & schedules))
+
+
 def check_background(seen):
+    check_side_by_side(seen)
     for kind, key in (("run.started", "runId"), ("run.settled", "runId")):
         never_twice(kind, (one[key] for one in logged(seen, kind)))
     # Only a notice is tried again, and only once it has been deferred.

@@ -5,6 +5,7 @@ if acknowledged, never if refused, at most once if unanswered. Any `check(seen, 
 the effect asserts what else must hold once it is acknowledged; `seen` is from `answers`.
 """
 
+import asyncio
 import random
 from contextlib import suppress
 from uuid import UUID
@@ -256,6 +257,21 @@ async def create_agent(w):
         return sum(one["profile"]["name"] == name for one in logged(seen, "agent.created"))
 
     await w.send("POST", "/api/agents", {"name": name, "teamId": team, "instructions": f"You are {name}."}, created)
+
+
+@action(3)
+async def set_concurrency(w):
+    await w.send("PATCH", await w.agent(), {"limits": {"concurrency": w.choose([1, 2, 3, 8])}}, uncounted)
+
+
+@action(2)
+async def run_several_at_once(w):
+    agent = await w.agent()
+    targets = [None, None, *[(await w.pick(f"{agent}/conversations"))["id"]] * 2]
+    sending = [say(w, agent, "runs", f"Run {w.unique()}", conversationId=one, wait=False) for one in targets]
+    for ended in await asyncio.gather(*sending, return_exceptions=True):  # none may outlive a kill
+        if isinstance(ended, BaseException):
+            raise ended
 
 
 @action(1)

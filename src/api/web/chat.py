@@ -45,7 +45,9 @@ async def chat_page(request: ApiRequest, agent: AgentName) -> Response[str]:
     frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
     selection = selections.get(store.db, agent_id)
     selected = selection.conversation_id
-    running = [run for run in runs.open_of(store.db, agent_id) if run.status == "running"]
+    alone = runs.concurrency(store.db, agent_id) == 1
+    in_the_way = runs.open_of(store.db, agent_id) if alone else runs.open_in(store.db, agent_id, selected or "")
+    running = [run for run in in_the_way if run.status == "running"]
     pending = (await store.read_in_thread(approvals.page, "pending", None, None, EVERYTHING)).approvals
     return frame.show(
         "chat.html",

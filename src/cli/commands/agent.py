@@ -33,6 +33,7 @@ class LimitFlags:
     context_messages: Annotated[int | None, Parameter(help="Earlier messages that the model sees.")] = None
     context_bytes: Annotated[int | None, Parameter(help="Bytes of them that the model sees.")] = None
     daily_cost_usd: Annotated[str | None, Parameter(help="US dollars that it may spend in a day, or none.")] = None
+    concurrency: Annotated[int | None, Parameter(help="Conversations that may run at once.")] = None
 
     def changes(self) -> LimitChanges | None:
         given = without_none(**asdict(self))
@@ -187,6 +188,7 @@ def _print_agent(agent: Agent, json: bool) -> None:
         "MCP servers": ", ".join(server.name for server in agent.mcp_servers),
         "Confined": "" if agent.confined else "no: its programs can read turnlog's home",
         "Run limit": f"{limits.steps} steps, {limits.seconds} seconds",
+        "Concurrency": str(limits.concurrency),
         "Daily limit": None if limits.daily_cost_usd is None else dollars(limits.daily_cost_usd),
         "Context": f"{limits.context_runs} runs, {limits.context_messages} messages, {limits.context_bytes} bytes",
         "Created": when(agent.created_at),

@@ -4,8 +4,10 @@ import asyncio
 import gc
 import logging
 import os
+import resource
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +20,10 @@ from ...wire.discovery import default_home
 from ..display.output import say
 from ..display.shell import command, quote
 
+OPEN_FILES = 10_240  # the most that macOS grants
+# At Python's own 700, hundreds of runs at once are scanned over and over, and the SDKs with them.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def serve(
     *,
@@ -27,9 +33,19 @@ def serve(
 ) -> None:
     """Run the daemon on the home in TURNLOG_HOME, or else in your data folder."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    _allow_more_open_files()
     uvloop.run(_serve(host, port, model))
     sys.stdout.flush()
     os._exit(0)  # the home is closed, and Python would still wait for an SDK that is being imported
+
+
+def _allow_more_open_files() -> None:
+    """Each run holds its transcript and two sockets, and a shell's limit is often 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < OPEN_FILES:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
 
 
 async def _serve(host: str, port: int, model: str | None) -> None:

@@ -41,4 +41,7 @@ async def status(*, json: Json = False, client: Connected) -> None:
 
 
 def _agent_state(agent: AgentStatus) -> str:
-    return ("busy" if agent.busy else "idle") + (f", {agent.waiting} waiting" if agent.waiting else "")
+    state = "busy" if agent.busy else "idle"
+    if agent.running and max(agent.running, agent.concurrency) > 1:
+        state = f"{agent.running} of {agent.concurrency} running"
+    return state + (f", {agent.waiting} waiting" if agent.waiting else "")

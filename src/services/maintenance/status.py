@@ -27,6 +27,8 @@ def of(db: Db, home: Home, version: str, telegram_problem: str | None) -> Status
                 workload.waiting,
                 workload.uncertain,
                 agent.confined,
+                workload.running,
+                workload.concurrency,
             )
         )
     channels = []

@@ -138,6 +138,17 @@ class Lifecycle(RuleBasedStateMachine):
         await self.set_policy(name, posture, inspect)
         await self.deliver(name, size)
 
+    @rule(name=agents, concurrency=st.sampled_from([2, 5, 1]), size=sizes)
+    @on_loop
+    async def publish_beside_other_conversations(self, name, concurrency, size):
+        path = f"/api/agents/{name}"
+        await self.api.ok("PATCH", path, {"limits": {"concurrency": concurrency}})
+        others = asyncio.gather(*(self.api.run("Hello", path) for _ in range(4)))
+        if concurrency == 1:
+            await others  # or the chat would be refused
+        await self.deliver(name, size)
+        assert [(exit["kind"], exit["resultIds"]) for exit in await others] == [("completed", [])] * 4
+
     @rule(name=agents, posture=postures, inspect=st.booleans())
     @on_loop
     async def edit_policy(self, name, posture, inspect):

@@ -114,8 +114,9 @@ async function compact() {
 
 const on = (type, react) => events.addEventListener(type, ({ detail }) => detail.agentId === agent && react(detail));
 on("run.started", ({ runId, conversationId }) => {
-  setBusy(runId);
-  if (conversationId === selection.conversationId) follow(runId);
+  const isShown = conversationId === selection.conversationId;
+  if (isShown || form.dataset.concurrency === "1") setBusy(runId);
+  if (isShown) follow(runId);
 });
 on("run.settled", ({ runId }) => runId === form.dataset.busy && setBusy(""));
 for (const type of ["conversation.truncated", "conversation.compacted"]) {
