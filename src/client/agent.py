@@ -49,6 +49,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, Agen
         env: Sequence[str] | UnsetType | None = UNSET,
         mcp_servers: Sequence[McpServer] | UnsetType | None = UNSET,
         confined: bool | UnsetType | None = UNSET,
+        hold_tools: Sequence[str] | UnsetType | None = UNSET,
     ) -> Agent:
         """Change what is given. None restores a default, and `team_id` moves the Agent."""
         given: dict[str, object] = {
@@ -57,6 +58,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, Agen
             "model": model,
             "instructions": instructions,
             "limits": limits,
+            "holdTools": hold_tools,
         }
         given |= {"command": command, "stdin": stdin, "env": env, "mcpServers": mcp_servers, "confined": confined}
         return (await self._http.call(AgentReply, "PATCH", self._path, without_unset(given))).agent

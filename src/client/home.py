@@ -98,10 +98,21 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, RemovalMethods):
         env: Sequence[str] = (),
         mcp_servers: Sequence[McpServer] = (),
         confined: bool = True,
+        hold_tools: Sequence[str] | None = None,
     ) -> Agent:
         argv = None if command is None else tuple(command)
         new = NewAgent(
-            name, team_id, model, instructions, limits, argv, stdin, tuple(env), tuple(mcp_servers), confined
+            name,
+            team_id,
+            model,
+            instructions,
+            limits,
+            argv,
+            stdin,
+            tuple(env),
+            tuple(mcp_servers),
+            confined,
+            hold_tools=None if hold_tools is None else tuple(hold_tools),
         )
         return (await self._http.call(AgentReply, "POST", "/api/agents", new)).agent
 

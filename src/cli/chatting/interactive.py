@@ -10,11 +10,13 @@ from prompt_toolkit.key_binding import KeyBindings
 from ...client.agent import AgentClient
 from ...client.home import Client
 from ...wire.agents import NO_MODEL, answerer
+from ...wire.approvals import Approval
 from ...wire.conversations import Selection
-from ...wire.errors import ConversationConflict, ConversationUnavailable
+from ...wire.errors import ConversationConflict, ConversationPaused, ConversationUnavailable
 from ...wire.limits import size_text
 from ...wire.runs import Attachment
 from ..display.failures import EXPECTED, print_failure
+from ..display.held import all_pending, print_held_call, subject
 from ..display.messages import print_messages
 from ..display.output import say, short, warn
 from ..exits import UsageError
@@ -26,6 +28,8 @@ HELP = """\
 /new [TITLE]   start a new conversation
 /attach FILE   send a file with the next message
 /detach        drop the files that are not yet sent
+/approve       run the tool call that waits
+/deny [REASON] refuse it, and tell the Agent why
 /quit          leave, as Ctrl-D does
 Ctrl-C cancels a reply. Alt-Enter starts a new line. All else goes to the Agent."""
 
@@ -35,6 +39,7 @@ class InteractiveChat:
         self._client, self._agent, self._files, self._files_only = client, agent, files, files_only
         self._shown = Selection(None, 0)  # messages go to the conversation on the screen, or nowhere
         self._draft = ""
+        self._held: Approval | None = None  # the call on the screen, which alone can be decided
 
     async def run(self) -> None:
         agent = await self._agent.get()
@@ -76,6 +81,8 @@ class InteractiveChat:
                     self._attach("".join(path))
                 case ["/detach"]:
                     self._files.clear()
+                case ["/approve" | "/deny" as verb, *reason]:
+                    await self._decide(verb, "".join(reason) or None)
                 case _:
                     await self._send(line)
             self._draft = ""
@@ -83,6 +90,10 @@ class InteractiveChat:
             warn("Another client changed the conversation, so nothing was sent. It is now:")
             await self._show_selected()
             warn("\nPress Enter to go ahead here.")
+        except ConversationPaused:
+            warn("Nothing was sent, because a tool call waits. Up brings your message back.")
+            self._draft = ""
+            await self._show_held_call()
         except ConversationUnavailable as error:
             print_failure(error)
             warn(f"{OFFER_NEW} Ctrl-C clears the line, and Up brings it back.")
@@ -93,19 +104,40 @@ class InteractiveChat:
         )
         sending = ChatPrinter(self._client, self._agent, stream)
         try:
-            await sending.show()
+            await sending.show(with_held_calls=False)
         finally:
             if sending.started:
                 self._shown, self._files, self._draft = sending.started.selection, [], ""
+        await self._show_held_call()
         if sending.held_in:
             self._files, self._draft = [], ""
             selection = await self._agent.selection()  # a first message has just made one
             if selection.conversation_id == sending.held_in:
                 self._shown = selection
 
+    async def _decide(self, verb: str, reason: str | None) -> None:
+        self._draft = ""  # or a second Enter would decide the next call unread
+        if held := self._held:
+            decide = self._client.approve if verb == "/approve" else self._client.deny
+            decided = await decide(held.id, reason=reason)
+            say(f"{'Approved' if verb == '/approve' else 'Denied'} {subject(decided)}.", "dim")
+            if decided.continued_run_id:
+                stream = self._client.follow_run(decided.continued_run_id)
+                await ChatPrinter(self._client, self._agent, stream).show(with_held_calls=False)
+        await self._show_held_call()
+        if not (held or self._held):
+            say("No tool call waits in this conversation.", "dim")
+
+    async def _show_held_call(self) -> None:
+        here = (one for one in await all_pending(self._client) if one.conversation_id == self._shown.conversation_id)
+        self._held = next((one for one in here if one.tool), None)
+        if self._held:
+            print_held_call(self._held)
+            say("Type /approve to run it, or /deny and your reason.", "dim")
+
     async def _new(self, title: str | None) -> None:
         made = await self._agent.new_conversation(title=title, expected_selection=self._shown)
-        self._shown = made.selection
+        self._shown, self._held = made.selection, None
         say(f"{made.conversation.title} ({short(made.conversation.id)})", "bold")
 
     def _attach(self, path: str) -> None:
@@ -131,6 +163,7 @@ class InteractiveChat:
         except ConversationUnavailable:
             warn(f"This conversation's history is unavailable. {OFFER_NEW}")
         self._shown = selection
+        await self._show_held_call()
 
 
 def _prompt() -> PromptSession[str]:

@@ -46,11 +46,11 @@ class ChatPrinter:
         self._accepted = asyncio.Event()
         self._cancelling: asyncio.Task[None] | None = None
 
-    async def show(self, json: bool = False) -> ExitCode:
+    async def show(self, json: bool = False, *, with_held_calls: bool = True) -> ExitCode:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         loop.add_signal_handler(signal.SIGINT, self._interrupt, task)
         try:
-            return await print_run(self._client, self._frames(), json)
+            return await print_run(self._client, self._frames(), json, with_held_calls=with_held_calls)
         except CommunicationPending as pending:
             self.held_in = pending.details["conversationId"]
             print_held_input(pending, json)

@@ -81,6 +81,27 @@ class ProgramFlags:
         return given
 
 
+@Parameter(name="*", group="Approval")
+@dataclass(frozen=True)
+class HoldFlags:
+    hold_tool: Annotated[
+        list[str] | None,
+        Parameter(help="Hold calls of the tools that match, such as 'shop_*'. Repeat for more. '' holds none."),
+    ] = None
+    hold_default_tools: Annotated[
+        bool, Parameter(help="Hold the MCP tools that are marked destructive, as is the default.", show_default=False)
+    ] = False
+
+    def changes(self) -> dict[str, Any]:
+        if self.hold_tool is None:
+            return {"hold_tools": None} if self.hold_default_tools else {}
+        if self.hold_default_tools:
+            raise UsageError("--hold-tool does not go with --hold-default-tools. Give one of them.")
+        # No tool's name has a comma or a space, so a pattern with one would hold nothing.
+        return {"hold_tools": " ".join(self.hold_tool).replace(",", " ").split()}
+
+
+NO_HOLDS_GIVEN = HoldFlags()
 NO_LIMITS_GIVEN = LimitFlags()
 NO_PROGRAMS_GIVEN = ProgramFlags()
 
@@ -111,6 +132,7 @@ async def create(
     instructions: Instructions = None,
     limits: LimitFlags = NO_LIMITS_GIVEN,
     programs: ProgramFlags = NO_PROGRAMS_GIVEN,
+    holds: HoldFlags = NO_HOLDS_GIVEN,
     json: Json = False,
     client: Connected,
 ) -> None:
@@ -118,7 +140,7 @@ async def create(
     text = instructions and text_or_stdin(instructions)
     _print_agent(
         await client.create_agent(
-            name, team, model=model, instructions=text, limits=limits.changes(), **programs.changes()
+            name, team, model=model, instructions=text, limits=limits.changes(), **programs.changes(), **holds.changes()
         ),
         json,
     )
@@ -141,13 +163,14 @@ async def edit(
     instructions: Instructions = None,
     limits: LimitFlags = NO_LIMITS_GIVEN,
     programs: ProgramFlags = NO_PROGRAMS_GIVEN,
+    holds: HoldFlags = NO_HOLDS_GIVEN,
     json: Json = False,
     client: Connected,
 ) -> None:
     """Change an Agent. What you leave out stays as it is."""
     text = instructions and text_or_stdin(instructions)
     changes = without_none(name=name, team_id=team, model=model, instructions=text, limits=limits.changes())
-    changes |= programs.changes()
+    changes |= programs.changes() | holds.changes()
     if not changes:
         raise UsageError("Say what to change: --model, --name, --team, --instructions, --command or a limit.")
     _print_agent(await client.agent(agent).update(**changes), json)
@@ -176,6 +199,12 @@ async def agent_names(client: Client) -> Callable[[str], str]:
     return lambda agent_id: names.get(agent_id, "(deleted)")
 
 
+def _held_tools(agent: Agent) -> str | None:
+    if agent.hold_tools is None:
+        return "those that their MCP server marks as destructive" if agent.mcp_servers else None
+    return " ".join(agent.hold_tools) or "none"
+
+
 def _print_agent(agent: Agent, json: bool) -> None:
     limits = agent.limits
     values = {
@@ -186,6 +215,7 @@ def _print_agent(agent: Agent, json: bool) -> None:
         "Command": agent.command and f"{shlex.join(agent.command)} (stdin: {agent.stdin})",
         "Variables": " ".join(agent.env),
         "MCP servers": ", ".join(server.name for server in agent.mcp_servers),
+        "Held tools": _held_tools(agent),
         "Confined": "" if agent.confined else "no: its programs can read turnlog's home",
         "Run limit": f"{limits.steps} steps, {limits.seconds} seconds",
         "Concurrency": str(limits.concurrency),

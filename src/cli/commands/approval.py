@@ -8,7 +8,7 @@ from rich.table import Table
 from ...client.home import Client
 from ...wire.approvals import Approval, ApprovalReply, ApprovalStatus
 from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, full_id
-from ..display.held import subject
+from ..display.held import subject, whole_call
 from ..display.output import answer, fields, note, page_footer, short, table, when
 from ..display.preview import print_preview
 from ..display.shell import command
@@ -16,7 +16,9 @@ from .agent import agent_names
 
 app = App(name="approval")
 
-Reason = Annotated[str | None, FREE_TEXT, Parameter(help="Kept with the decision.")]
+Reason = Annotated[
+    str | None, FREE_TEXT, Parameter(help="Kept with the decision. The Agent is told why its file or call was denied.")
+]
 
 
 @app.command(name="list")
@@ -40,6 +42,8 @@ async def list_approvals(
     )
     things = "approvals" if status == "all" else f"{status} approvals"
     answer(page, json, await approval_table(client, page.approvals), page_footer(page, things))
+    if not json and any(one.tool and one.status == "pending" for one in page.approvals):
+        note(f"Read a call before you decide it: {command('approval', 'show', 'ID')}")
 
 
 @app.command
@@ -59,13 +63,14 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
         "Agent": (await agent_names(client))(approval.agent_id),
         "Conversation": short(approval.conversation_id),
         "Run": short(approval.run_id),
+        "Continued in": approval.continued_run_id and short(approval.continued_run_id),
         "Created": when(approval.created_at),
         "Expires": when(approval.expires_at) if approval.status == "pending" else None,
         "Decided": approval.decided_at and f"{when(approval.decided_at)} by {approval.decided_by}",
         "Reason": approval.decision_reason,
         "Error": approval.delivery_error,
     }
-    answer(ApprovalReply(approval), json, fields(values))
+    answer(ApprovalReply(approval), json, fields(values), "" if approval.tool else None, whole_call(approval))
 
 
 @app.command
@@ -77,8 +82,10 @@ async def preview(id: Id, /, *, client: Connected) -> None:
 
 @app.command
 async def approve(id: Id, /, *, reason: Reason = None, json: Json = False, client: Connected) -> None:
-    """Release a held file, or let a held message run."""
+    """Release a held file, or let a held message or tool call run."""
     approval = await client.approve(await full_id(client, "approval", id), reason=reason)
+    if approval.tool:
+        return _print_decided_call("Approved", approval, json)
     if approval.file and approval.result_id:
         line = f"Released {subject(approval)} as result {short(approval.result_id)}."
         step = command("result", "download", short(approval.result_id), "--output", f"./{approval.file.name}")
@@ -88,20 +95,34 @@ async def approve(id: Id, /, *, reason: Reason = None, json: Json = False, clien
     answer(ApprovalReply(approval), json, line)
     if not json:
         note(f"  {step}")
+    return None
 
 
 @app.command
 async def deny(id: Id, /, *, reason: Reason = None, json: Json = False, client: Connected) -> None:
-    """Refuse what is held. A file's captured bytes are erased, and a message does not run."""
+    """Refuse what is held. A file's captured bytes are erased, and a message or a call does not run."""
     approval = await client.deny(await full_id(client, "approval", id), reason=reason)
-    answer(ApprovalReply(approval), json, f"Denied {subject(approval)}.")
+    if approval.tool:
+        _print_decided_call("Denied", approval, json)
+    else:
+        answer(ApprovalReply(approval), json, f"Denied {subject(approval)}.")
 
 
 @app.command
 async def cancel(id: Id, /, *, reason: Reason = None, json: Json = False, client: Connected) -> None:
-    """Withdraw what is held. It ends as a denial does."""
+    """Withdraw what is held. It ends as a denial does, but a paused run does not go on."""
     approval = await client.cancel_approval(await full_id(client, "approval", id), reason=reason)
     answer(ApprovalReply(approval), json, f"Cancelled {subject(approval)}.")
+
+
+def _print_decided_call(verb: str, approval: Approval, json: bool) -> None:
+    answer(ApprovalReply(approval), json, f"{verb} this call:", whole_call(approval))
+    if json:
+        return
+    if approval.continued_run_id:
+        note("  " + command("run", "follow", short(approval.continued_run_id)))
+    else:
+        note("The Agent has not gone on. Other calls of its reply may still wait: " + command("approval", "list"))
 
 
 async def approval_table(client: Client, approvals: list[Approval]) -> Table | None:

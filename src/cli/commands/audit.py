@@ -79,7 +79,7 @@ def replay(*, until: Until = None, json: Json = False) -> None:
 
 @app.command
 def explain(
-    id: Annotated[str | None, Parameter(help="A result's or conversation's id, or its first characters.")] = None,
+    id: Annotated[str | None, Parameter(help="A result's, conversation's or approval's id, or its start.")] = None,
     /,
     *,
     file: Annotated[
@@ -87,7 +87,7 @@ def explain(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Tell how a result or a conversation came to be."""
+    """Tell how a result or a conversation came to be, or what became of a held tool call."""
     if id is not None and file is None:
         found = stories.of_id(this_home(), id).stories
     elif file is not None and id is None:

@@ -116,6 +116,7 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
             "Steps": ended.steps,
             "Tokens": f"{ended.usage.input_tokens} in, {ended.usage.output_tokens} out",
             "Cost": dollars(ended.usage.cost_usd) if ended.usage.input_tokens else None,
+            "Approvals": " ".join(map(short, ended.approval_ids)),
             "Results": " ".join(map(short, ended.result_ids)),
         }
     answer(reply, json, fields(values))

@@ -10,7 +10,7 @@ from ...wire.frames import Frame, RunEvent
 from ...wire.limits import size_text
 from ...wire.runs import Exit
 from ..exits import ExitCode
-from .held import print_held_files
+from .held import print_held_calls, print_held_files
 from .output import excerpt, note, print_json, say, short, warn, when, write
 from .shell import command
 
@@ -31,15 +31,17 @@ def print_messages(messages: Iterable[Message]) -> None:
 
 
 def exit_code(ended: Exit) -> ExitCode:
-    """The exit code for a run's end. If the run did not complete, the reason is printed."""
-    if ended.kind == "completed":
+    """The exit code for a run's end. If the run failed or was interrupted, the reason is printed."""
+    if ended.kind in ("completed", "paused"):
         return ExitCode.DONE
     verb = "failed" if ended.kind == "failed" else "was interrupted"
     warn(f"The run {verb}. {ended.reason or ''}".strip(), "red")
     return ExitCode.FAILED
 
 
-async def print_run(client: Client, stream: AsyncIterator[Frame], json: bool) -> ExitCode:
+async def print_run(
+    client: Client, stream: AsyncIterator[Frame], json: bool, *, with_held_calls: bool = True
+) -> ExitCode:
     """Replies and saved or held files go to stdout, and the tools' doings to stderr."""
     printer = _Printer()
     try:
@@ -53,6 +55,8 @@ async def print_run(client: Client, stream: AsyncIterator[Frame], json: bool) ->
     assert isinstance(frame, frames.Done)  # the client raises if a stream ends without it
     if printer.deliveries > len(frame.exit.result_ids):  # a held file has no frame
         await print_held_files(client, frame.exit.run_id)
+    if with_held_calls and not json:
+        await print_held_calls(client, frame.exit.approval_ids)
     return exit_code(frame.exit)
 
 

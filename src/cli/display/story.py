@@ -1,13 +1,15 @@
-"""How a result's or a conversation's story looks."""
+"""How a result's, a conversation's or a held call's story looks."""
 
 import sys
 from collections.abc import Iterator, Mapping
 
 import msgspec
 
+from ...services.audit.held_calls import ToolStory
 from ...services.audit.sentences import Entry
 from ...services.audit.stories import ConversationStory, ResultStory
 from ...services.audit.turns import CallStory, HoldStory, RunStory
+from ...wire.call_text import call_text
 from ...wire.limits import size_text
 from .output import console, excerpt, fields, say, short
 from .timeline import Timeline, exact_time, one_line
@@ -25,9 +27,11 @@ _STATUSES = {
 }
 
 
-def print_story(story: ResultStory | ConversationStory) -> None:
+def print_story(story: ResultStory | ConversationStory | ToolStory) -> None:
     if isinstance(story, ResultStory):
         _print_result(story)
+    elif isinstance(story, ToolStory):
+        _print_tool(story)
     else:
         about = {"Conversation": story.id, "Agent": story.agent_name, "Began": _actor_text(story.events[0])}
         _print_section(story.title, about)
@@ -72,12 +76,33 @@ def _print_result(story: ResultStory) -> None:
     _print_section("\nHow it was decided", decided)
 
 
+def _print_tool(story: ToolStory) -> None:
+    about = {
+        "Agent": story.agent_name,
+        "Conversation": f"“{story.conversation_title}” ({short(story.conversation_id)})",
+        "MCP server": story.server,
+    }
+    _print_section(f"A call of {one_line(story.tool.name)}", about)
+    say(f"\n{call_text(story.tool)}")
+    _print_section("\nHow it was asked for", _print_run(story.run, None))
+    _print_section("\nHow it was decided", {"Approval": _print_hold(story.approval)})
+    ended = {
+        "Started": story.started and _actor_text(story.started),
+        "Outcome": story.error or story.outcome.capitalize(),
+        "Answer": story.answer and _shortened(story.answer),
+    }
+    _print_section("\nWhat came of it", ended)
+    if story.continued:
+        _print_section("\nHow the Agent went on", _print_run(story.continued, None))
+
+
 def _print_run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
     scope = run.scope and f"Only {', '.join(run.scope.tools) or 'no tools'}"
     calls = (line for number, call in enumerate(run.tool_calls, 1) for line in _print_call(number, call, delivering))
     return {
         "Asked": _actor_text(run.asked),
         "Origin": run.origin,
+        "Continues": run.continues and f"run {short(run.continues)}",
         "Message": run.message and _shortened(run.message),
         "Input held": _print_hold(run.approval) if run.approval else None,
         "Run": f"{short(run.id)}, {run.status}" + (f": {run.reason}" if run.reason else ""),
@@ -98,6 +123,8 @@ def _print_call(number: int, call: CallStory, delivering: str | None) -> Iterato
     for name, value in named.items():
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
         yield f"   {one_line(name)}: " + _shortened(text).replace("\n", "\n     ")
+    if call.approval:
+        yield "   Held: " + _print_hold(call.approval).replace("\n", "\n     ")
     if call.error:
         yield f"   Failed: {excerpt(call.error, REPLY_CHARACTERS)}"
 

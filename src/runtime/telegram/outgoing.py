@@ -33,8 +33,10 @@ async def deliver(telegram: Telegram, bot: Bot, send: Send) -> None:
         with file:
             document = BufferedInputFile(await asyncio.to_thread(file.read), name)
         return await _call_api(bot, SendDocument(chat_id=chat_id, document=document))
-    buttons = _buttons(send.approval_id) if send.kind == "hold" else None
-    for part in split_text(await store.read_in_thread(notices.for_chat, store.home, telegram.site, send)):
+    parts = list(split_text(await store.read_in_thread(notices.for_chat, store.home, telegram.site, send)))
+    for number, part in enumerate(parts, 1):
+        # Under the last part, so that nothing can be decided until all of it has arrived.
+        buttons = _buttons(send.approval_id) if send.kind == "hold" and number == len(parts) else None
         await _call_api(
             bot, SendMessage(chat_id=chat_id, text=part, reply_markup=buttons, link_preview_options=_NO_PREVIEW)
         )

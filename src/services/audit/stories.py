@@ -1,4 +1,4 @@
-"""How a result or a conversation came to be."""
+"""How a result, a conversation or a held call came to be."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from ...wire.results import Result
 from ...wire.runs import SOURCE_TOOLS
 from ..maintenance.snapshot import snapshot
 from . import finding
+from .held_calls import ToolStory, tool_story
 from .reading import Facts, read
 from .sentences import Entry, NamesAt, entry
 from .turns import HoldStory, RunStory, hold_story, payloads, run_story
@@ -60,7 +61,7 @@ class ConversationStory(Wire, frozen=True, tag="conversation", tag_field="kind")
 
 
 class Explanation(Wire, frozen=True):
-    stories: list[ResultStory | ConversationStory]
+    stories: list[ResultStory | ConversationStory | ToolStory]
 
 
 class _Mentions(NamedTuple):
@@ -71,7 +72,7 @@ class _Mentions(NamedTuple):
 
 
 def of_id(home: Home, given: str) -> Explanation:
-    """The story of a result or a conversation. An approval's or a run's id leads to the one that it belongs to."""
+    """The story of a result, a conversation or a held call. An approval's or a run's id leads to its own."""
     with snapshot(home) as db:
         stream = finding.stream_by_id(db, given, "result", "conversation", "approval", "run")
         if stream is None:
@@ -82,6 +83,8 @@ def of_id(home: Home, given: str) -> Explanation:
         facts = Facts(db)
         payloads(facts, stream)
         about = facts.stream(stream)[0].data
+        if about.get("tool"):
+            return Explanation([tool_story(facts, home, stream)])
         if about.get("resultId"):
             return Explanation([_result_story(facts, home, about["resultId"])])
         return Explanation([_conversation_story(facts, home, about["conversationId"])])
@@ -163,8 +166,10 @@ def _earlier_runs(facts: Facts, home: Home, conversation_id: str, position: int,
 
 
 def _causes(facts: Facts, accepted: LoggedEvent) -> tuple[list[str], list[LoggedEvent]]:
-    """The runs that led to a run through jobs and wakes, oldest first, and the events of that way."""
+    """The runs that led to a run through pauses, jobs and wakes, oldest first, and the events of that way."""
     origin, cause = accepted.data.get("origin"), accepted.data.get("causeId")
+    if paused := accepted.data.get("continues"):
+        origin, cause = None, paused
     if origin == "schedule":
         plans = [
             e for e in facts.stream(f"trigger:{cause}") if e.type == "trigger.set" and e.position < accepted.position
@@ -212,7 +217,7 @@ def _mentioning(facts: Facts, field: str, identity: str, start: int, end: int) -
     needle = identity.encode()
     likely = (read(record) for record in log.records(facts.db, start - 1, end - start + 1) if needle in record.state)
     events = [event for event in likely if event.data.get(field) == identity]
-    requests = (event for event in events if event.type == "approval.requested")
+    requests = (event for event in events if event.type == "approval.requested" and "tool" not in event.data)
     return _Mentions(events, {event.data["resultId"] or event.data["runId"]: event.stream for event in requests})
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from ...events.base import Event, Span, recast
 from ...events.run import RunAccepted, RunSettled, RunStarted
-from ...storage import file_steps, pi, texts
+from ...storage import file_steps, log, pi, texts
 from ...storage.home import Home
 from ...storage.log import EventLog, Payload
 from ...storage.transcript import Known, Transcript, open_regular
@@ -16,13 +16,16 @@ from ...wire.conversations import Message, ToolCall
 from ...wire.errors import ConversationUnavailable, Damaged
 from ...wire.runs import Scope
 from ..runs.runs import final_text
-from .reading import Facts
+from .reading import Facts, read
 from .sentences import Entry, entry
+
+HOLD_EVENTS = 1000  # how far past a pause its holds are looked for, among their notices
 
 
 class CallStory(ToolCall, frozen=True):
     error: str | None
     result_id: str | None
+    approval: "HoldStory | None"
 
 
 class HoldStory(Wire, frozen=True):
@@ -50,6 +53,7 @@ class RunStory(Wire, frozen=True):
     reply: str | None
     unavailable: str | None
     approval: HoldStory | None
+    continues: str | None
 
 
 def payloads(facts: Facts, stream: str) -> dict[type[Event], Payload[Any]]:
@@ -66,7 +70,7 @@ def payloads(facts: Facts, stream: str) -> dict[type[Event], Payload[Any]]:
 def hold_story(facts: Facts, stream: str | None) -> HoldStory | None:
     if stream is None:
         return None
-    moves = [event for event in facts.stream(stream)[1:] if event.type != "approval.inspected"]
+    moves = [event for event in facts.stream(stream)[1:] if "reason" in event.data]  # only a transition has one
     approval_id = stream.partition(":")[2]
     if not moves:
         return HoldStory(approval_id, "pending", None, None)
@@ -79,8 +83,10 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
     accepted, started, settled = events[RunAccepted], events.get(RunStarted), events.get(RunSettled)
     approval = hold_story(facts, hold)
     waiting = "held" if approval and approval.status == "pending" else "waiting"
-    messages, unavailable = _messages(facts, home, settled) if started else ([], None)
+    messages, unavailable = messages_of(facts, home, settled) if started else ([], None)
     answers = {message.tool_call_id: message for message in messages if message.role == "tool"}
+    held = held_calls(facts, run_id) if settled and settled.kind == "paused" else {}
+    calls = [call for message in messages for call in message.tool_calls or ()]
     return RunStory(
         run_id,
         entry(facts, facts.stream(f"run:{run_id}")[0]),
@@ -90,15 +96,26 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
         [facts.name("source", source_id) for source_id in started.source_ids] if started else [],
         settled.kind if settled else "running" if started else waiting,
         texts.get_str(facts.db, settled.reason) if settled else None,
-        messages[0].content if messages else texts.get_str(facts.db, accepted.message),
-        [_call(call, answers.get(call.id)) for message in messages for call in message.tool_calls or ()],
+        messages[0].content if messages and not accepted.continues else texts.get_str(facts.db, accepted.message),
+        [_call(call, answers.get(call.id), hold_story(facts, held.get(call.id))) for call in calls],
         final_text(messages) or None,
         unavailable,
         approval,
+        accepted.continues or None,
     )
 
 
-def _messages(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[list[Message], str | None]:
+def held_calls(facts: Facts, run_id: str) -> dict[str, str]:
+    """The streams of a paused run's approvals, by call. They were requested in the transaction that ended it."""
+    end = next(event for event in facts.stream(f"run:{run_id}") if event.type == "run.settled")
+    found = {}
+    for event in map(read, log.records(facts.db, end.position, HOLD_EVENTS)):
+        if event.type == "approval.requested" and event.data["runId"] == run_id and "tool" in event.data:
+            found[event.data["tool"]["callId"]] = event.stream
+    return found
+
+
+def messages_of(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[list[Message], str | None]:
     if settled is None:
         return [], "The run has not ended, so the log does not vouch for its words yet."
     if settled.span is None:
@@ -125,8 +142,14 @@ def _messages(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[lis
     return list(filter(None, map(pi.as_message, entries))), None
 
 
-def _call(call: ToolCall, answer: Message | None) -> CallStory:
-    error = "The call has no result." if answer is None else answer.content if answer.is_error else None
+def _call(call: ToolCall, answer: Message | None, approval: HoldStory | None) -> CallStory:
+    missing = None if approval else "The call has no result."
+    error = missing if answer is None else answer.content if answer.is_error else None
     return CallStory(
-        call.id, call.name, call.arguments, error, answer.result.result_id if answer and answer.result else None
+        call.id,
+        call.name,
+        call.arguments,
+        error,
+        answer.result.result_id if answer and answer.result else None,
+        approval,
     )

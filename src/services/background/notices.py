@@ -7,6 +7,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
 from ...wire.base import Wire
+from ...wire.call_text import call_text
 from ...wire.limits import size_text
 from ..approvals import approvals
 from ..runs import runs
@@ -15,7 +16,7 @@ _EVENTS = {"hold": "approval.requested", "expiry": "approval.expired", "failure"
 
 
 class Notice(Wire, frozen=True, omit_defaults=True):
-    """The body of a POST to the notify URL. It never holds a message's words."""
+    """The body of a POST to the notify URL. It never holds a message's words or a call's arguments."""
 
     event: str
     agent_id: str
@@ -32,6 +33,8 @@ def notice(db: Db, site: str, send: Send) -> Notice:
         approval = approvals.get(db, send.approval_id)
         file, link = approval.file, f"{site}/approvals#{approval.id}"
         what = f"{file.name} ({size_text(file.byte_length)}) from {name}" if file else f"A message to {name}"
+        if approval.tool:
+            what = f"{name}'s call of {approval.tool.name}"
         text = f"{what} waits for your approval." if send.kind == "hold" else f"{what} was not approved in time."
     elif send.run_id:
         run = run_view.get(db, send.run_id)
@@ -49,8 +52,11 @@ def for_chat(db: Db, home: Home, site: str, send: Send) -> str:
     if send.kind == "reply":
         return _reply(db, home, send.run_id or "")
     told = notice(db, site, send)
-    excerpt = approvals.get(db, send.approval_id).excerpt if send.approval_id else None
-    return "\n\n".join(filter(None, (told.text, excerpt, told.link)))
+    held = None
+    if send.approval_id and send.kind == "hold":
+        approval = approvals.get(db, send.approval_id)
+        held = call_text(approval.tool) if approval.tool else approval.excerpt
+    return "\n\n".join(filter(None, (told.text, held, told.link)))
 
 
 def _reply(db: Db, home: Home, run_id: str) -> str:

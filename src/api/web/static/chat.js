@@ -8,6 +8,7 @@ import "./page.js";
 import { atEnd, catchUp, show } from "./run.js";
 
 const CHANGED = "The conversation was changed elsewhere, so nothing was sent. Send again if your message belongs in the one shown now.";
+const PAUSED = "Nothing was sent, because a tool call waits above. Approve it, deny it or cancel its run first.";
 
 const form = $("#composer");
 const { message } = form.elements;
@@ -18,6 +19,7 @@ let draft;
 let sending = false;
 let following = Promise.resolve();
 const followed = new Set();
+const settled = new Set();
 
 function setBusy(runId) {
   form.dataset.busy = runId;
@@ -30,6 +32,7 @@ async function attempt(work) {
   try {
     await work();
   } catch (error) {
+    if (error.code === "conversation_paused") return notify(PAUSED);
     if (error.code !== "conversation_conflict") return notify(error.message);
     draft.setText(draft.text); // it will go elsewhere, so it is another request
     go("", CHANGED);
@@ -75,6 +78,7 @@ async function send() {
   atEnd(null, true);
   await show(response, async ({ runId, conversationId }) => {
     followed.add(runId);
+    if (!settled.has(runId)) setBusy(runId); // its event may have come before its conversation was known
     await accepted(sent, conversationId);
   });
   $("#activity").textContent = "";
@@ -118,7 +122,11 @@ on("run.started", ({ runId, conversationId }) => {
   if (isShown || form.dataset.concurrency === "1") setBusy(runId);
   if (isShown) follow(runId);
 });
-on("run.settled", ({ runId }) => runId === form.dataset.busy && setBusy(""));
+on("run.settled", ({ runId }) => {
+  settled.add(runId);
+  if (runId === form.dataset.busy) setBusy("");
+});
+new MutationObserver(() => $("#calls section")?.scrollIntoView()).observe($("#calls"), { childList: true });
 for (const type of ["conversation.truncated", "conversation.compacted"]) {
   on(type, ({ conversationId }) => conversationId === selection.conversationId && catchUp());
 }
@@ -139,7 +147,7 @@ message.onkeydown = (event) => {
 document.addEventListener("click", ({ target }) => {
   if (target.matches(".edit")) attempt(() => edit(target.closest("article")));
   if (target.id === "compact") attempt(compact);
-  if (target.id === "stop") attempt(() => call("POST", `${api}/cancel?runId=${form.dataset.busy}`));
+  if (target.id === "stop") attempt(() => call("POST", `/api/runs/${form.dataset.busy}/cancel`));
 });
 
 atEnd(null, true);
