@@ -137,6 +137,7 @@ class Workload(Value, frozen=True):
     running: int
     concurrency: int
     subject: str
+    behind_pauses: int  # of those waiting. They wait for a person, so they do not make the Agent busy
 
 
 def valid_name(name: str) -> str:
@@ -165,7 +166,7 @@ def require_idle(workload: Workload) -> None:
     require_lease_free(workload)
     if workload.uncertain:
         raise AgentBusy("A queued message was cut off by a crash. Check it, then run `turnlog queue reconcile`.")
-    if workload.waiting:
+    if workload.waiting > workload.behind_pauses:
         raise AgentBusy(f"{workload.subject} has messages waiting. Try again when it has answered them.")
 
 

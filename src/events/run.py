@@ -144,6 +144,7 @@ class RunState(Value, frozen=True):
     cause_id: str | None
     depth: int
     uncertain: bool
+    continues: str | None
     scope: Scope | None
     usage: Usage
 

@@ -13,12 +13,15 @@ from . import leases, runs
 from .runs import OPEN
 from .view import scalar
 
+_UNDER_WAY = "status IN ('running', 'paused')"
+
 
 class Candidate(NamedTuple):
     run_id: str
     conversation_id: str
     origin: str
     cause_id: str | None
+    continues: bool = False
 
 
 def next_to_start(db: Db, agent_id: str) -> list[str]:
@@ -40,12 +43,14 @@ def _starting(db: Db, agent_id: str, newcomers: Iterable[Candidate]) -> list[str
     # An uncertain message stops the user's queue, and nothing else.
     stopped = QUEUED if _has_any(db, agent_id, "interrupted") else ()
     # Thousands may wait behind the conversations that are taken, so SQLite passes over those.
-    query = f"""SELECT run_id, conversation_id, origin, cause_id {OPEN} AND status = 'waiting'
+    query = f"""SELECT run_id, conversation_id, origin, cause_id, place_in_line < 0 {OPEN} AND status = 'waiting'
         AND conversation_id NOT IN (SELECT value FROM json_each(?)) ORDER BY place_in_line"""
     starting: list[str] = []
     with closing(db.execute(query, (agent_id, msgspec.json.encode(taken).decode()))) as rows:
         for run in chain(map(Candidate._make, rows), newcomers):
-            if run.conversation_id in taken or run.origin in stopped or run.cause_id in schedules:
+            # Nothing may come between a paused run and the one that continues it.
+            kept_back = not run.continues and (run.origin in stopped or run.cause_id in schedules)
+            if kept_back or run.conversation_id in taken:
                 continue
             starting.append(run.run_id)
             if len(starting) == slots:
@@ -65,13 +70,13 @@ def _free_slots(db: Db, agent_id: str) -> int:
 
 def _taken_conversations(db: Db, agent_id: str) -> set[str | None]:
     """The conversations that are not free for another turn."""
-    running = db.execute(f"SELECT conversation_id {OPEN} AND status = 'running'", (agent_id,))
+    running = db.execute(f"SELECT conversation_id {OPEN} AND {_UNDER_WAY}", (agent_id,))
     return {conversation_id for (conversation_id,) in running} | leases.held(db, agent_id)
 
 
 def _running_schedules(db: Db, agent_id: str) -> set[str | None]:
     """A schedule never overlaps itself, even if each occurrence has a conversation of its own."""
-    query = f"SELECT cause_id {OPEN} AND status = 'running' AND origin = 'schedule' AND cause_id IS NOT NULL"
+    query = f"SELECT cause_id {OPEN} AND {_UNDER_WAY} AND origin = 'schedule' AND cause_id IS NOT NULL"
     return {trigger_id for (trigger_id,) in db.execute(query, (agent_id,))}
 
 

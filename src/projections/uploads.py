@@ -42,5 +42,10 @@ def receipts_in(db: Db, team_id: str) -> list[str]:
     return [receipt for (receipt,) in db.execute(query, (team_id,))]
 
 
+def receipts_of_run(db: Db, run_id: str) -> list[str]:
+    query = "SELECT receipt FROM uploads WHERE run_id = ? ORDER BY position"
+    return [receipt for (receipt,) in db.execute(query, (run_id,))]
+
+
 def count(db: Db, agent_id: str) -> int:
     return int(scalar(db, "SELECT COUNT(*) FROM uploads WHERE agent_id = ?", agent_id))

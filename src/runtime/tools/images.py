@@ -16,11 +16,14 @@ class Images:
     def __init__(self) -> None:
         self.by_call: dict[str, list[bytes]] = {}  # of the newest calls, within the limits of a message's attachments
 
-    async def attach(self, call: ToolUse, stem: str, data: bytes) -> str:
-        """Save an image, show it to the model, and give the line that stands for it in the result."""
-        self.by_call.setdefault(call.id, []).append(data)
+    def show(self, call_id: str, data: bytes) -> None:
+        self.by_call.setdefault(call_id, []).append(data)
         while self._are_too_many():
             del self.by_call[next(iter(self.by_call))]
+
+    async def attach(self, call: ToolUse, stem: str, data: bytes) -> str:
+        """Save an image, show it to the model, and give the line that stands for it in the result."""
+        self.show(call.id, data)
         name = f"{stem}.{(image_type(data) or '').removeprefix('image/')}"
         try:
             path = await asyncio.to_thread(call.workspace.upload, name, data)

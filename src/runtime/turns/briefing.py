@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
-from ...projections import conversations, spans, teams
+from ...projections import approvals, conversations, spans, teams
 from ...services.agents import agents, notes, policies, sources
 from ...services.conversations import history
 from ...services.conversations.conversations import selected
@@ -22,8 +23,8 @@ from ..tools.messages import message_tools
 from ..tools.sources import source_tools
 from ..tools.tool import Tool
 from . import context
-from .context import OMISSION_NOTICE, Context
-from .fitting import bytes_of
+from .context import OMISSION_NOTICE, Branch, Context
+from .fitting import Exchange, bytes_of
 
 ABOUT_FILES = (
     "You have a workspace of files. Files that the user attaches are saved there under uploads/. "
@@ -39,6 +40,7 @@ class Briefing:
     instructions: str
     context: Context
     tools: list[Tool]
+    paused: Exchange  # for a run that continues a paused one: all of that, which no limit of the context cuts
 
     def as_run_context(self) -> RunContext:
         messages = [_as_context_message(message) for message in self.context.messages]
@@ -60,10 +62,12 @@ class Briefing:
 
 
 def prepare(
-    db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript, now: int
+    db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript, now: int, *, continues: bool = False
 ) -> Briefing:
     agent = agents.ready_to_run(db, agent_id)
-    earlier = context_of(db, conversation_id, file, agent.limits)
+    backwards = history.backwards(db, conversation_id, file)
+    paused = context.take_newest_exchange(backwards) if continues else []
+    earlier = _context(db, conversation_id, file, agent.limits, backwards)
     allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)
     tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(policies.recipients(db, agent_id))]
     about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
@@ -77,13 +81,18 @@ def prepare(
         "\n\n".join(filter(None, (*lasting, *changing))),
         earlier,
         [tool for tool in tools if scope is None or tool.name in scope.tools],
+        paused,
     )
 
 
 def context_of(db: Db, conversation_id: str, file: Transcript, limits: Limits) -> Context:
+    return _context(db, conversation_id, file, limits, history.backwards(db, conversation_id, file))
+
+
+def _context(db: Db, conversation_id: str, file: Transcript, limits: Limits, backwards: Branch) -> Context:
     summary_at = conversations.summary_at(db, conversation_id)
     summary = None if summary_at is None else file.entries(spans.starting_at(db, conversation_id, summary_at))[0]
-    return context.build(history.backwards(db, conversation_id, file), limits, summary)
+    return context.build(backwards, limits, summary, partial(approvals.never_ran, db))
 
 
 def of_next_chat(db: Db, home: Home, agent_id: str, now: int) -> RunContext:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from ...events.run import RunState
+from ...services.runs.pausing import HeldCall
 from ...services.runs.runs import final_text
 from ...services.store import Store
 from ...storage import pi
@@ -23,6 +24,7 @@ class Recorder:
         self.store, self.run, self.appender = store, run, appender
         self.replies: list[PiMessage] = []
         self.streamed: list[str] = []  # of the reply that is under way
+        self.held: list[HeldCall] = []  # the calls of the last reply that wait for approval
         self.final_text = ""
         self._feed, self._leaf = feed, leaf
         self._to_repeat = ""  # the end of `streamed`, which a new try at the reply has not reached yet

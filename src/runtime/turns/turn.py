@@ -23,8 +23,9 @@ from ...wire.agents import answerer
 from ...wire.errors import UNEXPECTED, StorageUnavailable, TurnlogError
 from ...wire.runs import ExitKind, Input
 from ..failure import RunFailed
-from . import briefing, loop
+from . import briefing, continuing, loop
 from . import program as program
+from .continuing import Opening
 from .feed import Feed
 from .recorder import Recorder
 
@@ -76,24 +77,27 @@ class Turn:
         finally:
             with suppress(OSError):
                 recorder.appender.close()
-        return Outcome(kind, reason, len(recorder.replies), span=recorder.appender.span)
+        if kind == "paused" and self._stop_reason:
+            kind, reason = "interrupted", self._stop_reason
+        return Outcome(kind, reason, len(recorder.replies), span=recorder.appender.span, held=tuple(recorder.held))
 
     async def _attempt(self) -> tuple[ExitKind, str | None]:
         try:
             try:
-                given, entry = await self._open_patiently()
+                opening, entry = await self._open_patiently()
             finally:
                 if self._uploads:
                     await self._store.write(SYSTEM, uploads.record, self.run, self._uploads)
-            assert self._recorder and entry.message
+            assert self._recorder
             self._announce_start()
-            self._recorder.announce(entry)
+            if entry:
+                self._recorder.announce(entry)
             if omission := self._briefing.omission():
                 self._feed.add(frames.Progress(omission))
             if self._stop_reason:
                 return "interrupted", self._stop_reason
             converse = program.run_program if self._briefing.agent.command else loop.run_model
-            self._answering = asyncio.create_task(converse(self._briefing, given, entry.message, self._recorder))
+            self._answering = asyncio.create_task(converse(self._briefing, opening, self._recorder))
             await asyncio.wait_for(self._answering, self._briefing.agent.limits.seconds)
         except asyncio.CancelledError:
             return "interrupted", self._stop_reason
@@ -107,9 +111,12 @@ class Turn:
         except (Exception, BaseExceptionGroup):
             logger.exception("Run %s failed", self.run.id)
             return "failed", UNEXPECTED
+        if held := self._recorder.held:
+            names = ", ".join(dict.fromkeys(call.name for call in held))
+            return "paused", f"The run paused, because {names} needs approval. See `turnlog approval list`."
         return "completed", None
 
-    async def _open_patiently(self) -> tuple[Input, pi.Entry]:
+    async def _open_patiently(self) -> tuple[Opening, pi.Entry | None]:
         """A passing fault is tried again, as long as nothing has been written."""
         for _ in range(OPEN_TRIES - 1):
             try:
@@ -120,19 +127,24 @@ class Turn:
             await asyncio.sleep(RETRY_SECONDS)
         return await self._store.read_in_thread(self._open)
 
-    def _open(self, db: Db) -> tuple[Input, pi.Entry]:
+    def _open(self, db: Db) -> tuple[Opening, pi.Entry | None]:
         """Read the context and put the input on disk. This is never cancelled, so an accepted input is not lost."""
         home, agent_id, conversation_id = self._store.home, self.run.agent_id, self.run.conversation_id
-        given = self._given or inputs.stored_input(db, self.run)
-        if given is None:
+        given, continues = self._given or inputs.stored_input(db, self.run), bool(self.run.continues)
+        if given is None and not continues:
             raise RunFailed("The waiting message is missing from the database. Send it again.")
         with history.opened(db, home, agent_id, conversation_id, write=True) as transcript:
             scope, now = self.run.scope, self._store.clock()
-            self._briefing = briefing.prepare(db, home, agent_id, conversation_id, scope, transcript, now)
+            self._briefing = briefing.prepare(db, home, agent_id, conversation_id, scope, transcript, now, continues=continues)
             leaf = history.leaf(db, conversation_id, transcript)
             path, torn_lines = home.transcript(agent_id, conversation_id), home.torn_lines(agent_id, conversation_id)
             appender = Appender(transcript, path, torn_lines)
             self._recorder = Recorder(self._store, self.run, self._feed, appender, leaf)
+        if given is None:
+            return continuing.opening_of(db, self.run, self._briefing), None
+        return self._write_input(given, self._recorder)
+
+    def _write_input(self, given: Input, recorder: Recorder) -> tuple[Opening, pi.Entry]:
         paths, unsaved = [], None
         for file in given.attachments:
             try:
@@ -143,11 +155,12 @@ class Turn:
             except WorkspaceError as error:
                 paths.append(f"[Not saved: {file.name}]")
                 unsaved = WorkspaceError(f"The attachment {file.name} could not be saved. {error}")
-        entry = self._recorder.append(pi.user("\n\n".join(filter(None, (given.message, "\n".join(paths))))))
-        appender.sync()
+        entry = recorder.append(pi.user("\n\n".join(filter(None, (given.message, "\n".join(paths))))))
+        recorder.appender.sync()
         if unsaved:
             raise unsaved
-        return given, entry
+        assert entry.message
+        return Opening(given, [entry.message]), entry
 
     def _announce_start(self) -> None:
         if self._feed.is_empty:

@@ -2,8 +2,10 @@
 
 from uuid import uuid4
 
+from msgspec import UNSET
+
 from ...events import policy as rules
-from ...events.approval import ApprovalRequested
+from ...events.approval import ApprovalRequested, StoredCall
 from ...events.policy import USER, EdgeState, PolicyState
 from ...events.run import BACKGROUND, RunState
 from ...projections import agents, policies, teams
@@ -46,11 +48,11 @@ def of_agent(db: Db, agent_id: str) -> PolicyState:
 
 
 def hold(
-    tx: Transaction, policy: PolicyState, run: RunState, result_id: str | None = None, sender_id: str | None = None
+    tx: Transaction, policy: PolicyState, run: RunState, result_id: str | None = None, sender_id: str | None = None, call: StoredCall | None = None
 ) -> None:
-    """Ask for approval of a run's file, or else of its input."""
+    """Ask for approval of a run's file or call, or else of its input."""
     attempt: AttemptKind = "library" if run.origin in BACKGROUND else "telegram" if run.origin == "telegram" else "http"
-    payload: PayloadKind = "result" if result_id else "message" if sender_id else "input"
+    payload: PayloadKind = "tool" if call else "result" if result_id else "message" if sender_id else "input"
     requested = ApprovalRequested(
         approval_id=str(uuid4()),
         team_id=policy.team_id,
@@ -64,6 +66,7 @@ def hold(
         policy_revision=policy.revision,
         expires_at=tx.now + tx.home.settings.approval_ttl_seconds * 1000,
         chat_id=outbox.chat_for_files(tx, run) if result_id else None,
+        tool=call or UNSET,
     )
     tx.emit([requested])
     outbox.announce(tx, run.agent_id, "hold", approval_id=requested.approval_id)

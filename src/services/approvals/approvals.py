@@ -1,6 +1,6 @@
 """Deciding what policy has held."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from msgspec.structs import asdict
@@ -31,11 +31,12 @@ from ...wire.results import Result
 from ..outbox import outbox
 from ..results import previews
 from ..results.publishing import reclaim
-from ..runs import inputs, settling
+from ..runs import inputs, pausing, settling
+from ..runs.pausing import NO_LONGER_PERMITTED
 from ..store import Store
 
 EXCERPT_CHARACTERS = 500
-NO_LONGER_PERMITTED = "Policy or the Team's members have changed, and no longer permit this."
+CANCELLED_WITH_ANOTHER = "Another call of the same reply was cancelled."
 
 
 async def approve(store: Store, actor: str, approval_id: str, reason: str | None) -> Approval:
@@ -48,10 +49,15 @@ async def approve(store: Store, actor: str, approval_id: str, reason: str | None
 
 def _release(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
     hold = approvals.get(tx.db, approval_id)
+    rules.require(hold, "pending", tx.now)
     today = policies.get(tx.db, hold.team_id)
-    if policy.posture(today, *hold.parties) is None:
+    if not (pausing.is_permitted(tx.db, hold) if hold.call_id else policy.posture(today, *hold.parties)):
         return deny(tx, approval_id, NO_LONGER_PERMITTED)
     tx.emit(rules.advance(hold, ApprovalDelivering(hold.id, texts.put_str(tx.db, reason), today.revision), tx.now))
+    if hold.call_id:
+        pausing.arguments_of(tx.db, hold)  # what cannot be read cannot be approved
+        pausing.continue_if_decided(tx, hold.run_id)
+        return get(tx.db, hold.id)
     if hold.result_id:
         tx.emit([ResultReleased(hold.result_id)])
     else:
@@ -73,13 +79,13 @@ def cancel(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
 
 def cancel_where(tx: Transaction, concerned: Callable[[Hold], bool], reason: str) -> None:
     expire(tx)
-    for hold in filter(concerned, approvals.in_status(tx.db, "pending")):
+    for hold in filter(concerned, _pending(tx.db)):
         cancel(tx, hold.id, reason)
 
 
 def expire(tx: Transaction) -> None:
     """A hold that a jump of the clock has hit starts its life again. A very long stop looks like such a jump."""
-    for hold in approvals.in_status(tx.db, "pending"):
+    for hold in _pending(tx.db):
         end = rules.expiry_by(hold, tx.now)
         if end is None:
             end = tx.now + hold.life_milliseconds
@@ -109,11 +115,22 @@ def page(db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: 
     return ApprovalList(total, page.limit, page.offset, [_as_approval(db, hold) for hold in holds])
 
 
+def _pending(db: Db) -> Iterator[Hold]:
+    """Ending a held call can end the others of its reply, so those are looked at again."""
+    for hold in approvals.in_status(db, "pending"):
+        if not hold.call_id or approvals.get(db, hold.id).status == "pending":
+            yield hold
+
+
 def _end(tx: Transaction, hold: Hold, how: type[Transition], reason: str | None) -> Approval:
     transition = how(hold.id, texts.put_str(tx.db, reason))
     tx.emit(rules.advance(hold, transition, tx.now))
     if hold.result_id:
         reclaim(tx)
+    elif hold.call_id and how is ApprovalCancelled:
+        settling.drop(tx, hold.run_id, CANCELLED_WITH_ANOTHER)
+    elif hold.call_id:
+        pausing.continue_if_decided(tx, hold.run_id)
     else:
         settling.drop(tx, hold.run_id, f"The message was not run: its approval is {rules.status_after(transition)}.")
         tx.discards = True  # its attachments

@@ -1,4 +1,4 @@
-"""Holds outlast a restart and a restore, and end with their Agent or Team."""
+"""Holds outlast a restart and, but for calls, a restore. They end with their Agent or Team."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,10 @@ from ...projections import approvals as view
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ..feature import AGENT_DELETED, Feature, Need
+from ..runs import settling
 from . import approvals
+
+RESTORED = "The home was restored from a backup, and this call may have been run since."
 
 
 class Approvals(Feature):
@@ -22,3 +25,8 @@ class Approvals(Feature):
 
     def on_recovery(self, tx: Transaction) -> None:
         approvals.expire(tx)
+
+    def on_restore(self, tx: Transaction) -> None:
+        for hold in view.in_status(tx.db, "pending"):
+            if hold.call_id:
+                settling.drop(tx, hold.run_id, RESTORED)

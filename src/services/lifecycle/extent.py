@@ -58,7 +58,11 @@ def needed(db: Db, agent_id: str) -> dict[str, set[str]]:
 
 
 def _with_its_asker(db: Db, run_id: str) -> set[str]:
-    """An export's follow-up answers the run that asked for the export, so it needs that one too."""
+    """An export's follow-up answers the run that asked for the export, so it needs that one too.
+
+    Each also needs the paused runs that it goes on from.
+    """
     with suppress(NotFound):
-        return {run_id, jobs.asker(db, runs.get(db, run_id)).id}
+        run = runs.get(db, run_id)
+        return {one.id for last in (run, jobs.asker(db, run)) for one in runs.chain(db, last)}
     return set()

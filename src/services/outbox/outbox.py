@@ -43,6 +43,8 @@ def announce(tx: Transaction, agent_id: str, kind: SendKind, text: str | None = 
 
 
 def run_ended(tx: Transaction, run: RunState) -> None:
+    if run.status == "paused":  # its holds are announced, and the run that continues it replies
+        return
     if (asker := jobs.asker(tx.db, run)).origin == "telegram":
         request(tx, run.agent_id, int(asker.cause_id or 0), "reply", run_id=run.id)
     if run.origin in BACKGROUND and run.status != "completed" and run.turn_index is not None:

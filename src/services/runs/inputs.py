@@ -22,6 +22,7 @@ from ...wire.runs import Attachment, Input, Origin, Scope
 from ..agents import policies, setups, sources
 from ..conversations import history
 from ..conversations.conversations import begin, selected_or_first
+from . import pausing
 
 
 class Submission(Value, frozen=True, omit_defaults=True):
@@ -51,7 +52,10 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
         selection.require(selections.get(tx.db, agent_id), request.expected)
     if request.origin == "chat":
         target = request.conversation_id or selections.get(tx.db, agent_id).conversation_id
+        pausing.require_not_paused(tx.db, agent_id, target)
         agent.require_idle(runs.workload_at(tx.db, agent_id, target))
+    elif request.origin == "run" and request.conversation_id:
+        pausing.require_not_paused(tx.db, agent_id, request.conversation_id)
     setups.require_whole(tx.db, agents.get(tx.db, agent_id).profile)
     conversation_id = _target(tx, agent_id, request)
     with history.opened_in_writer(tx, agent_id, conversation_id) as transcript:

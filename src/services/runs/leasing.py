@@ -12,11 +12,13 @@ from ...wire.conversations import Selection
 from ...wire.errors import ConversationUnavailable
 from ..conversations import history
 from ..conversations.conversations import selected
+from . import pausing
 
 
 def take_for_edit(tx: Transaction, agent_id: str, purpose: Purpose, expected: Selection) -> str:
     """Take the selected conversation's lease, and return its id."""
     selection.require(selections.get(tx.db, agent_id), expected)
+    pausing.require_not_paused(tx.db, agent_id, expected.conversation_id)
     agent.require_idle(runs.workload_at(tx.db, agent_id, expected.conversation_id))
     conversation_id = selected(tx.db, agent_id)
     with history.opened_in_writer(tx, agent_id, conversation_id) as transcript:

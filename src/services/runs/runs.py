@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ...events.run import RunState
-from ...projections import conversations, results, runs, spans
+from ...projections import approvals, conversations, results, runs, spans
 from ...storage import pi, texts
 from ...storage.database import Db
 from ...storage.home import Home
@@ -44,13 +44,14 @@ def exit_of(db: Db, run: RunState, text: str) -> Exit | None:
     if run.exit_kind is None:
         return None
     reason, result_ids = texts.get_str(db, run.reason), results.ids_of_run(db, run.id)
-    return Exit(run.id, run.conversation_id, run.exit_kind, reason, text, run.steps, run.usage, result_ids)
+    approval_ids = [call.id for call in approvals.calls_of(db, run.id)] if run.status == "paused" else []
+    return Exit(run.id, run.conversation_id, run.exit_kind, reason, text, run.steps, run.usage, result_ids, approval_ids)
 
 
 def last_failure(db: Db, conversation_id: str) -> str | None:
     """Why the conversation's newest run did not complete, if it did not."""
     newest = runs.turns(db, conversation_id, Page(1, max(conversations.turns(db, conversation_id) - 1, 0)))
-    return texts.get_str(db, newest[0].reason) if newest else None
+    return texts.get_str(db, newest[0].reason) if newest and newest[0].status != "paused" else None
 
 
 def final_text(messages: list[Message]) -> str:
@@ -69,7 +70,7 @@ def _own_part(db: Db, file: Transcript, run: RunState) -> RunTranscript:
 
 
 def _as_run(db: Db, run: RunState, messages: list[Message]) -> Run:
-    message = messages[0].content if messages else stored_message(db, run)
+    message = messages[0].content if messages and not run.continues else stored_message(db, run)
     return Run(
         run.id,
         run.agent_id,

@@ -8,6 +8,8 @@ from ...storage.transaction import Transaction
 from ...wire.runs import ExitKind, Usage
 from ..outbox import outbox
 from ..results.publishing import reclaim
+from . import pausing
+from .pausing import HeldCall
 
 
 class Outcome(Value, frozen=True):
@@ -16,6 +18,7 @@ class Outcome(Value, frozen=True):
     steps: int = 0
     usage: Usage = Usage()  # by its transcript, for a run that format 1 began: others record each request
     span: Span | None = None
+    held: tuple[HeldCall, ...] = ()
 
 
 def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
@@ -31,11 +34,16 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
             )
         ]
     )
+    if run.continues:
+        pausing.end_calls_left(tx, run.continues)
+    if outcome.kind == "paused":
+        pausing.hold(tx, run, outcome.held)
     reclaim(tx)
     outbox.run_ended(tx, run := runs.get(tx.db, run_id))
     return run
 
 
 def drop(tx: Transaction, run_id: str, reason: str) -> None:
-    """End a run that never started."""
+    """End a run that never started, or give up one that is paused."""
+    pausing.abandon(tx, runs.get(tx.db, run_id), reason)
     settle(tx, run_id, Outcome("interrupted", reason))

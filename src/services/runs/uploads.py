@@ -1,7 +1,8 @@
 """Recording a run's uploads, and finding them again."""
 
+import hashlib
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...storage.workspace import Workspace
+from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import ConversationUnavailable
 from ..conversations import history
 
@@ -55,6 +56,15 @@ def find(db: Db, home: Home, agent_id: str, conversation_ids: Iterable[str], run
                 is_unchanged = workspace.holds_upload(path, receipt.byte_length, receipt.sha256)
                 found[workspace.root, path] = Upload(workspace, path, receipt if is_unchanged else None)
     return [upload for upload in found.values() if upload.workspace.has(upload.path)]
+
+
+def unchanged(db: Db, workspace: Workspace, run_id: str) -> Iterator[tuple[str, bytes]]:
+    """The path and the bytes of each of a run's uploads that is still as it was saved."""
+    for stored in filter(None, (texts.get(db, text_id) for text_id in uploads.receipts_of_run(db, run_id))):
+        receipt = msgspec.json.decode(stored, type=UploadReceipt)
+        with suppress(WorkspaceError):
+            if hashlib.sha256(data := workspace.capture(receipt.path, receipt.byte_length)).hexdigest() == receipt.sha256:
+                yield receipt.path, data
 
 
 def _newest_receipts(db: Db, team_id: str) -> dict[str, UploadReceipt]:
