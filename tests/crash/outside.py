@@ -79,12 +79,14 @@ class Notices(Outside):
 
 
 class Exports(ModelServer, Outside):
-    """A model that starts an export whenever it is asked for one."""
+    """A model that starts an export, or makes two refunds, whenever it is asked to."""
 
     def answer(self, request):
         last = request["messages"][-1]
         if last["role"] == "user" and last["content"].startswith("Export "):
             return Reply(calls=[("start_export", {"sql": SQL, "path": last["content"].split()[1]})])
+        if last["role"] == "user" and last["content"].startswith("Refund "):
+            return Reply(calls=[("refund", {"order": f"{last['content']} {part}"}) for part in "ab"])
         return Reply("ok")
 
     async def set_up(self, api):

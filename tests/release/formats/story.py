@@ -58,6 +58,7 @@ async def after_the_restore(api, model, bot):
     await erasures(api)
     await conversations(api)
     await approvals(api)
+    await held_calls(api)
     await analysis(api, model)
     await notes(api, model)
     await daily_limit(api)
@@ -131,6 +132,15 @@ async def approvals(api):
     held = await api.ok("POST", f"{A}/messages", {"from": "clerk", "payload": {"text": "Wake up"}})
     await api.ok("POST", f"/api/approvals/{held['approvalId']}/approve")
     await api.ended(held["runId"])
+
+
+async def held_calls(api):
+    """One call is cancelled, and one runs."""
+    careful = await api.add_agent("careful", holdTools=["write_file"])
+    for decision in ("cancel", "approve"):
+        (approval_id,) = (await api.run("/write careful.txt With care", careful))["approvalIds"]
+        decided = (await api.ok("POST", f"/api/approvals/{approval_id}/{decision}"))["approval"]
+        await api.ended(decided.get("continuedRunId", decided["runId"]))
 
 
 async def analysis(api, model):
