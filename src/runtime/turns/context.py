@@ -1,6 +1,6 @@
 """The part of a conversation that a run sends to its model: the newest runs whose words fit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -14,12 +14,14 @@ from .fitting import Exchange, bytes_of, joined, with_content, with_tools_shorte
 OMISSION_NOTICE = "[Earlier parts of this conversation were left out.]"
 UNFINISHED_NOTICE = "[This reply is unfinished: its run failed or was interrupted.]"
 NO_RESULT_NOTICE = "[No result was recorded. The call may or may not have taken effect.]"
+NEVER_RAN_NOTICE = "[The call was held for approval, and was not run.]"
 SUMMARY_LEAD = "A summary of this conversation so far:\n\n"
 
 # Looking further back past failed runs would make a turn's cost grow with the history.
 SKIPPED_RUNS = 100
 
 Branch = Iterable[tuple[Entry, Written | None]]
+NeverRan = Callable[[str | None], bool]  # whether the call of this id is known to have had no effect
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,10 @@ class Context:
     words_omitted: bool = False
 
 
-def build(backwards: Branch, limits: Limits, summary: Entry | None = None) -> Context:
+def build(backwards: Branch, limits: Limits, summary: Entry | None = None, never_ran: NeverRan = lambda _: False) -> Context:
     """A summary opens the context, with up to half of its bytes, however many runs have followed it."""
     if summary is None:
-        return _newest_runs(backwards, limits)
+        return _newest_runs(backwards, limits, never_ran)
     text = cut_middle(f"{SUMMARY_LEAD}{summary.summary}", limits.context_bytes // 2)
     opening = [user(text)][: limits.context_messages if text else 0]
     left = replace(
@@ -43,8 +45,13 @@ def build(backwards: Branch, limits: Limits, summary: Entry | None = None) -> Co
         context_messages=limits.context_messages - len(opening),
         context_bytes=limits.context_bytes - bytes_of(opening),
     )
-    rest = _newest_runs(_not_summarised(backwards, summary), left)
+    rest = _newest_runs(_not_summarised(backwards, summary), left, never_ran)
     return Context([*opening, *rest.messages], rest.runs, rest.omitted, rest.words_omitted)
+
+
+def take_newest_exchange(backwards: Iterator[tuple[Entry, Written | None]]) -> Exchange:
+    """The last user message and all that follows it. `backwards` is left at what came before."""
+    return next((exchange for exchange, _ in _exchanges(backwards)), [])
 
 
 def as_text(messages: Iterable[PiMessage]) -> str:
@@ -64,7 +71,7 @@ def _not_summarised(backwards: Branch, summary: Entry) -> Branch:
             return
 
 
-def _newest_runs(backwards: Branch, limits: Limits) -> Context:
+def _newest_runs(backwards: Branch, limits: Limits, never_ran: NeverRan) -> Context:
     runs: list[Exchange] = []
     skipped = count = size = 0
     moved_on = False  # a newer run has completed, so nobody waits for what failed before it
@@ -76,7 +83,7 @@ def _newest_runs(backwards: Branch, limits: Limits) -> Context:
             continue
         if len(runs) == limits.context_runs:
             break
-        run = _with_calls_answered(exchange if completed else _marked_unfinished(exchange))
+        run = with_calls_answered(exchange if completed else _marked_unfinished(exchange, never_ran))
         words = words_of(run)
         count, size = count + len(words), size + bytes_of(words)
         if count > limits.context_messages or size > limits.context_bytes:
@@ -98,16 +105,19 @@ def _fitted(runs: list[Exchange], limits: Limits, *, words_omitted: bool) -> Con
 
 
 def _exchanges(backwards: Branch) -> Iterator[tuple[Exchange, bool]]:
-    """Each user message with its replies, newest first, and whether its run completed."""
+    """Each user message with its replies, newest first, and whether the last run that wrote them completed."""
     exchange: Exchange = []
     edits: dict[str | None, Entry] = {}
+    completed = False
     for entry, span in backwards:
         if entry.type == "context_edit":
             edits.setdefault(entry.target_id, entry)
         elif message := _for_model(entry, edits.get(entry.id)):
+            if not exchange:
+                completed = bool(span and span.completed)
             exchange.append(message)
             if message.role == "user":
-                yield exchange[::-1], bool(span and span.completed)
+                yield exchange[::-1], completed
                 exchange = []
     if any(message.role == "assistant" for message in exchange):  # Pi's summaries can end in the middle of a turn
         yield [user(OMISSION_NOTICE), *exchange[::-1]], True
@@ -124,15 +134,15 @@ def _for_model(entry: Entry, edit: Entry | None) -> PiMessage | None:
     return None if new is None else replace(message, content=new.content if isinstance(new, Replacement) else new)
 
 
-def _marked_unfinished(exchange: Exchange) -> Exchange:
+def _marked_unfinished(exchange: Exchange, never_ran: NeverRan) -> Exchange:
     """The mark is a reply, so that the next user message follows neither a tool's nor another user's."""
     answered = {message.tool_call_id for message in exchange}
     unanswered = [call for message in exchange for call in message.calls if call.id not in answered]
-    unknown = [tool_result(call, NO_RESULT_NOTICE, is_error=True) for call in unanswered]
+    unknown = [tool_result(call, NEVER_RAN_NOTICE if never_ran(call.id) else NO_RESULT_NOTICE, is_error=True) for call in unanswered]
     return [*exchange, *unknown, PiMessage("assistant", UNFINISHED_NOTICE)]
 
 
-def _with_calls_answered(exchange: Exchange) -> Exchange:
+def with_calls_answered(exchange: Exchange) -> Exchange:
     """What providers accept: each call followed by its result, and no empty message."""
     answers = {message.tool_call_id: message for message in exchange if _is_tool_result(message)}
     kept: Exchange = []
