@@ -6,7 +6,16 @@ import msgspec
 
 from ..events.agent import AgentDeleted, Workload
 from ..events.erasure import ConversationErasure, ConversationRewritten
-from ..events.run import RunAccepted, RunQueued, RunReconciled, RunSettled, RunStarted, RunState, RunUncertain
+from ..events.run import (
+    RunAbandoned,
+    RunAccepted,
+    RunQueued,
+    RunReconciled,
+    RunSettled,
+    RunStarted,
+    RunState,
+    RunUncertain,
+)
 from ..events.usage import UsageRecorded, as_usd
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -26,7 +35,7 @@ view = View(
             output_tokens BIGINT NOT NULL DEFAULT 0, span_start BIGINT, place_in_line BIGINT,
             cause_id TEXT, depth INTEGER NOT NULL, uncertain INTEGER NOT NULL DEFAULT 0, began_at BIGINT,
             model TEXT, cache_read_tokens BIGINT NOT NULL DEFAULT 0, cache_write_tokens BIGINT NOT NULL DEFAULT 0,
-            cost_nano_usd BIGINT,
+            cost_nano_usd BIGINT, continues TEXT,
             UNIQUE (agent_id, conversation_id, position)""",
         # So that repeating the request of an erased run does not run it again.
         "erased_requests": "agent_id TEXT NOT NULL, request_id TEXT NOT NULL, PRIMARY KEY (agent_id, request_id)",
@@ -41,8 +50,11 @@ view = View(
 )
 # The rest of a query about one Agent's open runs, which the index answers alone.
 OPEN = "FROM runs INDEXED BY runs_open WHERE place_in_line IS NOT NULL AND agent_id = ?"
+_BEHIND_A_PAUSE = f"""conversation_id IN (SELECT conversation_id {OPEN} AND status = 'paused')
+    OR origin = 'schedule' AND cause_id IN (SELECT cause_id {OPEN} AND status = 'paused')"""
+_HEAD_START = 2**62  # a run that continues a paused one has a place below 0, ahead of all others
 _SELECT = """SELECT run_id, agent_id, conversation_id, origin, status, created_at, fingerprint, message, attachments,
-    turn_index, reason, steps, span_start, cause_id, depth, uncertain, scope,
+    turn_index, reason, steps, span_start, cause_id, depth, uncertain, continues, scope,
     input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_nano_usd FROM runs"""
 
 
@@ -59,6 +71,15 @@ def _accepted(db: Db, event: RunAccepted, stamp: Stamp) -> None:
             *(event.cause_id, event.depth),
         ),
     )
+    if event.continues:
+        db.execute("UPDATE runs SET place_in_line = NULL WHERE run_id = ?", (event.continues,))
+        query = "UPDATE runs SET continues = ?, place_in_line = position - ? WHERE run_id = ?"
+        db.execute(query, (event.continues, _HEAD_START, event.run_id))
+
+
+@view.on(RunAbandoned)
+def _abandoned(db: Db, event: RunAbandoned, stamp: Stamp) -> None:
+    db.execute("UPDATE runs SET place_in_line = NULL WHERE run_id = ?", (event.run_id,))
 
 
 @view.on(RunQueued)
@@ -99,6 +120,8 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
             span_start = ?, attachments = NULL, message = CASE WHEN ? IS NULL THEN message END WHERE run_id = ?""",
         (event.kind, event.reason, event.steps, usage.input_tokens, usage.output_tokens, start, start, event.run_id),
     )
+    if event.kind == "paused":  # it stays open until it is continued or abandoned
+        db.execute("UPDATE runs SET place_in_line = position WHERE run_id = ?", (event.run_id,))
 
 
 @view.on(RunUncertain)
@@ -151,13 +174,28 @@ def ids_in(db: Db, agent_id: str, conversation_id: str) -> list[str]:
 
 
 def open_of(db: Db, agent_id: str) -> list[RunState]:
-    """The Agent's runs that are running, waiting or uncertain, in arrival order."""
+    """The Agent's runs that are running, waiting, paused or uncertain, in arrival order."""
     return _where(db, f"position IN (SELECT position {OPEN}) ORDER BY place_in_line", agent_id)
 
 
 def open_in(db: Db, agent_id: str, conversation_id: str) -> list[RunState]:
     where = f"position IN (SELECT position {OPEN} AND conversation_id = ?) ORDER BY place_in_line"
     return _where(db, where, agent_id, conversation_id)
+
+
+def paused_in(db: Db, agent_id: str, conversation_id: str | None) -> str | None:
+    """The id of the run whose held calls the conversation waits for."""
+    query = f"SELECT run_id {OPEN} AND status = 'paused' AND conversation_id = ?"
+    found: str | None = scalar(db, query, agent_id, conversation_id)
+    return found
+
+
+def chain(db: Db, run: RunState) -> list[RunState]:
+    """A run and the paused ones that it goes on from, oldest first."""
+    found = [run]
+    while found[0].continues and (earlier := _where(db, "run_id = ?", found[0].continues)):
+        found[:0] = earlier
+    return found
 
 
 def all_open(db: Db) -> list[RunState]:
@@ -184,8 +222,10 @@ def workload_at(db: Db, agent_id: str, *conversation_ids: str | None) -> Workloa
 def _workload(
     db: Db, agent_id: str, subject: str, leased: bool, condition: str, values: tuple[str | None, ...]
 ) -> Workload:
-    query = f"SELECT status, COUNT(*) {OPEN} AND {condition} ({', '.join('?' * len(values))}) GROUP BY status"
+    among = f"{condition} ({', '.join('?' * len(values))})"
+    query = f"SELECT status, COUNT(*) {OPEN} AND {among} GROUP BY status"
     counts = dict(db.execute(query, (agent_id, *values)))
+    behind_pauses = f"SELECT COUNT(*) {OPEN} AND {among} AND status = 'waiting' AND ({_BEHIND_A_PAUSE})"
     return Workload(
         leased=leased or "running" in counts,
         waiting=counts.get("waiting", 0),
@@ -193,6 +233,7 @@ def _workload(
         running=counts.get("running", 0),
         concurrency=concurrency(db, agent_id),
         subject=subject,
+        behind_pauses=scalar(db, behind_pauses, agent_id, *values, agent_id, agent_id) if "waiting" in counts else 0,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..events.agent import AgentDeleted
+from ..events.run import RunAccepted
 from ..events.trigger import TriggerDeleted, TriggerFired, TriggerMoved, TriggerSet
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -70,6 +71,14 @@ def _fired(db: Db, event: TriggerFired, stamp: Stamp) -> None:
         "UPDATE triggers SET fired = fired + 1, last_run_id = COALESCE(?, last_run_id) WHERE trigger_id = ?",
         (event.run_id, event.trigger_id),
     )
+
+
+@view.on(RunAccepted)
+def _continued(db: Db, event: RunAccepted, stamp: Stamp) -> None:
+    """An occurrence that paused ends as the run that continues it does."""
+    if event.continues and event.origin == "schedule":
+        query = "UPDATE occurrences SET run_id = ? WHERE trigger_id = ? AND run_id = ?"
+        db.execute(query, (event.run_id, event.cause_id, event.continues))
 
 
 @view.on(TriggerMoved)

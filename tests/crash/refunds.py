@@ -1,6 +1,5 @@
 """Held calls under kills: no refund is made twice, and none without its approval."""
 
-import asyncio
 import json
 import random
 

@@ -62,7 +62,15 @@ class Briefing:
 
 
 def prepare(
-    db: Db, home: Home, agent_id: str, conversation_id: str, scope: Scope | None, file: Transcript, now: int, *, continues: bool = False
+    db: Db,
+    home: Home,
+    agent_id: str,
+    conversation_id: str,
+    scope: Scope | None,
+    file: Transcript,
+    now: int,
+    *,
+    continues: bool = False,
 ) -> Briefing:
     agent = agents.ready_to_run(db, agent_id)
     backwards = history.backwards(db, conversation_id, file)

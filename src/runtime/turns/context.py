@@ -34,7 +34,9 @@ class Context:
     words_omitted: bool = False
 
 
-def build(backwards: Branch, limits: Limits, summary: Entry | None = None, never_ran: NeverRan = lambda _: False) -> Context:
+def build(
+    backwards: Branch, limits: Limits, summary: Entry | None = None, never_ran: NeverRan = lambda _: False
+) -> Context:
     """A summary opens the context, with up to half of its bytes, however many runs have followed it."""
     if summary is None:
         return _newest_runs(backwards, limits, never_ran)
@@ -138,7 +140,10 @@ def _marked_unfinished(exchange: Exchange, never_ran: NeverRan) -> Exchange:
     """The mark is a reply, so that the next user message follows neither a tool's nor another user's."""
     answered = {message.tool_call_id for message in exchange}
     unanswered = [call for message in exchange for call in message.calls if call.id not in answered]
-    unknown = [tool_result(call, NEVER_RAN_NOTICE if never_ran(call.id) else NO_RESULT_NOTICE, is_error=True) for call in unanswered]
+    unknown = [
+        tool_result(call, NEVER_RAN_NOTICE if never_ran(call.id) else NO_RESULT_NOTICE, is_error=True)
+        for call in unanswered
+    ]
     return [*exchange, *unknown, PiMessage("assistant", UNFINISHED_NOTICE)]
 
 

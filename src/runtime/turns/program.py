@@ -15,7 +15,6 @@ from ...storage import pi
 from ...storage.disk import FOLDER_MODE, private
 from ...storage.pi import Block, PiMessage
 from ...wire.agents import PROGRAM
-from ...wire.runs import Input
 from ...wire.turn_socket import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply
 from ..failure import RunFailed
 from ..programs import process
@@ -27,12 +26,15 @@ from ..tools.call_ids import unique_call_id
 from ..tools.files import deliver_file
 from .briefing import Briefing
 from .context import as_text
+from .continuing import Opening
+from .gate import Gate
 from .recorder import Recorder
 
 
-async def run_program(briefing: Briefing, given: Input, asked: PiMessage, recorder: Recorder) -> None:
+async def run_program(briefing: Briefing, opening: Opening, recorder: Recorder) -> None:
     agent, root, home = briefing.agent, briefing.workspace.root, recorder.store.home
     assert agent.command
+    (asked,) = opening.messages
     name, keys = program_name(agent.command), Keys(agent.env)
     # In the home, where the next start removes what a crash leaves: the context holds messages.
     with tempfile.TemporaryDirectory(dir=home.staging) as folder:
@@ -77,7 +79,8 @@ async def _deliver(briefing: Briefing, recorder: Recorder, delivery: Delivery) -
     )
     recorder.record(pi.assistant([call], PROGRAM, "toolUse"))
     tools = {tool.name: tool for tool in briefing.tools}
-    answer = await recorder.use_tool(tools, briefing.workspace, call)
+    answer = await Gate(briefing, recorder, tools).call(call)
+    assert answer  # a program's call is refused, never held
     if answer.is_error:
         return DeliveryReply(error=answer.text)
     return DeliveryReply(results.get_even_if_private(recorder.store.db, answer.details["resultId"]))

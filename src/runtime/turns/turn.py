@@ -135,7 +135,9 @@ class Turn:
             raise RunFailed("The waiting message is missing from the database. Send it again.")
         with history.opened(db, home, agent_id, conversation_id, write=True) as transcript:
             scope, now = self.run.scope, self._store.clock()
-            self._briefing = briefing.prepare(db, home, agent_id, conversation_id, scope, transcript, now, continues=continues)
+            self._briefing = briefing.prepare(
+                db, home, agent_id, conversation_id, scope, transcript, now, continues=continues
+            )
             leaf = history.leaf(db, conversation_id, transcript)
             path, torn_lines = home.transcript(agent_id, conversation_id), home.torn_lines(agent_id, conversation_id)
             appender = Appender(transcript, path, torn_lines)

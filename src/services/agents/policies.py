@@ -48,7 +48,12 @@ def of_agent(db: Db, agent_id: str) -> PolicyState:
 
 
 def hold(
-    tx: Transaction, policy: PolicyState, run: RunState, result_id: str | None = None, sender_id: str | None = None, call: StoredCall | None = None
+    tx: Transaction,
+    policy: PolicyState,
+    run: RunState,
+    result_id: str | None = None,
+    sender_id: str | None = None,
+    call: StoredCall | None = None,
 ) -> None:
     """Ask for approval of a run's file or call, or else of its input."""
     attempt: AttemptKind = "library" if run.origin in BACKGROUND else "telegram" if run.origin == "telegram" else "http"

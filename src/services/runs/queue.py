@@ -30,7 +30,12 @@ def cancel(tx: Transaction, agent_id: str, run_id: str) -> None:
     if run.status == "waiting":
         settling.drop(tx, run.id, "The message was cancelled before it ran.")
     elif run.uncertain or run.status != "interrupted":
-        way_out = {"running": "Use `turnlog cancel`.", "held": "Deny its approval.", "paused": "Cancel its approval.", "interrupted": "Reconcile it."}
+        way_out = {
+            "running": "Use `turnlog cancel`.",
+            "held": "Deny its approval.",
+            "paused": "Cancel its approval.",
+            "interrupted": "Reconcile it.",
+        }
         state = "uncertain" if run.uncertain else run.status
         raise ItemStateConflict(
             f"This item is {state}, so it cannot be cancelled. {way_out.get(run.status, '')}".strip()

@@ -45,7 +45,9 @@ def exit_of(db: Db, run: RunState, text: str) -> Exit | None:
         return None
     reason, result_ids = texts.get_str(db, run.reason), results.ids_of_run(db, run.id)
     approval_ids = [call.id for call in approvals.calls_of(db, run.id)] if run.status == "paused" else []
-    return Exit(run.id, run.conversation_id, run.exit_kind, reason, text, run.steps, run.usage, result_ids, approval_ids)
+    return Exit(
+        run.id, run.conversation_id, run.exit_kind, reason, text, run.steps, run.usage, result_ids, approval_ids
+    )
 
 
 def last_failure(db: Db, conversation_id: str) -> str | None:

@@ -63,7 +63,10 @@ def unchanged(db: Db, workspace: Workspace, run_id: str) -> Iterator[tuple[str, 
     for stored in filter(None, (texts.get(db, text_id) for text_id in uploads.receipts_of_run(db, run_id))):
         receipt = msgspec.json.decode(stored, type=UploadReceipt)
         with suppress(WorkspaceError):
-            if hashlib.sha256(data := workspace.capture(receipt.path, receipt.byte_length)).hexdigest() == receipt.sha256:
+            if (
+                hashlib.sha256(data := workspace.capture(receipt.path, receipt.byte_length)).hexdigest()
+                == receipt.sha256
+            ):
                 yield receipt.path, data
 
 
