@@ -19,7 +19,7 @@ KILLS_PER_HOME = 10
 HOMES_PER_MODEL = 4
 REPORTED = (
     *("run.uncertain", "trigger.fired", "note.added", "job.ended", "send.ended", "telegram.received"),
-    *("conversation.purged", "conversation.rewritten", "conversations.cleared"),
+    *("conversation.purged", "conversation.rewritten", "conversations.cleared", "tool.started"),
 )
 
 

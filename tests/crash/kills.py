@@ -14,9 +14,11 @@ from tests.crash.background import pause_schedules, reconcile
 from tests.crash.erasers import Eraser
 from tests.crash.ledger import Ledger
 from tests.crash.outside import Chat, Exports, Notices
+from tests.crash.refunds import Refunds
 from tests.support.background_workload import MixedWorkload
 from tests.support.bot_api import BotApi
 from tests.support.daemon import DaemonProcess
+from tests.support.till import Till
 from tests.support.workload import RESERVED_TEAM
 from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
@@ -25,6 +27,7 @@ CLIENTS = 4
 LONGEST_LIFE_SECONDS = 0.6
 RESUMED_SCHEDULES = 4
 AIMED_AT_ERASURE = 0.4
+AIMED_AT_REFUND = 0.8  # of the other kills
 
 
 async def survive(home, kills, seed, telegram=False, model=True):
@@ -33,7 +36,7 @@ async def survive(home, kills, seed, telegram=False, model=True):
     The seed fixes choices and moments, but not who wins a race.
     """
     moments, ledger, daemon, paused = random.Random(seed), Ledger(), DaemonProcess(home), []
-    async with _surroundings(telegram, model) as outside:
+    async with _surroundings(telegram, model, seed) as outside:
         outside += [Eraser(f"eraser-{number}", seed) for number in range(2)]
         try:
             await asyncio.to_thread(daemon.start)
@@ -60,12 +63,12 @@ async def survive(home, kills, seed, telegram=False, model=True):
 
 
 @asynccontextmanager
-async def _surroundings(telegram, model):
+async def _surroundings(telegram, model, seed):
     """Scripted services on loopback, and an environment that names them and none of the developer's."""
     async with AsyncExitStack() as stack:
         outside = [await stack.enter_async_context(Notices())]
         if model:
-            outside.append(stack.enter_context(Exports()))
+            outside += [stack.enter_context(Exports()), Refunds(stack.enter_context(Till()), seed)]
         if telegram:
             outside.append(Chat(await stack.enter_async_context(BotApi())))
         theirs = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
@@ -114,6 +117,9 @@ async def _work_until_killed(daemon, ledger, outside, seed, seconds):
         await asyncio.sleep(seconds)
         if (aim := random.Random(seed)).random() < AIMED_AT_ERASURE:
             await _mid_erasure(aim.choice([one for one in outside if isinstance(one, Eraser)]), aim.random())
+        elif aim.random() < AIMED_AT_REFUND:
+            for refunds in (one for one in outside if isinstance(one, Refunds)):
+                await refunds.around_the_next(aim.random())
         killed = True
         daemon.kill()
 

@@ -2,11 +2,14 @@
 
 import json
 import random
+from contextlib import suppress
 
 from tests.crash.answers import logged
 from tests.crash.background import never_twice
 from tests.crash.outside import Outside
 from tests.support.workload import RESERVED_TEAM, say
+
+PATIENCE_SECONDS = 5
 
 
 class Refunds(Outside):
@@ -28,6 +31,15 @@ class Refunds(Outside):
                 how = self.choices.choice(["approve"] * 4 + ["deny", "cancel"])
                 await workload.api.post(f"/api/approvals/{held['id']}/{how}")
         await say(workload, self.agent, "runs", f"Refund {workload.unique()}")
+
+    async def around_the_next(self, share):
+        """Return during the next refund or soon after it. A short life would seldom get as far."""
+        made = len(self.till.ledger)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                while len(self.till.ledger) == made:
+                    await asyncio.sleep(0.005)
+        await asyncio.sleep(share * 3 * self.till.seconds)
 
     async def check(self, api, seen):
         never_twice("Refunded", self.till.ledger)

@@ -85,7 +85,9 @@ def _newest_runs(backwards: Branch, limits: Limits, never_ran: NeverRan) -> Cont
             continue
         if len(runs) == limits.context_runs:
             break
-        run = with_calls_answered(exchange if completed else _marked_unfinished(exchange, never_ran))
+        # A fork or an edit can end amid the calls of a run, such as one that is paused.
+        whole = completed and not (exchange[-1].calls or _is_tool_result(exchange[-1]))
+        run = with_calls_answered(exchange if whole else _marked_unfinished(exchange, never_ran))
         words = words_of(run)
         count, size = count + len(words), size + bytes_of(words)
         if count > limits.context_messages or size > limits.context_bytes:

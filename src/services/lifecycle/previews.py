@@ -39,7 +39,7 @@ def of_agent(db: Db, home: Home, agent_id: str) -> Removal:
         some(len(notes.candidates_of(db, agent_id)), "proposed note"),
         named([schedule(db, row.plan) for row in triggers.page(db, agent_id, EVERYTHING)[0]], "schedule"),
         named([source.name for source in sources.of_agent(db, home, agent_id)], "source"),
-        some(len(runs.open_of(db, agent_id)), "waiting message"),
+        some(sum(run.status != "paused" for run in runs.open_of(db, agent_id)), "waiting message"),
         some(len(holds), "pending approval"),
         some(len(jobs.running(db, agent_id)), "running export"),
         some(len(telegram.pairings(db, agent_id)), "Telegram pairing"),

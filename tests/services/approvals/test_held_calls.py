@@ -136,6 +136,14 @@ async def test_cancelling_one_call_ends_the_whole_pause(api, clerk, till):
     assert ["was not run" in words for words in told(clerk)] == [True] * 3
 
 
+async def test_a_fork_of_a_pause_tells_its_model_that_the_call_did_not_run(api, clerk):
+    clerk.call("refund", order="A")
+    paused = await pause(api, "Refund it")
+    await api.ok("POST", f"{A}/conversations/{paused['conversationId']}/fork", await api.creation())
+    await api.chat("And now?")
+    assert "was not run" in told(clerk)[0]
+
+
 async def test_an_expired_call_is_told_to_the_run_that_continues(api, writer, clock):
     (approval_id,) = (await pause(api))["approvalIds"]
     clock.advance(25 * 3600)
