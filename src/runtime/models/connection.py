@@ -6,6 +6,7 @@ import re
 from asyncio import AbstractEventLoop
 from functools import lru_cache
 from typing import Any
+from urllib.request import getproxies
 
 import httpx2
 from pydantic_ai.models import Model, infer_model
@@ -13,6 +14,7 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 
 from ...wire.loopback import is_loopback
 from .bounds import meter_responses
+from .pools import SmallPools
 
 OLLAMA_URL = "http://localhost:11434/v1"
 CONNECT_SECONDS = 5
@@ -72,16 +74,15 @@ def _provider(name: str) -> Provider[Any]:
     address = {"base_url": os.environ.get("OLLAMA_BASE_URL") or OLLAMA_URL} if name == "ollama" else {}
     # Only the provider knows its address, so it is made once to be asked.
     provider: Provider[Any] = kind(**address, http_client=_http_client(direct=True))
-    if not is_loopback(provider.base_url):
+    if getproxies() and not is_loopback(provider.base_url):
         provider = kind(**address, http_client=_http_client(direct=False))
     return provider
 
 
 def _http_client(*, direct: bool) -> httpx2.AsyncClient:
     """A client that is given a transport takes no proxy from the environment."""
-    limits = httpx2.Limits(max_connections=None)
     return httpx2.AsyncClient(
         timeout=httpx2.Timeout(READ_SECONDS, connect=CONNECT_SECONDS),
-        limits=limits,
-        transport=httpx2.AsyncHTTPTransport(limits=limits) if direct else None,
+        limits=httpx2.Limits(max_connections=None),
+        transport=SmallPools() if direct else None,
     )
