@@ -149,7 +149,7 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, Agen
         return await self._http.call(RunReference, "POST", f"{self._path}/runs", body | {"wait": False})
 
     async def cancel(self, run_id: str | None = None) -> None:
-        """Interrupt the Agent's run. With `run_id`, only if it is that one."""
+        """Interrupt the run `run_id`. Without it, the Agent's only run or, of several, the selected conversation's."""
         await self._http.call(type(None), "POST", f"{self._path}/cancel", runId=run_id)
 
     async def conversation_runs_page(

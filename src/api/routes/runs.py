@@ -85,7 +85,7 @@ async def start_run(request: ApiRequest, agent: AgentName, data: JSONBody[NewRun
 async def cancel_run(
     request: ApiRequest, agent: AgentName, run_id: Annotated[str | None, QueryParameter(name="runId")] = None
 ) -> None:
-    """Interrupt the Agent's run. With `runId`, only if it is that one."""
+    """Interrupt the run `runId`. Without it, the Agent's only run or, of several, the selected conversation's."""
     await request.runner.cancel(request.agent_id(agent), run_id and run_id.lower())
 
 

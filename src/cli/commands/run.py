@@ -140,7 +140,7 @@ async def follow(id: Id, /, *, json: Json = False, client: Connected) -> ExitCod
 
 
 async def cancel(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:
-    """Interrupt an Agent's run."""
+    """Interrupt an Agent's run: of several, the selected conversation's."""
     await client.agent(agent).cancel()
     if not json:  # the API's reply is empty
         say("Cancelled the run.")
