@@ -1,5 +1,6 @@
 """Held calls under kills: no refund is made twice, and none without its approval."""
 
+import asyncio
 import json
 import random
 from contextlib import suppress
