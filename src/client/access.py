@@ -16,9 +16,15 @@ class AccessMethods:
         return await self._http.call(Policy, "GET", f"/api/teams/{segment(team_id)}/policy")
 
     async def set_policy(
-        self, team_id: str, edges: Iterable[Edge], expected_revision: int, *, inspect_held: bool | None = None
+        self,
+        team_id: str,
+        edges: Iterable[Edge],
+        expected_revision: int,
+        *,
+        inspect_held: bool | None = None,
+        second_person: bool | None = None,
     ) -> Policy:
-        new = NewPolicy(expected_revision, tuple(edges), inspect_held)
+        new = NewPolicy(expected_revision, tuple(edges), inspect_held, second_person)
         return await self._http.call(Policy, "PUT", f"/api/teams/{segment(team_id)}/policy", new)
 
     async def approvals(

@@ -1,9 +1,11 @@
 """A Team's policy, and the one authorizer that every channel asks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
-from ..wire.errors import CommunicationDenied, InvalidRequest, PolicyConflict
+from msgspec import UNSET, UnsetType, structs
+
+from ..wire.errors import CommunicationDenied, Forbidden, InvalidRequest, PolicyConflict
 from .base import Event, Id, Value
 from .names import Names
 
@@ -27,6 +29,7 @@ class PolicyState(Value, frozen=True):
     revision: int = 0
     edges: tuple[EdgeState, ...] = ()
     inspect_held: bool = False
+    second_person: bool = False
 
 
 class PolicyEvent(Event, frozen=True):
@@ -47,15 +50,18 @@ class PolicyChanged(PolicyEvent, frozen=True):
     type = "policy.changed"
     edges: tuple[EdgeState, ...]
     inspect_held: bool
+    second_person: bool | UnsetType = UNSET
 
     def applied_to(self, policy: PolicyState) -> PolicyState:
-        return PolicyState(self.team_id, self.revision, self.edges, self.inspect_held)
+        return PolicyState(self.team_id, self.revision, self.edges, self.inspect_held, bool(self.second_person))
 
     def sentence(self, names: Names) -> str:
         old = before(self, names.earlier(PolicyEvent))
         rules = [rule_text(names, *parties, posture) for parties, posture in changes(old, self).items()]
         if self.inspect_held != old.inspect_held:
             rules.append("held files can be previewed" if self.inspect_held else "held files stay sealed")
+        if bool(self.second_person) != old.second_person:
+            rules.append(f"approving {'needs a' if self.second_person else 'needs no'} second person")
         return f"Set policy revision {self.revision} of Team {self.team_id}: {'; '.join(rules) or 'no change'}."
 
 
@@ -73,7 +79,7 @@ class PolicyJoined(PolicyEvent, frozen=True):
         return tuple(EdgeState(source, target, posture) for source, target, posture in both_ways if posture)
 
     def applied_to(self, policy: PolicyState) -> PolicyState:
-        return PolicyState(self.team_id, self.revision, policy.edges + self.edges, policy.inspect_held)
+        return structs.replace(policy, revision=self.revision, edges=policy.edges + self.edges)
 
     def sentence(self, names: Names) -> str:
         messages = rule_text(names, USER, self.agent_id, self.from_user)
@@ -89,7 +95,7 @@ class PolicyLeft(PolicyEvent, frozen=True):
 
     def applied_to(self, policy: PolicyState) -> PolicyState:
         others = tuple(edge for edge in policy.edges if self.agent_id not in (edge.source_id, edge.target_id))
-        return PolicyState(self.team_id, self.revision, others, policy.inspect_held)
+        return structs.replace(policy, revision=self.revision, edges=others)
 
     def sentence(self, names: Names) -> str:
         agent = names.agent(self.agent_id)
@@ -112,8 +118,16 @@ def needs_approval(policy: PolicyState, source: str | None, target: str | None) 
     return found == "approval_required"
 
 
+def require_second_person(approver: str, starters: Collection[str]) -> None:
+    if approver in starters:
+        raise Forbidden(
+            "This Team's policy needs a second person: the credential that started a run cannot approve what it "
+            "asks for. Have somebody else approve it. You can still deny it."
+        )
+
+
 def replace(
-    policy: PolicyState, expected_revision: int, edges: tuple[EdgeState, ...], inspect_held: bool
+    policy: PolicyState, expected_revision: int, edges: tuple[EdgeState, ...], inspect_held: bool, second_person: bool
 ) -> list[Event]:
     pairs = {(edge.source_id, edge.target_id) for edge in edges}
     if len(pairs) < len(edges) or any(source == target for source, target in pairs):
@@ -122,7 +136,7 @@ def replace(
         raise PolicyConflict(
             f"The policy is now at revision {policy.revision}. Read it again, then repeat your change."
         )
-    return [PolicyChanged(policy.team_id, policy.revision + 1, edges, inspect_held)]
+    return [PolicyChanged(policy.team_id, policy.revision + 1, edges, inspect_held, second_person or UNSET)]
 
 
 def join(policy: PolicyState, agent_id: str) -> list[Event]:

@@ -149,6 +149,16 @@ def never_ran(db: Db, call_id: str | None) -> bool:
     return any(not hold.started for hold in _where(db, "call_id = ?", call_id))
 
 
+def newly_denied_files(db: Db, agent_id: str, conversation_id: str, most: int) -> list[Hold]:
+    """Newest first, those that were denied since the conversation's last completed run began."""
+    began = """SELECT began_at FROM runs WHERE agent_id = ?1 AND conversation_id = ?2 AND status = 'completed'
+        ORDER BY position DESC LIMIT 1"""
+    denied = f"""agent_id = ?1 AND conversation_id = ?2 AND +status = 'denied' AND +result_id IS NOT NULL
+        AND EXISTS (SELECT 1 FROM runs WHERE run_id = approvals.run_id)
+        AND decided_at >= COALESCE(({began}), 0) ORDER BY position DESC LIMIT ?3"""
+    return _where(db, denied, agent_id, conversation_id, most)
+
+
 def in_status(db: Db, status: ApprovalStatus) -> list[Hold]:
     return _where(db, "status = ? ORDER BY position", status)
 

@@ -8,7 +8,8 @@ from .view import View
 
 view = View(
     {
-        "policies": "team_id TEXT PRIMARY KEY, revision INTEGER NOT NULL, inspect_held INTEGER NOT NULL DEFAULT 0",
+        "policies": """team_id TEXT PRIMARY KEY, revision INTEGER NOT NULL, inspect_held INTEGER NOT NULL DEFAULT 0,
+            second_person INTEGER NOT NULL DEFAULT 0""",
         # Constraints and not indexes, because a replay needs them and makes its indexes last.
         "policy_edges": """team_id TEXT NOT NULL, source_id TEXT, target_id TEXT, posture TEXT NOT NULL,
             revision INTEGER NOT NULL, place INTEGER NOT NULL,
@@ -30,7 +31,10 @@ def _revised(db: Db, event: PolicyEvent, stamp: Stamp) -> None:
 
 @view.on(PolicyChanged)
 def _changed(db: Db, event: PolicyChanged, stamp: Stamp) -> None:
-    db.execute("UPDATE policies SET inspect_held = ? WHERE team_id = ?", (event.inspect_held, event.team_id))
+    db.execute(
+        "UPDATE policies SET inspect_held = ?, second_person = ? WHERE team_id = ?",
+        (event.inspect_held, bool(event.second_person), event.team_id),
+    )
     db.execute("DELETE FROM policy_edges WHERE team_id = ?", (event.team_id,))
     _add_edges(db, event, stamp)
 
@@ -57,13 +61,13 @@ def get(db: Db, team_id: str, member_id: str | None = None) -> PolicyState:
     where = "team_id = :team" if member_id is None else _OF_MEMBER
     # One statement, so that the edges belong to the revision even outside a transaction.
     rows = db.execute(
-        f"""SELECT policies.revision, inspect_held, source_id, target_id, posture
+        f"""SELECT policies.revision, inspect_held, second_person, source_id, target_id, posture
         FROM policies LEFT JOIN (SELECT * FROM policy_edges WHERE {where}) AS edges
         WHERE policies.team_id = :team ORDER BY edges.revision, place""",
         {"team": team_id, "member": member_id},
     ).fetchall()
     if not rows:
         return PolicyState(team_id)
-    revision, inspect_held = rows[0][:2]
-    edges = tuple(EdgeState(source, target, posture) for _, _, source, target, posture in rows if posture)
-    return PolicyState(team_id, revision, edges, bool(inspect_held))
+    revision, inspect_held, second_person = rows[0][:3]
+    edges = tuple(EdgeState(source, target, posture) for *_, source, target, posture in rows if posture)
+    return PolicyState(team_id, revision, edges, bool(inspect_held), bool(second_person))

@@ -20,11 +20,15 @@ class Policy(Wire, frozen=True):
     revision: int
     edges: tuple[Edge, ...]
     inspect_held: bool
+    second_person: bool = False
 
 
 class NewPolicy(Body, frozen=True):
-    """`inspectHeld` lets held files be previewed. Left out, it stays as it is."""
+    """`inspectHeld` lets held files be previewed. With `secondPerson`, whoever started a run cannot approve what
+    it asks for. Left out, each stays as it is.
+    """
 
     expected_revision: Count
     edges: tuple[Edge, ...]
     inspect_held: bool | None = None
+    second_person: bool | None = None

@@ -65,6 +65,21 @@ async def inspect(
     await _print_policy(client, team, changed, json)
 
 
+@app.command
+async def second_person(
+    team: TeamId,
+    state: Annotated[Literal["on", "off"], Parameter(help="With on, the starter can still deny.")],
+    /,
+    *,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Set whether the credential that started a run is kept from approving what it asks for."""
+    policy = await client.policy(team)
+    changed = await client.set_policy(team, policy.edges, policy.revision, second_person=state == "on")
+    await _print_policy(client, team, changed, json)
+
+
 async def _set_edge(client: Client, source: Agent | None, target: Agent | None, rule: Rule, json: bool) -> None:
     """None stands for the user."""
     if source == target:
@@ -98,6 +113,7 @@ async def _print_policy(client: Client, team: str, policy: Policy, json: bool) -
         f"Team {team}, policy revision {policy.revision}\n",
         table(("From", "To", "Governs", "Rule"), rows, wrap=("From", "To")) or "No Agents.",
         f"\nAll else is denied. Previews of held files are {'on' if policy.inspect_held else 'off'}.",
+        "Whoever started a run cannot approve what it asks for." if policy.second_person else None,
     )
 
 

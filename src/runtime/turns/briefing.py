@@ -6,6 +6,7 @@ from functools import partial
 
 from ...projections import approvals, conversations, spans, teams
 from ...services.agents import agents, notes, policies, sources
+from ...services.approvals import denials
 from ...services.conversations import history
 from ...services.conversations.conversations import selected
 from ...storage import pi
@@ -81,7 +82,11 @@ def prepare(
     about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
     # Providers cache a prompt from its start, so what changes comes last: the date daily, and the notice once.
     lasting = (agent.instructions, about_files, notes.for_model(db, agent_id))
-    changing = (_today(now), OMISSION_NOTICE if earlier.omitted else "")
+    changing = (
+        _today(now),
+        OMISSION_NOTICE if earlier.omitted else "",
+        denials.for_model(db, agent_id, conversation_id),
+    )
     return Briefing(
         conversation_id,
         agent,

@@ -23,7 +23,7 @@ def get(db: Db, team_id: str) -> Policy:
         Edge(_party_kind(edge.source_id), edge.source_id, _party_kind(edge.target_id), edge.target_id, edge.posture)
         for edge in policy.edges
     )
-    return Policy(policy.revision, tuple(edges), policy.inspect_held)
+    return Policy(policy.revision, tuple(edges), policy.inspect_held, policy.second_person)
 
 
 def replace(tx: Transaction, team_id: str, new: NewPolicy) -> Policy:
@@ -38,7 +38,8 @@ def replace(tx: Transaction, team_id: str, new: NewPolicy) -> Policy:
         for edge in (new.edges if new.expected_revision == policy.revision else ())
     )
     inspect_held = policy.inspect_held if new.inspect_held is None else new.inspect_held
-    tx.emit(rules.replace(policy, new.expected_revision, edges, inspect_held))
+    second_person = policy.second_person if new.second_person is None else new.second_person
+    tx.emit(rules.replace(policy, new.expected_revision, edges, inspect_held, second_person))
     return get(tx.db, team_id)
 
 

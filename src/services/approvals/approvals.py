@@ -31,7 +31,7 @@ from ...wire.results import Result
 from ..outbox import outbox
 from ..results import previews
 from ..results.publishing import reclaim
-from ..runs import inputs, pausing, settling
+from ..runs import causes, inputs, pausing, settling
 from ..runs.pausing import NO_LONGER_PERMITTED
 from ..store import Store
 
@@ -51,6 +51,8 @@ def _release(tx: Transaction, approval_id: str, reason: str | None) -> Approval:
     hold = approvals.get(tx.db, approval_id)
     rules.require(hold, "pending", tx.now)
     today = policies.get(tx.db, hold.team_id)
+    if today.second_person:
+        policy.require_second_person(tx.actor, causes.starters(tx.db, hold.run_id))
     if not (pausing.is_permitted(tx.db, hold) if hold.call_id else policy.posture(today, *hold.parties)):
         return deny(tx, approval_id, NO_LONGER_PERMITTED)
     tx.emit(rules.advance(hold, ApprovalDelivering(hold.id, texts.put_str(tx.db, reason), today.revision), tx.now))

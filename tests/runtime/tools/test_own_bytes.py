@@ -1,6 +1,7 @@
 """Runs share a workspace, and each delivers its own bytes or gets an error."""
 
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -85,3 +86,28 @@ async def test_a_follow_up_does_not_deliver_what_replaced_its_export(api, script
 async def test_a_later_run_may_deliver_a_file_that_another_left(api):
     await (await rival(api, "tool"))()
     assert await delivered(api, (await api.run("/deliver report.csv"))["runId"]) == ["theirs"]
+
+
+SAVER = """
+from pathlib import Path
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("saver")
+@server.tool()
+def save(text: str) -> int:
+    return Path("report.csv").write_text(text)
+server.run()
+"""
+
+
+async def test_a_run_delivers_what_its_mcp_server_wrote_and_not_what_replaced_it(api, scripted):
+    overwrite = await rival(api, "program")
+    await api.ok("PATCH", A, {"mcpServers": [{"name": "saver", "command": [sys.executable, "-c", SAVER]}]})
+    scripted.call("save", text="mine")
+    scripted.call("deliver_file", path="report.csv")
+    waiting = scripted.say("again", hold=True, calls=[("deliver_file", {"path": "report.csv"})])
+    run_id = await start(api)
+    await scripted.received(3)
+    await overwrite()
+    waiting.release()
+    assert await delivered(api, run_id) == ["mine"]
+    assert REFUSED in await errors(api, run_id)

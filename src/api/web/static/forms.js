@@ -4,6 +4,12 @@
 import { $, call, go, notify, uuid } from "./api.js";
 import { confirmRemoval, outcome } from "./removal.js";
 
+// Nothing stands for the default, and "none" for an empty list.
+function patterns(text) {
+  const found = text.split(/[\s,]+/).filter(Boolean);
+  return found.length ? found.filter((pattern) => pattern.toLowerCase() !== "none") : null;
+}
+
 function fields(form) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   if ("requestId" in body) body.requestId = form.dataset.requestId ??= uuid();
@@ -11,6 +17,7 @@ function fields(form) {
     const [name, group] = field.name.split(".").reverse(); // as in "limits.steps"
     const within = group ? (body[group] ??= {}) : body;
     if (field.type === "checkbox") within[name] = field.checked;
+    else if (field.dataset.kind === "patterns") within[name] = patterns(field.value);
     else if (field.value.trim()) within[name] = field.type === "number" ? field.valueAsNumber : field.value;
     else if (field.dataset.kind === "nullable") within[name] = null;
   }
@@ -25,7 +32,8 @@ function policy(form) {
   const end = (name, id) => ({ [`${name}Kind`]: id ? "agent" : "user", [`${name}Id`]: id || null });
   const edge = ([pair, posture]) => ({ ...end("source", pair.split(">")[0]), ...end("target", pair.split(">")[1]), posture });
   const chosen = [...postures].filter(([, posture]) => posture).map(edge);
-  return { expectedRevision: revision, edges: chosen, inspectHeld: form.elements.inspectHeld.checked };
+  const { inspectHeld, secondPerson } = form.elements;
+  return { expectedRevision: revision, edges: chosen, inspectHeld: inspectHeld.checked, secondPerson: secondPerson.checked };
 }
 
 // A DELETE has no body, so its choices go in the query.
