@@ -41,3 +41,12 @@ async def test_runs_and_schedules_are_listed_across_agents(api, client, clock):
     for name in ("assistant", "other"):
         await client.agent(name).create_trigger(name, interval_sec=3600)
     assert [one.message for one in (await client.triggers()).triggers] == ["other", "assistant"]
+
+
+async def test_cancelling_a_paused_run_ends_all_its_calls_and_frees_the_conversation(api, client, scripted):
+    await client.agent("assistant").update(hold_tools=["write_file"])
+    scripted.say(calls=[("write_file", {"path": name, "content": "x"}) for name in "ab"])
+    paused = await client.agent("assistant").run("go")
+    await client.cancel_run(paused.run_id)
+    assert [(await client.approval(one)).status for one in paused.approval_ids] == ["cancelled", "cancelled"]
+    assert (await api.run("again", conversationId=paused.conversation_id))["kind"] == "completed"
