@@ -73,7 +73,7 @@ class Notices(Outside):
         return web.Response()
 
     async def check(self, api, seen):
-        await check_sends(api, None, list(self.arrived.values()))
+        await check_sends(api, None, self.arrived.values())  # a live view: some may still be on their way
         about = [(one["event"], one.get("approvalId"), one.get("runId")) for one in self.arrived.values()]
         never_twice("A notice arrived", (one for one in about if any(one[1:])))
 
