@@ -58,6 +58,11 @@ class Workspace:
         with self._reading(path) as (file, _, _):
             return file.read(most)
 
+    def open(self, path: str) -> BinaryIO:
+        """A file to read, which the caller closes."""
+        with self._reading(path) as (file, _, _):
+            return os.fdopen(os.dup(file.fileno()), "rb")
+
     def capture(self, path: str, most: int) -> bytes:
         """A whole file, exactly as it stood at one moment."""
         return self._captured(path, most)[0]

@@ -44,6 +44,14 @@ RESULT_BYTES = 25 * MIB
 TEXT_PREVIEW_BYTES = 256 * KIB
 IMAGE_PREVIEW_BYTES = 10 * MIB
 
+# Of the child process that reads and makes documents, tables and charts.
+FILE_JOBS_AT_ONCE = 4
+FILE_JOB_SECONDS = 120
+FILE_JOB_MEMORY_BYTES = 2048 * MIB
+FILE_JOB_SCRATCH_BYTES = 2048 * MIB  # in one file
+FILE_JOB_OUTPUT_BYTES = 256 * MIB
+FILE_JOB_REPLY_BYTES = 8 * MIB
+
 TRANSCRIPT_BYTES = 64 * MIB
 TRANSCRIPT_FULL_BYTES = 56 * MIB  # no run starts beyond this, so that the last one has room to finish
 

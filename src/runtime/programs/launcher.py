@@ -1,5 +1,6 @@
 """The one way to start a program: kept from the home, and ending with the daemon."""
 
+import asyncio
 import glob
 import os
 import shutil
@@ -36,13 +37,25 @@ class Launcher:
         search = os.pathsep.join(str(workspace / folder) for folder in os.get_exec_path(environment))
         if not (workspace.is_dir() and shutil.which(workspace / argv[0] if "/" in argv[0] else argv[0], path=search)):
             raise FileNotFoundError(0, "there is no such program, or it may not be executed")
-        watched = ["/bin/sh", "-c", _WATCHDOG, str(os.getpid())]
+        watched = _watched()
         if not self.confined:
             return [*watched, *argv]
         rules = self._rules(workspace, readable)
         if sys.platform == "darwin":
             return [*watched, *sandboxes.sandbox_exec(rules), *argv]
         return [*sandboxes.bubblewrap(rules), *argv]
+
+    async def sealed_command(self, argv: Sequence[str], scratch: Path) -> list[str]:
+        """What to execute for turnlog's own helper, which gets no network and writes only in `scratch`.
+
+        It runs also where there is no sandbox, because it runs no one else's code. Start it as `command` says.
+        """
+        rules = self._rules(scratch, ())
+        if not await asyncio.to_thread(sandboxes.works):
+            return [*_watched(), *argv]
+        if sys.platform == "darwin":
+            return [*_watched(), *sandboxes.sandbox_exec(rules, sealed=True), *argv]
+        return [*sandboxes.bubblewrap(rules, sealed=True), *argv]
 
     def _rules(self, workspace: Path, readable: Sequence[Path]) -> list[Rule]:
         """Outer paths come first, so that the rule for an inner one wins."""
@@ -67,6 +80,10 @@ class Launcher:
         for folder in (root, Path.home() / ".config/turnlog", platformdirs.user_config_path("turnlog")):
             yield folder
             yield from (entry for entry in folder.glob("*") if entry.is_symlink())
+
+
+def _watched() -> list[str]:
+    return ["/bin/sh", "-c", _WATCHDOG, str(os.getpid())]
 
 
 def _installation() -> tuple[str | Path, ...]:

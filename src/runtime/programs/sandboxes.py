@@ -2,7 +2,10 @@
 
 import re
 import shutil
+import subprocess
+import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -33,27 +36,41 @@ class Rule(NamedTuple):
     access: Access
 
 
-def bubblewrap(rules: Sequence[Rule]) -> list[str]:
-    words = [_installed("bwrap", "Install bubblewrap, as with `sudo apt install bubblewrap`."), "--dev-bind", "/", "/"]
-    sealed = []
+def bubblewrap(rules: Sequence[Rule], *, sealed: bool = False) -> list[str]:
+    """A `sealed` program has no network, and writes only where a rule lets it."""
+    words = [_installed("bwrap", "Install bubblewrap, as with `sudo apt install bubblewrap`.")]
+    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net"] if sealed else ["--dev-bind", "/", "/"]
+    frozen = []
     for path, access in rules:
         if access != "hide":
             words += ["--bind" if access == "write" else "--ro-bind", str(path.resolve()), str(path)]
         elif path.is_dir():
             words += ["--tmpfs", str(path)]
-            sealed += ["--remount-ro", str(path)]  # or what is written there would vanish in silence
+            frozen += ["--remount-ro", str(path)]  # or what is written there would vanish in silence
         else:
             words += ["--ro-bind", "/dev/null", str(path)]
-    return [*words, *sealed, "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--cap-drop", "ALL", "--"]
+    return [*words, *frozen, "--unshare-pid", "--proc", "/proc", "--die-with-parent", "--cap-drop", "ALL", "--"]
 
 
-def sandbox_exec(rules: Sequence[Rule]) -> list[str]:
+def sandbox_exec(rules: Sequence[Rule], *, sealed: bool = False) -> list[str]:
     """Paths are parameters, so that none is read as a part of the profile."""
     words, lines = [_installed("sandbox-exec", "Put /usr/bin on the daemon's PATH.")], [_PROFILE_START]
+    if sealed:
+        lines.append('(deny network* file-write*)\n(allow file-write-data (literal "/dev/null") (subpath "/dev/fd"))')
     for number, (path, access) in enumerate(rules):
         words += ["-D", f"PATH{number}={path}"]
         lines.append(_PROFILE_RULES[access].format(f'(subpath (param "PATH{number}"))'))
     return [*words, "-p", "\n".join(lines), "--"]
+
+
+@cache
+def works() -> bool:
+    """Whether the sandbox is installed, and the system lets it start."""
+    sandbox = sandbox_exec if sys.platform == "darwin" else bubblewrap
+    try:
+        return not subprocess.run([*sandbox([], sealed=True), "/bin/sh", "-c", ":"], capture_output=True).returncode
+    except RunFailed:
+        return False
 
 
 def remedy(stderr: str) -> str:
