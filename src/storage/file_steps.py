@@ -4,6 +4,7 @@ A step is noted in the transaction and carried out after its commit. If a crash 
 carries it out, so files and the log always end up agreeing.
 """
 
+import errno
 import logging
 import os
 import secrets
@@ -92,8 +93,14 @@ def delete_removed(removed: list[Path], waiting: set[str]) -> bool:
 
 def _move_aside(path: Path, aside: Path) -> None:
     """A move takes the writer no time, however large a folder is, and frees the path for new use at once."""
-    if os.path.lexists(path):
+    if not os.path.lexists(path):
+        return
+    try:
         path.replace(aside)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        disk.remove(path)  # it lies on another disk, where there is no place to move it to
 
 
 def _try_to_remove(path: Path) -> None:

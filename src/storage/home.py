@@ -43,7 +43,8 @@ class Home:
         return self.agents / f"{agent_id}/torn/{conversation_id}"
 
     def workspace(self, team_id: str, link: str | None) -> Path:
-        return Path(link) if link else self.teams / team_id
+        """The real path. `teams` may be a link to another disk, and the workspace itself may not."""
+        return Path(link) if link else self.teams.resolve() / team_id
 
     def is_private(self, path: Path) -> bool:
         """Whether a resolved path is one of turnlog's own files, which no Agent may read."""

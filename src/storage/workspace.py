@@ -5,11 +5,13 @@ between the check and the use is an error, not a way out.
 """
 
 import errno
+import functools
 import hashlib
 import itertools
 import os
 import secrets
 import stat
+import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePath, PurePosixPath
@@ -23,6 +25,7 @@ from .transcript import state_of
 UPLOADS = "uploads"
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_PLAIN_SPACES = str.maketrans("\u202f\xa0", "  ")
 
 
 class WorkspaceError(Exception):
@@ -143,7 +146,7 @@ class Workspace:
             raise WorkspaceError(f"{path!r} is not a path inside the workspace. Use a relative path without '..'.")
         if not self.root.is_dir():
             raise WorkspaceError("The Team's workspace folder is missing. The owner has to put it back.")
-        real = Path(os.path.realpath(self.root / given))
+        real = Path(os.path.realpath(functools.reduce(_as_saved, given.parts, self.root)))
         if not real.is_relative_to(self.root):
             raise WorkspaceError(f"{path} leads out of the workspace.")
         if is_too_long(inside := real.relative_to(self.root)):
@@ -182,6 +185,20 @@ def is_too_long(inside: PurePath) -> bool:
     return len(os.fsencode(inside)) > PATH_BYTES
 
 
+def _as_saved(folder: Path, name: str) -> Path:
+    """The entry of that name, or else the only one that looks the same. macOS saves names that nobody types."""
+    if (name.isascii() and " " not in name) or os.path.lexists(folder / name):
+        return folder / name
+    alike = []
+    with suppress(OSError):
+        alike = [saved for saved in os.listdir(folder) if _plain(saved) == _plain(name)]
+    return folder / (alike[0] if len(alike) == 1 else name)
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).translate(_PLAIN_SPACES)
+
+
 def _opened(folder: int, name: str) -> BinaryIO:
     # Without O_NONBLOCK, opening a FIFO waits for a writer.
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -201,6 +218,8 @@ def _created(folder: int, name: str, mode: int) -> Iterator[BinaryIO]:
     descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder)
     try:
         with open(descriptor, "wb") as file:
+            if mode != FILE_MODE:
+                os.fchmod(descriptor, mode)  # the umask has taken its share
             yield file
             file.flush()
             sync_descriptor(descriptor)

@@ -66,7 +66,7 @@ async def _run_job(store: Store, job: Job) -> None:
 def _write(workspace: Workspace, job: Job, columns: list[str], rows: Iterator[Row]) -> int:
     count = 0
     with workspace.replacing(job.path, job.id) as file:
-        writer = csv.writer(codecs.getwriter("utf-8")(file))
+        writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # without the mark, Excel garbles accents
         writer.writerow(map(_csv_cell, columns))
         for count, row in enumerate(rows, 1):  # noqa: B007
             writer.writerow(map(_csv_cell, row))

@@ -64,7 +64,7 @@ class Launcher:
         shown: list[tuple[Path, Access]] = [(workspace, "write"), *((path, "read") for path in readable)]
         for path, how in shown:
             real = path.resolve()
-            if path.is_relative_to(self.home.root):
+            if path.is_relative_to(self.home.root) or path.parent == self.home.teams.resolve():
                 access[path] = how  # under this name too, should a link in the home lead to it
             elif path == workspace and any(map(real.is_relative_to, hidden)):
                 raise RunFailed("The Team's linked folder leads into turnlog's own files. Link another folder.")

@@ -33,7 +33,9 @@ async def test_the_follow_up_lands_in_its_conversation_and_can_deliver_the_whole
     exit = await api.ended(job["followUpRunId"])
     assert (job["rows"], exit["conversationId"], (await api.selection())["conversationId"]) == (216, first, second)
     assert "query_source" not in str(scripted.requests[-1]["tools"])
-    rows = list(csv.reader((await api.get(f"/api/results/{exit['resultIds'][0]}/download")).text.splitlines()))
+    saved = (await api.get(f"/api/results/{exit['resultIds'][0]}/download")).content
+    assert saved.startswith(b"\xef\xbb\xbf")
+    rows = list(csv.reader(saved.decode("utf-8-sig").splitlines()))
     assert (rows[0], len(rows)) == (["'=head"], 217)
     assert {cell for (cell,) in rows[1:]} == {"'=1+1", "'@x", "-5", 'a,"é"', "", "0x00ff"}
 
