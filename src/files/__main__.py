@@ -12,6 +12,7 @@ from typing import BinaryIO, get_type_hints
 
 import msgspec
 
+from ..wire.errors import InvalidRequest
 from ..wire.file_jobs import Done, Failed, FileJobError
 from ..wire.limits import FILE_JOB_MEMORY_BYTES, FILE_JOB_SCRATCH_BYTES
 
@@ -33,7 +34,7 @@ def _outcome(job: str, inputs: list[BinaryIO], output: int) -> Done[object] | Fa
         request = msgspec.json.decode(sys.stdin.buffer.read(), type=get_type_hints(run)["request"])
         with os.fdopen(output, "w+b") as file:
             return Done(run(request, inputs, file))
-    except FileJobError as error:
+    except (FileJobError, InvalidRequest) as error:
         return Failed("input", str(error))
     except MemoryError:
         return Failed("memory")

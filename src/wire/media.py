@@ -50,6 +50,16 @@ _EXTENSIONS = {
     "video/webm": "webm",
 }
 _TYPES = {f".{extension}": kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+_BINARY = """
+7z aac arrow avi avif bmp bz2 doc docm docx duckdb epub feather flac gif gz heic ico jpeg jpg m4a mov mp3 mp4 odp
+ods odt oga ogg parquet pdf png ppt pptm pptx rar sqlite sqlite3 tar tgz tif tiff wav webm webp xls xlsb xlsm xlsx
+xz zip zst
+"""
+
+
+def is_binary(name: str) -> bool:
+    """Whether a file of this name has to hold more than text."""
+    return PurePosixPath(name.strip()).suffix.lower().removeprefix(".") in _BINARY.split()
 
 
 def mime_type(name: str) -> str:

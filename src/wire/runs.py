@@ -18,6 +18,8 @@ ToolName = Literal[
     "read_file",
     "write_file",
     "deliver_file",
+    "query_files",
+    "draw_chart",
     "describe_source",
     "query_source",
     "start_export",
@@ -25,7 +27,14 @@ ToolName = Literal[
 ]
 
 OWN_TOOLS: tuple[ToolName, ...] = get_args(ToolName)
-WORKSPACE_TOOLS: tuple[ToolName, ...] = ("list_files", "read_file", "write_file", "deliver_file")
+WORKSPACE_TOOLS: tuple[ToolName, ...] = (
+    "list_files",
+    "read_file",
+    "write_file",
+    "deliver_file",
+    "query_files",
+    "draw_chart",
+)
 SOURCE_TOOLS: tuple[ToolName, ...] = ("describe_source", "query_source", "start_export")
 
 

@@ -1,10 +1,7 @@
 """Running the jobs. One that a stop cut short begins again: it only reads, and its file appears in one step."""
 
 import asyncio
-import codecs
-import csv
 import logging
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -20,12 +17,10 @@ from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import UNEXPECTED, TurnlogError
 from ...wire.jobs import Job
 from ...wire.limits import EXPORT_BYTES, EXPORT_SECONDS, size_text
-from ..sources.query import Row, SourceError, Value, blob_as_hex
+from ...wire.rows import Heading, Row, start_csv
+from ..sources.query import SourceError
 from ..sources.reading import read
 from ..text import cut_end
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-_NUMBER = re.compile(r"-[0-9]+\.[0-9]+|-[0-9]+")
 
 logger = logging.getLogger(__name__)
 
@@ -63,20 +58,12 @@ async def _run_job(store: Store, job: Job) -> None:
     await store.write_patiently(SYSTEM, jobs.finish, job.id, rows, error)
 
 
-def _write(workspace: Workspace, job: Job, columns: list[str], rows: Iterator[Row]) -> int:
+def _write(workspace: Workspace, job: Job, headings: list[Heading], rows: Iterator[Row]) -> int:
     count = 0
     with workspace.replacing(job.path, job.id) as file:
-        writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # without the mark, Excel garbles accents
-        writer.writerow(map(_csv_cell, columns))
+        write_row = start_csv(file, headings)
         for count, row in enumerate(rows, 1):  # noqa: B007
-            writer.writerow(map(_csv_cell, row))
+            write_row(row)
             if file.tell() > EXPORT_BYTES:
                 raise SourceError(f"The export passed {size_text(EXPORT_BYTES)}. Ask for less.")
     return count
-
-
-def _csv_cell(value: Value) -> object:
-    """A spreadsheet shows what follows an apostrophe as text. A decimal comes as a string, and stays a number."""
-    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(value):
-        return f"'{value}"
-    return blob_as_hex(value)

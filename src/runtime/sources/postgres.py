@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from ...storage.home import Home
 from ...wire.limits import MIB
+from ...wire.rows import Heading, Row, Spelled
 from ...wire.sources import Source
 from ..extras import missing_extra_message
 from .postgres_role import require_reader
-from .query import READ_ONLY, Answer, QueryStopper, Row, SourceError
+from .query import READ_ONLY, Answer, QueryStopper, SourceError
 
 if TYPE_CHECKING:
     from psycopg import Connection, ServerCursor
@@ -40,6 +41,8 @@ _CONNECT_SECONDS = 5
 _BATCH_ROWS = 1000
 _BATCH_BYTES = MIB
 _NATIVE_TYPES = {"bool", "int2", "int4", "int8", "float4", "float8", "bytea"}
+# By the type's id, which is the same on every server.
+_SPELLED: dict[int, Spelled] = {1700: "decimal", 1082: "date", 1083: "time", 1114: "timestamp", 1184: "timestamptz"}
 _NOT_A_PLAIN_QUERY = {"25001", "25006", "42601", "42P11", "0A000"}  # SQLSTATE codes
 # libpq quotes pieces of the URL, and of a badly escaped password, so only these words of its message are passed on.
 _CONNECT_CAUSES = (
@@ -80,7 +83,8 @@ def query(source: Source, home: Home, sql: str, seconds: float, stopper: QuerySt
             with db.cursor("turnlog") as cursor:
                 stopper.check()
                 cursor.execute(sql.encode())
-                yield [column.name for column in cursor.description or ()], _rows(db, cursor, stopper)
+                columns = cursor.description or ()
+                yield [Heading(one.name, _SPELLED.get(one.type_code)) for one in columns], _rows(db, cursor, stopper)
         except psycopg.Error as error:
             message = error.diag.message_primary or "The connection was lost"
             advice = READ_ONLY if error.sqlstate in _NOT_A_PLAIN_QUERY else error.diag.message_hint or ""

@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import count
 from typing import TYPE_CHECKING
 
-from .query import Row, SourceError
+from ...wire.rows import Row
+from .query import SourceError
 
 if TYPE_CHECKING:
     from psycopg import Connection

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from ...wire.rows import Heading, Row
+
 T = TypeVar("T")
 
-Value = bool | int | float | str | bytes | None
-Row = tuple[Value, ...]
-Answer = tuple[list[str], Iterator[Row]]
-Consumer = Callable[[list[str], Iterator[Row]], T]
+Answer = tuple[list[Heading], Iterator[Row]]
+Consumer = Callable[[list[Heading], Iterator[Row]], T]
 
 READ_ONLY = "Sources are read-only: send one SELECT statement."
 
@@ -49,7 +49,3 @@ class QueryStopper:
     def check(self) -> None:
         if self.requested.is_set():
             raise SourceError("The query was stopped.")
-
-
-def blob_as_hex(value: Value) -> bool | int | float | str | None:
-    return f"0x{value.hex()}" if isinstance(value, bytes) else value

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...storage.home import Home
+from ...wire.rows import Row
 from ...wire.sources import Source
 from ..text import well_formed
 from . import postgres, sqlite
-from .query import Answer, Consumer, QueryStopper, Row, SourceError, T, TooSlow
+from .query import Answer, Consumer, QueryStopper, SourceError, T, TooSlow
 
 _STOP_SECONDS = 3  # a server that no longer answers must not hold up the run
 
@@ -31,7 +32,7 @@ DATABASES = {
 
 
 async def read(source: Source, home: Home, sql: str, seconds: float, consume: Consumer[T]) -> T:
-    """Give `consume` the column names and the rows, which are fetched as it asks for them.
+    """Give `consume` the headings and the rows, which are fetched as it asks for them.
 
     Raises SourceError. Running out of time and being cancelled both stop the query in the database.
     """

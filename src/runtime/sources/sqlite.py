@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...storage.home import Home
 from ...wire.limits import MIB, size_text
+from ...wire.rows import Heading
 from ...wire.sources import Source
 from .query import READ_ONLY, Answer, QueryStopper, SourceError
 
@@ -45,7 +46,7 @@ def query(source: Source, home: Home, sql: str, seconds: float, stopper: QuerySt
             cursor = db.execute(sql)
             if cursor.description is None:
                 raise SourceError(f"That is not a query. {READ_ONLY}")
-            yield [column[0] for column in cursor.description], cursor
+            yield [Heading(column[0]) for column in cursor.description], cursor
     except (sqlite3.Error, UnicodeDecodeError) as error:
         advice = _ADVICE.get(getattr(error, "sqlite_errorname", ""), "")
         raise SourceError(f"{str(error).rstrip('.')}. {advice}".strip()) from None

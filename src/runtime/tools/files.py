@@ -13,8 +13,10 @@ from ...services.results import publishing
 from ...services.results.publishing import Captured
 from ...storage.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
+from ...wire.media import is_binary
 from ...wire.text_files import decode_text
 from ..text import well_formed
+from .queries import query_files
 from .tool import Output, ToolError, ToolUse, tool
 
 LISTED_FILES = 500
@@ -57,6 +59,11 @@ async def read_file(call: ToolUse, file: File) -> Output:
 @tool(NewFile)
 async def write_file(call: ToolUse, file: NewFile) -> Output:
     """Write a text file in the workspace, replacing any file at that path."""
+    if is_binary(file.path):
+        raise ToolError(
+            f"{file.path} names a binary format, and text under that name would not open. Make .xlsx and .parquet with "
+            "the saveAs of query_files and .png with draw_chart, or choose a text format such as .csv, .md or .html."
+        )
     data = file.content.encode()
     await asyncio.to_thread(call.workspace.write, file.path, data)
     return Output(f"Wrote {file.path} ({size_text(len(data))}).")
@@ -78,4 +85,4 @@ def _capture(workspace: Workspace, path: str) -> Captured:
     return Captured(well_formed(PurePosixPath(path).name), data, hashlib.sha256(data).hexdigest())
 
 
-FILE_TOOLS = (list_files, read_file, write_file, deliver_file)
+FILE_TOOLS = (list_files, read_file, write_file, deliver_file, query_files)

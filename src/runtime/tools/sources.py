@@ -3,23 +3,27 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from tempfile import TemporaryFile
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from ...events.base import agent_actor
 from ...services.background import jobs
-from ...wire.limits import KIB, size_text
+from ...wire.limits import FILE_JOB_OUTPUT_BYTES, FILE_JOB_REPLY_BYTES, QUERY_BYTES, QUERY_ROWS, size_text
+from ...wire.media import is_binary
+from ...wire.queries import SaveRequest
+from ...wire.rows import Heading, Row, blob_as_hex
 from ...wire.sources import Source
-from ..sources.query import Consumer, Row, SourceError, blob_as_hex
+from ..sources.query import Consumer, SourceError, T
 from ..sources.reading import DATABASES, read
-from ..text import cut_end, utf8_size
+from ..text import cut_end
+from .answers import SaveAs, join_within_limit, json_rows, save_format, saved_note
 from .tool import Output, Tool, ToolError, ToolUse, tool
+from .workspace_jobs import run_on_files
 
-QUERY_ROWS = 100
-QUERY_BYTES = 16 * KIB
 QUERY_SECONDS = 10
-_NOTE_BYTES = 200  # kept free for the line that says what was cut
+SAVED_QUERY_SECONDS = 60
 
 
 class SourceChoice(Struct, rename="camel", kw_only=True):
@@ -28,6 +32,10 @@ class SourceChoice(Struct, rename="camel", kw_only=True):
 
 class Query(SourceChoice):
     sql: Annotated[str, Meta(description="One SELECT statement, in the source's dialect")]
+
+
+class SavedQuery(Query):
+    save_as: SaveAs = None
 
 
 class Export(Query):
@@ -55,23 +63,27 @@ def source_tools(sources: Sequence[Source]) -> list[Tool]:
         """List the tables and views of a data source, with their columns."""
         source = chosen(choice)
         database = DATABASES[source.kind]
-        tables = await _run_query(call, source, database.tables_sql, _definitions)
+        tables = await _run_query(call, source, database.tables_sql, QUERY_SECONDS, _definitions)
         return Output(f"{source.name} ({database.dialect})\n{tables or 'There are no tables here.'}")
 
-    @tool(Query)
-    async def query_source(call: ToolUse, query: Query) -> Output:
+    @tool(SavedQuery)
+    async def query_source(call: ToolUse, query: SavedQuery) -> Output:
         """Run a read-only SQL query on a data source. Gives the column names, then each row, as JSON arrays."""
-        return Output(await _run_query(call, chosen(query), query.sql, _json_rows))
+        if query.save_as:
+            return Output(await _save(call, chosen(query), query.sql, query.save_as))
+        return Output(await _run_query(call, chosen(query), query.sql, QUERY_SECONDS, json_rows))
 
     @tool(Export)
     async def start_export(call: ToolUse, export: Export) -> Output:
         """Write a query's whole result to a CSV file, in the background. A later turn tells you when it is done."""
         call.workspace.check(export.path)
+        if is_binary(export.path):
+            raise ToolError(f"An export is CSV, so it cannot be {export.path}. Use the saveAs of query_source.")
         actor, source = agent_actor(call.run.agent_id), chosen(export)
         await call.store.write(actor, jobs.start, call.run.id, source.id, export.sql, export.path)
         return Output(f"The export to {export.path} has started. End this turn; another begins when it is done.")
 
-    limits = f"At most {QUERY_ROWS} rows, {size_text(QUERY_BYTES)} and {QUERY_SECONDS:g} seconds."
+    limits = f"At most {QUERY_ROWS} rows, {size_text(QUERY_BYTES)} and {QUERY_SECONDS:g} seconds, unless it is saved."
     return [
         replace(describe_source, description=f"{describe_source.description} Sources: {names}."),
         replace(query_source, description=f"{query_source.description} {limits} Sources: {names}."),
@@ -79,41 +91,32 @@ def source_tools(sources: Sequence[Source]) -> list[Tool]:
     ]
 
 
-async def _run_query(call: ToolUse, source: Source, sql: str, consume: Consumer[str]) -> str:
+async def _run_query(call: ToolUse, source: Source, sql: str, seconds: float, consume: Consumer[T]) -> T:
     try:
-        return await read(source, call.store.home, sql, QUERY_SECONDS, consume)
+        return await read(source, call.store.home, sql, seconds, consume)
     except SourceError as error:
         raise ToolError(cut_end(f"Source {source.name}: {error}", QUERY_BYTES)) from None
 
 
-def _json_rows(columns: list[str], rows: Iterator[Row]) -> str:
-    def lines() -> Iterator[str]:
-        yield json.dumps(columns, ensure_ascii=False)
-        count = 0
-        for count, row in enumerate(rows, 1):
-            if count > QUERY_ROWS:
-                yield f"[Cut at {QUERY_ROWS} rows. There are more: filter, aggregate or use OFFSET.]"
-                return
-            # What lies beyond the limit is never shown, so it is not worth spelling out.
-            values = [blob_as_hex(value[:QUERY_BYTES] if isinstance(value, str | bytes) else value) for value in row]
-            yield json.dumps(values, ensure_ascii=False)
-        if not count:
-            yield "[No rows.]"
+async def _save(call: ToolUse, source: Source, sql: str, path: str) -> str:
+    save_as = save_format(path)
+    call.workspace.check(path)
+    with TemporaryFile(dir=call.store.home.staging) as spool:
 
-    return _join_within_limit(lines(), "Ask for fewer rows or columns, or for part of a long value.")
+        def spool_rows(headings: list[Heading], rows: Iterator[Row]) -> tuple[SaveRequest, str]:
+            head, count = [], 0
+            for count, row in enumerate(rows, 1):
+                if count <= QUERY_ROWS + 1 and spool.tell() <= FILE_JOB_REPLY_BYTES:
+                    head.append(row)
+                spool.write(json.dumps(list(map(blob_as_hex, row)), ensure_ascii=False).encode() + b"\n")
+                if spool.tell() > FILE_JOB_OUTPUT_BYTES:
+                    raise SourceError(f"The result is over {size_text(FILE_JOB_OUTPUT_BYTES)}. Use start_export.")
+            spool.seek(0)
+            return SaveRequest(headings, count, save_as), json_rows(headings, head)
+
+        request, shown = await _run_query(call, source, sql, SAVED_QUERY_SECONDS, spool_rows)
+        return f"{saved_note(path, await run_on_files(call, 'save', request, int, [spool], path))}\n{shown}"
 
 
-def _definitions(_columns: list[str], rows: Iterator[Row]) -> str:
-    return _join_within_limit((str(row[0]) for row in rows), "Query the database's catalog for the other tables.")
-
-
-def _join_within_limit(lines: Iterator[str], advice: str) -> str:
-    """Join lines, and read no more of them than fit."""
-    kept, used = [], 0
-    for line in lines:
-        kept.append(line)
-        used += utf8_size(line) + 1
-        if used > QUERY_BYTES - _NOTE_BYTES:
-            text = cut_end("\n".join(kept), QUERY_BYTES - _NOTE_BYTES - 2)
-            return f"{text}\n[Cut at {size_text(QUERY_BYTES)}. {advice}]"
-    return "\n".join(kept)
+def _definitions(_headings: list[Heading], rows: Iterator[Row]) -> str:
+    return join_within_limit((str(row[0]) for row in rows), "Query the database's catalog for the other tables.")

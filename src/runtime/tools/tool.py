@@ -61,11 +61,20 @@ def tool(arguments: type[A]) -> Callable[[Callable[[ToolUse, A], Awaitable[Outpu
                 raise ToolError(f"Wrong arguments for {function.__name__}: {error}.") from None
             return await function(call, checked)
 
-        (schema,) = msgspec.json.schema(arguments)["$defs"].values()
-        del schema["title"]
-        return Tool(function.__name__, function.__doc__ or "", schema, run)
+        (schema,), structs = msgspec.json.schema_components([arguments], ref_template="{name}")
+        return Tool(function.__name__, " ".join((function.__doc__ or "").split()), _inlined(schema, structs), run)
 
     return declare
+
+
+def _inlined(schema: Any, structs: dict[str, Any]) -> Any:
+    """Each Struct is written where it is used, because not every provider follows a `$ref`."""
+    if isinstance(schema, list):
+        return [_inlined(part, structs) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    struct = {key: part for key, part in structs.get(schema.get("$ref", ""), {}).items() if key != "title"}
+    return {key: _inlined(part, structs) for key, part in (struct | schema).items() if key != "$ref"}
 
 
 async def run_call(tools: Mapping[str, Tool], call: ToolUse, asked: pi.Block) -> pi.PiMessage:

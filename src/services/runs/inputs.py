@@ -18,11 +18,14 @@ from ...storage.transaction import Transaction
 from ...wire.agents import PROGRAM
 from ...wire.conversations import Selection
 from ...wire.errors import CommunicationPending, QueueFull, RunRequestConflict
-from ...wire.runs import Attachment, Input, Origin, Scope
+from ...wire.runs import FILES_ONLY, Attachment, Input, Origin, Scope
 from ..agents import policies, setups, sources
 from ..conversations import history
 from ..conversations.conversations import begin, selected_or_first
 from . import pausing
+
+# Stands for `filesOnly` in a fingerprint, so that a retry still joins its run after the workspace has gained a tool.
+_FILES_ONLY_MARK = Scope(("list_files", "read_file", "write_file", "deliver_file"))
 
 
 class Submission(Value, frozen=True, omit_defaults=True):
@@ -41,7 +44,8 @@ class Submission(Value, frozen=True, omit_defaults=True):
 
     def fingerprint(self) -> bytes:
         """Stored, so no field may be renamed or moved. Defaults are left out, so one may be added."""
-        return hashlib.sha256(msgspec.json.encode(self)).digest()
+        asked = msgspec.structs.replace(self, scope=_FILES_ONLY_MARK) if self.scope == FILES_ONLY else self
+        return hashlib.sha256(msgspec.json.encode(asked)).digest()
 
 
 def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState, bool]:

@@ -76,7 +76,13 @@ async def test_a_files_only_run_starts_no_server_and_cannot_call_one(api, script
 
     await api.run("Go", filesOnly=True)
 
-    assert set(offered(scripted.requests[0])) == {"list_files", "read_file", "write_file", "deliver_file"}
+    assert set(offered(scripted.requests[0])) == {
+        "list_files",
+        "read_file",
+        "write_file",
+        "deliver_file",
+        "query_files",
+    }
     assert "has no tool 'stock_count'" in answers(scripted)[0]
     assert not (api.workspace / "pids").exists()
 

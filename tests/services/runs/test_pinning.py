@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.daemon import A, events_in
 
-FILE_TOOLS = {"list_files", "read_file", "write_file", "deliver_file"}
+FILE_TOOLS = {"list_files", "read_file", "write_file", "deliver_file", "query_files"}
 
 
 @pytest.fixture

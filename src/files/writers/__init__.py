@@ -1,0 +1,1 @@
+"""Writing a query's result as a workbook or as Parquet."""
