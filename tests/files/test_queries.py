@@ -86,7 +86,7 @@ async def test_a_cut_answer_says_so_and_the_file_is_whole(api, ask):
 
 async def test_saved_values_keep_their_types_and_text_is_never_a_formula(api, ask):
     typed = """SELECT 12, 1.50 AS b, 0.1::FLOAT, DATE '2026-04-03' AS d, TIMESTAMP '2026-04-03 10:30:00' AS e,
-        TIME '10:30' AS f, true AS g, NULL AS h, sum(1234567890123456789) AS id, DATE '1850-01-02' AS old, [1] AS list"""
+        TIME '10:30', true, NULL, sum(1234567890123456789) AS id, DATE '1850-01-02' AS old, [1] AS list"""
     texts = f'SELECT unnest({TEXTS}) AS "=head"'
     await ask(saving("a.xlsx", typed), saving("a.parquet", typed), saving("b.XLSX", texts), saving("new/b.csv", texts))
     day, moment = datetime(2026, 4, 3), datetime(2026, 4, 3, 10, 30)

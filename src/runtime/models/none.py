@@ -81,7 +81,11 @@ class NoModel:
         command = _COMMANDS[word.lower()]
         if not (found := re.fullmatch(command.pattern, "".join(rest), re.DOTALL)):
             return f"Use it like this: {command.usage}"
-        given = {key: text if key in ("content", "sql") else _unquoted(text) for key, text in found.groupdict().items() if text is not None}
+        given = {
+            key: text if key in ("content", "sql") else _unquoted(text)
+            for key, text in found.groupdict().items()
+            if text is not None
+        }
         return Block("toolCall", id=unique_call_id(), name=command.tool, arguments=command.arguments(given))
 
 
