@@ -37,7 +37,7 @@ class CurrentTurn:
         return msgspec.json.decode(self._context.read_bytes(), type=RunContext)
 
     async def deliver(self, path: str | os.PathLike[str], call_id: str | None = None) -> Result:
-        """Capture a file of the workspace. While policy holds it, the receipt has no `released_at`.
+        """Capture a file of the workspace or the run's folder. While policy holds it, the receipt has no `released_at`.
 
         Within a conversation, the same `call_id` and bytes give the same receipt.
         """

@@ -1,39 +1,26 @@
 """Which run wrote what in the workspaces, so that none delivers another's bytes in the place of its own file.
 
-What turnlog writes is known exactly. What a program or an MCP server writes is known only by when the file changed.
+What turnlog writes is known exactly. Where several programs or MCP calls are at work, nothing tells which of them
+wrote a file, so it is delivered only if it is known to have been written once: then it has replaced nobody's.
 """
 
-import hashlib
 import os
 import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from .folder_watch import FolderWatch
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 REMEMBERED_ENTRIES = 10_000  # of each kind: authors, versions of files, and shifts
-HEAD_BYTES = 64 * 1024
 CLOCK_TICK_NANOSECONDS = 10_000_000  # a file's times come from a clock that lags by up to this much
 
 Version = tuple[int, int, int, int]
-
-
-class Head(NamedTuple):
-    """The start of a file that a program may still be adding to."""
-
-    byte_length: int
-    sha256: bytes
-
-    @classmethod
-    def of(cls, data: bytes) -> "Head":
-        return cls(len(data), hashlib.sha256(data).digest())
-
-    def begins(self, data: bytes) -> bool:
-        return self == Head.of(data[: self.byte_length])
 
 
 @dataclass
@@ -44,7 +31,8 @@ class Author:
     """
 
     away_since: int | None
-    files: dict[Path, Version | Head] = field(default_factory=dict)
+    files: dict[Path, Version] = field(default_factory=dict)
+    first_shift_began: int | None = None
 
 
 @dataclass
@@ -55,9 +43,10 @@ class Shift:
     root: Path
     began: int
     ended: int | None = None
+    watch: FolderWatch | None = None  # once another author is at work beside it
 
-    def includes(self, moment: int) -> bool:
-        return self.began <= moment and (self.ended is None or moment <= self.ended)
+    def overlaps(self, earliest: int, latest: int) -> bool:
+        return self.began <= latest and (self.ended is None or earliest <= self.ended)
 
 
 class Authorship:
@@ -78,15 +67,28 @@ class Authorship:
         with self._lock:
             _remember(self._writers, version_of(status), author)
 
-    def begin_shift(self, author: Author, root: Path) -> tuple[Shift, list[Shift]]:
-        """The new shift, and the other authors' that are under way in the same workspace."""
+    def begin_shift(self, author: Author, root: Path) -> Shift:
+        """If the shift has a watch, start that before the work."""
         shift = Shift(author, root, time.time_ns() - CLOCK_TICK_NANOSECONDS)
+        author.first_shift_began = author.first_shift_began or shift.began
         with self._lock:
-            beside = [s for s in self._shifts if s.ended is None and s.author is not author and s.root == root]
             self._shifts.append(shift)
-        return shift, beside
+            at_work = self._at_work(root)
+            if any(one.author is not author for one in at_work):
+                since = min(one.author.first_shift_began or 0 for one in at_work)
+                running = (one.watch for one in at_work if one.watch and not one.watch.is_stopped)
+                watch = next(running, None) or FolderWatch(root, since)
+                for one in at_work:
+                    one.watch = watch
+        return shift
 
-    def is_displaced(self, author: Author, path: Path, status: os.stat_result, data: bytes) -> bool:
+    def end_shift(self, shift: Shift) -> None:
+        with self._lock:
+            shift.ended = time.time_ns()
+            if shift.watch and not self._at_work(shift.root):
+                shift.watch.stop()
+
+    def is_displaced(self, author: Author, path: Path, status: os.stat_result) -> bool:
         """Whether a file is, or may be, somebody else's in the place of one that the author wrote."""
         own, version, changed = author.files.get(path), version_of(status), status.st_ctime_ns
         with self._lock:
@@ -94,17 +96,23 @@ class Authorship:
         if writer is author or (writer is None and own == version):
             return False
         shifts = [shift for shift in shifts if shift.began <= changed and path.is_relative_to(shift.root)]
-        suspects = [writer] if writer else [shift.author for shift in shifts if shift.includes(changed)]
+        suspects = [writer] if writer else [shift.author for shift in shifts if shift.overlaps(changed, changed)]
         may_be_own, may_be_others = any(s is author for s in suspects), any(s is not author for s in suspects)
-        if isinstance(own, Head) and may_be_own and own.begins(data):
-            return False
         if own is not None:
             return may_be_others or not may_be_own
-        if may_be_own:
-            return False
-        if author.away_since is not None and changed > author.away_since:
+        if not may_be_own and author.away_since is not None and changed > author.away_since:
             return True
-        return may_be_others and any(shift.author is author for shift in shifts)
+        mine, theirs = [s for s in shifts if s.author is author], [s for s in shifts if s.author is not author]
+        if not mine:
+            return False
+        seen = (shift.watch.writings(path, mine[0].began, changed) for shift in mine if shift.watch)
+        writings = next((one for one in seen if one is not None), None)
+        if writings is None:
+            return may_be_others
+        return any(may_be_others or any(s.overlaps(*writing) for s in theirs) for writing in writings[1:])
+
+    def _at_work(self, root: Path) -> list[Shift]:
+        return [shift for shift in self._shifts if shift.ended is None and shift.root == root]
 
 
 def version_of(status: os.stat_result) -> Version:

@@ -27,9 +27,14 @@ class Launcher:
     confined: bool = True
 
     def command(
-        self, argv: Sequence[str], workspace: Path, environment: Mapping[str, str], readable: Sequence[Path] = ()
+        self,
+        argv: Sequence[str],
+        workspace: Path,
+        environment: Mapping[str, str],
+        readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
     ) -> list[str]:
-        """What to execute for `argv`, in `workspace` and with `environment`. It may also read `readable`.
+        """What to execute for `argv`, in `workspace` and with `environment`. It may also use the other paths.
 
         Start it in a session of its own, and kill its process group to end it. Start it on the event loop's thread:
         bubblewrap dies with the thread that forked it. A program that is not there raises FileNotFoundError.
@@ -40,7 +45,7 @@ class Launcher:
         watched = _watched()
         if not self.confined:
             return [*watched, *argv]
-        rules = self._rules(workspace, readable)
+        rules = self._rules(workspace, readable, writable)
         if sys.platform == "darwin":
             return [*watched, *sandboxes.sandbox_exec(rules), *argv]
         return [*sandboxes.bubblewrap(rules), *argv]
@@ -57,11 +62,12 @@ class Launcher:
             return [*_watched(), *sandboxes.sandbox_exec(rules, sealed=True), *argv]
         return [*sandboxes.bubblewrap(rules, sealed=True), *argv]
 
-    def _rules(self, workspace: Path, readable: Sequence[Path]) -> list[Rule]:
+    def _rules(self, workspace: Path, readable: Sequence[Path], writable: Sequence[Path] = ()) -> list[Rule]:
         """Outer paths come first, so that the rule for an inner one wins."""
         hidden = {path.resolve() for path in self._private() if path.exists()}
         access: dict[Path, Access] = {Path(path).resolve(): "read" for path in _installation()}
-        shown: list[tuple[Path, Access]] = [(workspace, "write"), *((path, "read") for path in readable)]
+        shown: list[tuple[Path, Access]] = [(path, "write") for path in (workspace, *writable)]
+        shown += [(path, "read") for path in readable]
         for path, how in shown:
             real = path.resolve()
             if path.is_relative_to(self.home.root) or path.parent == self.home.teams.resolve():

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +15,16 @@ from ...services.runs import workspaces
 from ...storage import pi
 from ...storage.disk import FOLDER_MODE, private
 from ...storage.pi import Block, PiMessage
+from ...storage.workspace import Workspace
 from ...wire.agents import PROGRAM
-from ...wire.turn_socket import CONTEXT_VARIABLE, SOCKET_VARIABLE, WORKSPACE_VARIABLE, Delivery, DeliveryReply
+from ...wire.turn_socket import (
+    CONTEXT_VARIABLE,
+    RUN_FOLDER_VARIABLE,
+    SOCKET_VARIABLE,
+    WORKSPACE_VARIABLE,
+    Delivery,
+    DeliveryReply,
+)
 from ..failure import RunFailed
 from ..programs import process
 from ..programs.environment import child_environment
@@ -39,14 +48,16 @@ async def run_program(briefing: Briefing, opening: Opening, recorder: Recorder) 
     # In the home, where the next start removes what a crash leaves: the context holds messages.
     with tempfile.TemporaryDirectory(dir=home.staging) as folder:
         workspace = workspaces.of_run(recorder.store, recorder.run.id, root)
-        async with workspace.lent(), listening(partial(_deliver, briefing, recorder)) as socket:
+        (own := Path(folder, "own").resolve()).mkdir(FOLDER_MODE)
+        async with workspace.lent(), listening(partial(_deliver, briefing, recorder, own)) as socket:
             of_turn = _write_turn_files(Path(folder), briefing)
             of_turn |= {SOCKET_VARIABLE: socket, WORKSPACE_VARIABLE: str(root), "PWD": str(root)}
+            of_turn[RUN_FOLDER_VARIABLE] = str(own)
             environment, argv = child_environment(agent.env) | of_turn, keys.fill_command(agent.command, of_turn)
             stdin = _prompt(briefing, asked) if agent.stdin == "prompt" else asked.text
             try:
                 readable = (Path(folder), Path(socket).parent)
-                command = Launcher(home, agent.confined).command(argv, root, environment, readable)
+                command = Launcher(home, agent.confined).command(argv, root, environment, readable, [own])
                 await process.run(name, command, stdin, root, environment, keys, recorder.stream)
             except OSError as error:
                 raise RunFailed(
@@ -72,11 +83,12 @@ def _prompt(briefing: Briefing, asked: PiMessage) -> str:
     return "\n\n".join(filter(None, (briefing.instructions, earlier, f"The user's new message:\n\n{asked.text}")))
 
 
-async def _deliver(briefing: Briefing, recorder: Recorder, delivery: Delivery) -> DeliveryReply:
+async def _deliver(briefing: Briefing, recorder: Recorder, own: Path, delivery: Delivery) -> DeliveryReply:
     """Deliver a program's file, and record that as the tool call that a model would have made."""
-    call = Block(
-        "toolCall", id=delivery.call_id or unique_call_id(), name=deliver_file.name, arguments={"path": delivery.path}
-    )
+    path, whole = delivery.path, Path(os.path.normpath(briefing.workspace.root / delivery.path))
+    if whole.is_relative_to(own):
+        path, briefing = str(whole.relative_to(own)), replace(briefing, workspace=Workspace(own))
+    call = Block("toolCall", id=delivery.call_id or unique_call_id(), name=deliver_file.name, arguments={"path": path})
     recorder.record(pi.assistant([call], PROGRAM, "toolUse"))
     tools = {tool.name: tool for tool in briefing.tools}
     answer = await Gate(briefing, recorder, tools).call(call)

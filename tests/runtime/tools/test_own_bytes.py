@@ -51,9 +51,9 @@ async def test_a_replaced_file_is_refused_until_the_run_writes_it_again(api, scr
 
 
 @pytest.mark.parametrize("kind", ["tool", "program"])
-async def test_a_program_does_not_deliver_what_replaced_its_file_but_may_add_to_its_own(api, kind):
+async def test_a_program_does_not_deliver_what_replaced_its_file_but_delivers_its_others(api, kind):
     overwrite = await rival(api, kind)
-    script = f"printf mine > report.csv; printf a > log; {WAIT}; printf b >> log; "
+    script = f"printf mine > report.csv; printf ab > log; {WAIT}; "
     script += "turnlog deliver report.csv; turnlog deliver log"
     run_id = await start(api, await api.add_agent("script", command=["sh", "-c", script]))
     await eventually((api.workspace / "ready").exists)
@@ -61,6 +61,40 @@ async def test_a_program_does_not_deliver_what_replaced_its_file_but_may_add_to_
     (api.workspace / "go").touch()
     assert await delivered(api, run_id) == ["ab"]
     assert REFUSED in await errors(api, run_id)
+
+
+async def side_by_side(api, write, deliver):
+    """Two programs are under way before either writes, and both have written before either delivers."""
+    meet = "touch {0}-$0; until [ -e {0}-a ] && [ -e {0}-b ]; do sleep 0.02; done"
+    script = f"{meet.format('began')}; {write}; {meet.format('wrote')}; turnlog deliver {deliver}"
+    agents = [await api.add_agent(f"script-{name}", command=["sh", "-c", script, name]) for name in "ab"]
+    return [await delivered(api, run_id) for run_id in [await start(api, agent) for agent in agents]]
+
+
+AFTER_A = "until [ $0 = a ] || [ -e wrote-a ]; do sleep 0.02; done"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "printf $0 > report.csv",
+        f"{AFTER_A}; printf $0 > $0.tmp; mv $0.tmp report.csv",
+        f"{AFTER_A}; exec 3> report.csv; printf $0 >&3",
+    ],
+)
+async def test_simultaneous_programs_do_not_deliver_a_file_that_both_wrote(api, write):
+    assert await side_by_side(api, write, "report.csv") == [[], []]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says how often a file was written")
+@pytest.mark.parametrize("write", ["printf $0 > $0.csv", "printf $0 > $0.tmp; mv $0.tmp $0.csv"])
+async def test_simultaneous_programs_deliver_files_of_different_names(api, write):
+    assert await side_by_side(api, write, "$0.csv") == [["a"], ["b"]]
+
+
+async def test_simultaneous_programs_deliver_from_their_own_folders(api):
+    path = '"$TURNLOG_RUN_FOLDER/report.csv"'
+    assert await side_by_side(api, f"printf $0 > {path}; printf $0 >> {path}", path) == [["aa"], ["bb"]]
 
 
 @pytest.mark.parametrize("restarted", [False, True])
