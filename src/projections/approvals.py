@@ -144,9 +144,8 @@ def calls_of(db: Db, run_id: str) -> list[Hold]:
     return _where(db, "payload_kind = 'tool' AND run_id = ? ORDER BY position", run_id)
 
 
-def never_ran(db: Db, call_id: str | None) -> bool:
-    """Whether this is a held call that has not been started."""
-    return any(not hold.started for hold in _where(db, "call_id = ?", call_id))
+def of_call(db: Db, call_id: str | None) -> list[Hold]:
+    return _where(db, "call_id = ?", call_id)
 
 
 def newly_denied_files(db: Db, agent_id: str, conversation_id: str, most: int) -> list[Hold]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from ...projections import approvals, conversations, spans, teams
+from ...projections import conversations, spans, teams
 from ...services.agents import agents, notes, policies, sources
 from ...services.approvals import denials
 from ...services.conversations import history
 from ...services.conversations.conversations import selected
+from ...services.runs import pausing
 from ...storage import pi
 from ...storage.database import Db
 from ...storage.home import Home
@@ -105,7 +106,7 @@ def context_of(db: Db, conversation_id: str, file: Transcript, limits: Limits) -
 def _context(db: Db, conversation_id: str, file: Transcript, limits: Limits, backwards: Branch) -> Context:
     summary_at = conversations.summary_at(db, conversation_id)
     summary = None if summary_at is None else file.entries(spans.starting_at(db, conversation_id, summary_at))[0]
-    return context.build(backwards, limits, summary, partial(approvals.never_ran, db))
+    return context.build(backwards, limits, summary, partial(pausing.never_ran, db))
 
 
 def of_next_chat(db: Db, home: Home, agent_id: str, now: int) -> RunContext:

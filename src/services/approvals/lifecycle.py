@@ -6,10 +6,9 @@ from ...projections import approvals as view
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ..feature import AGENT_DELETED, Feature, Need
-from ..runs import settling
+from ..runs import pausing, settling
+from ..runs.pausing import RESTORED
 from . import approvals
-
-RESTORED = "The home was restored from a backup, and this call may have been run since."
 
 
 class Approvals(Feature):
@@ -27,6 +26,9 @@ class Approvals(Feature):
         approvals.expire(tx)
 
     def on_restore(self, tx: Transaction) -> None:
+        for hold in view.in_status(tx.db, "delivering"):
+            if hold.call_id:
+                pausing.end_call(tx, hold.id, RESTORED)
         for hold in view.in_status(tx.db, "pending"):
             if hold.call_id:
                 settling.drop(tx, hold.run_id, RESTORED)

@@ -25,6 +25,7 @@ from ..agents import policies as agent_policies
 
 NO_LONGER_PERMITTED = "Policy or the Team's members have changed, and no longer permit this."
 NOT_RUN = "The call was not run."
+RESTORED = "The home was restored from a backup, and this call may have been run since."
 OUTCOME_UNKNOWN = "The call had started when its run ended: outcome unknown. It is not run again."
 
 
@@ -61,6 +62,14 @@ def is_permitted(db: Db, call: Hold) -> bool:
     if jobs.asker(db, runs.get(db, call.run_id)).origin == "inbox":
         return any(edge.source_id is not USER and edge.target_id == call.agent_id for edge in today.edges)
     return policy.posture(today, USER, call.agent_id) is not None
+
+
+def never_ran(db: Db, call_id: str | None) -> bool:
+    """Whether this is a held call that was not started, neither here nor in the home that this was restored from."""
+    return any(
+        not call.started and RESTORED not in (texts.get_str(db, call.reason), texts.get_str(db, call.error))
+        for call in approvals.of_call(db, call_id)
+    )
 
 
 def arguments_of(db: Db, call: Hold) -> str:

@@ -72,15 +72,22 @@ def _own_part(db: Db, file: Transcript, run: RunState) -> RunTranscript:
 
 
 def _as_run(db: Db, run: RunState, messages: list[Message]) -> Run:
-    message = messages[0].content if messages and not run.continues else stored_message(db, run)
     return Run(
         run.id,
         run.agent_id,
         run.conversation_id,
-        message,
+        _message_of(db, run, messages),
         run.origin,
         run.scope,
         run.status,
         run.turn_index,
         run.created_at,
     )
+
+
+def _message_of(db: Db, run: RunState, messages: list[Message]) -> str:
+    """A run that continues a paused one has no input, so it is named after the calls that were held."""
+    if run.continues:
+        names = dict.fromkeys(call.tool_name or "" for call in approvals.calls_of(db, run.continues))
+        return f"(continued after the decision on {', '.join(names)})"
+    return messages[0].content if messages else stored_message(db, run)

@@ -2,14 +2,17 @@ import asyncio
 import base64
 import json
 import sqlite3
+import sys
 from contextlib import closing
 from uuid import uuid4
 
 import pytest
 
+from tests.support import mcp_server
 from tests.support.daemon import A, attachment, eventually, frames_of, in_process, refusal
 from tests.support.mcp_server import PIXEL
 from tests.support.till import Till
+from turnlog.runtime.turns.context import NO_RESULT_NOTICE
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
 from turnlog.services.maintenance.verify import verify
@@ -123,6 +126,27 @@ async def test_a_continuation_sees_all_of_each_pause_whatever_the_limits(api, cl
     assert told(clerk) == ["Refunded A", "Refunded B"]
     assert clerk.requests[-1]["messages"][1] == clerk.requests[0]["messages"][1]
     assert "image_url" in str(clerk.requests[-1]["messages"][1])
+
+
+async def test_a_continuation_sees_the_images_that_tools_gave_before_the_pause(api, scripted, writer):
+    await api.ok("PATCH", A, {"mcpServers": [{"name": "shop", "command": [sys.executable, mcp_server.__file__]}]})
+    scripted.call("picture")
+    scripted.call("write_file", path="a.txt", content="seen")
+    await go_on(api, *(await pause(api, "Look"))["approvalIds"])
+    assert [json.dumps(request).count(PIXEL) for request in scripted.requests] == [0, 1, 1]
+
+
+async def test_an_approved_call_reaches_only_the_pinned_source(api, scripted, tmp_path):
+    for name in ("north", "south"):
+        with closing(sqlite3.connect(path := tmp_path / f"{name}.db")) as db:
+            db.execute(f"CREATE VIEW t AS SELECT 'of the {name}' AS v")
+        await api.ok("POST", f"{A}/sources", {"name": name, "kind": "sqlite", "path": str(path)})
+    await api.ok("PATCH", A, {"holdTools": ["query_source"]})
+    scripted.call("query_source", sql="SELECT v FROM t")
+    ended = await go_on(api, *(await api.run("Look", sourceId="south"))["approvalIds"])
+    assert "of the south" in told(scripted)[0] and "north" not in json.dumps(scripted.requests[-1])
+    listed = (await api.read("/api/runs"))["runs"][0]
+    assert (listed["id"], listed["message"]) == (ended["runId"], "(continued after the decision on query_source)")
 
 
 async def test_cancelling_one_call_ends_the_whole_pause(api, clerk, till):
@@ -257,6 +281,18 @@ async def test_a_restored_home_cancels_held_calls(api, writer, tmp_path):
         assert await restored.refused("POST", f"/api/approvals/{approval_id}/approve") == DECIDED
         assert (await shown(restored, approval_id))["status"] == "cancelled"
         assert (await restored.chat("Hello"))[-1]["exit"]["kind"] == "completed"
+
+
+async def test_a_restored_home_does_not_say_that_a_held_call_never_ran(api, clerk, tmp_path):
+    clerk.say(calls=refunds("A", "B"))
+    approved, _ = (await pause(api, "Refund them"))["approvalIds"]
+    await decide(api, approved, "approve")
+    await asyncio.to_thread(create, Home(api.home), tmp_path / "backup.tar")
+    await asyncio.to_thread(restore, tmp_path / "backup.tar", Home(tmp_path / "restored"))
+    async with in_process(tmp_path / "restored") as restored:
+        assert "was not run" not in (await shown(restored, approved))["deliveryError"]
+        await restored.chat("Did you?")
+        assert [NO_RESULT_NOTICE in words for words in told(clerk)] == [True, True]
 
 
 async def test_a_hold_survives_a_kill_and_a_started_call_never_runs_again(model, till, process):
