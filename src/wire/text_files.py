@@ -1,11 +1,13 @@
 """The text in a file's bytes, for the tools, the pages and the commands alike."""
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # the last has the five bytes that Windows-1252 lacks
 
 
 def decode_text(data: bytes) -> str:
-    """The text of a file, or of its start. Bytes that are no character, such as half of one, become U+FFFD."""
-    import chardet  # most commands decode no file, and should not wait for this import
+    """The text of a whole file: Unicode by its byte-order mark, else UTF-8, else Windows-1252.
 
-    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
-    return data.decode(found["encoding"] or "utf-8", "replace")
+    Cut the text, never the bytes: UTF-8 that ends in half a character is not UTF-8.
+    """
+    from bs4.dammit import UnicodeDammit  # most commands decode no file, and should not wait for this import
+
+    return str(UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup) if data else ""  # it warns of no bytes

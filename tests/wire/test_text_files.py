@@ -16,11 +16,5 @@ def test_unicode_is_read_as_it_was_saved(encoding):
 
 
 def test_windows_1252_is_read_also_when_its_first_accent_comes_late():
-    texts = [*WESTERN, "tea,12\n" * 35_000 + "café,3\n"]
+    texts = [*WESTERN, *LIKE_BINARY, "tea,12\n" * 35_000 + "café,3\n"]
     assert [decode_text(text.encode("cp1252")) for text in texts] == texts
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("start", ["Größe ", "plain " * 100])
-def test_a_cut_inside_a_character_spoils_only_that_character(encoding, start):
-    assert decode_text(f"{start}😀".encode(encoding)[:-1]).startswith(start)

@@ -1,39 +1,94 @@
-import csv
-import io
-import tempfile
+"""From an open file to a table that SQL can name."""
+
+from contextlib import suppress
+from itertools import islice
 from typing import BinaryIO
 
+import duckdb
 from duckdb import DuckDBPyConnection
-from python_calamine import CalamineWorkbook
 
+from ...wire.errors import InvalidRequest
 from ...wire.tables import Column, Overrides, Reading
-from ...wire.text_files import decode_text
+from .cells import filled
+from .columns import TextColumn, Typed, ambiguity, settle
+from .delimited import delimited_rows, read_delimited
+from .extra_rows import NeedsCloserLook
+from .records import store_json, store_parquet
+from .sheets import is_workbook, read_sheet, sheet_rows
+from .sql import identifier, one_row
+from .storing import Cells, cells_of_records, column_overrides, store_grid
+from .usage import names_in
 
 
 def load_table(
     db: DuckDBPyConnection, name: str, file: BinaryIO, path: str, overrides: Overrides, sql: str | None = None
 ) -> Reading:
-    """Make the table `name` from an open file, before `db` is locked. `path` only tells the format.
+    """Make the view `name` of an open file, before `db` is locked. `path` only tells JSON from CSV.
 
-    Given the `sql` that will run, columns that it cannot use may be left out, which is faster.
+    Given the `sql` that will run, a column that it cannot use may stay ambiguous, and in a large file is not read.
     """
-    with tempfile.NamedTemporaryFile("w") as copy:
-        if path.endswith((".parquet", ".json")):
-            source = f"read_{path.rpartition('.')[2]}('/dev/fd/{file.fileno()}')"
-        else:
-            csv.writer(copy).writerows(first_rows(file, path, 10**9, overrides.sheet))
-            copy.flush()
-            source = f"read_csv('{copy.name}')"
-        db.sql(f"FROM {source}").create(name)
-    table = db.table(name)
-    return Reading(len(table), [Column(n, str(t)) for n, t in zip(table.columns, table.types, strict=True)], [])
+    db.execute("CREATE SCHEMA IF NOT EXISTS file_cells; SET preserve_insertion_order = true")
+    table, used = f"file_cells.{identifier(name)}", names_in(db, sql)
+    try:
+        with suppress(NeedsCloserLook):
+            return _make_view(db, name, _store(db, table, file, path, overrides, used), overrides, used)
+        return _make_view(db, name, _store(db, table, file, path, overrides, None), overrides, used)
+    except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+        raise InvalidRequest(f"The file cannot be read as a table: {str(error).splitlines()[0]}") from None
 
 
 def first_rows(file: BinaryIO, path: str, most: int, sheet: str | None = None) -> list[list[str]]:
     """The first rows of a CSV file or a sheet that are not empty, as text and as written, titles included."""
+    rows = sheet_rows(file, sheet) if is_workbook(file) else delimited_rows(_bytes(file))
+    return list(islice(filter(filled, rows), most))
+
+
+def _bytes(file: BinaryIO, most: int = -1) -> bytes:
     file.seek(0)
-    if path.lower().endswith((".xlsx", ".xls", ".ods")):
-        book = CalamineWorkbook.from_filelike(file)
-        rows = book.get_sheet_by_name(sheet or book.sheet_names[0]).to_python(nrows=most)
-        return [[str(cell) for cell in row] for row in rows]
-    return list(csv.reader(io.StringIO(decode_text(file.read()))))[:most]
+    return file.read(most)
+
+
+def _store(
+    db: DuckDBPyConnection, table: str, file: BinaryIO, path: str, overrides: Overrides, used: set[str] | None
+) -> Cells:
+    if is_workbook(file):
+        return store_grid(db, table, read_sheet(file, overrides.sheet), overrides, None)
+    if _bytes(file, 5) == b"PAR1\x15" or path.lower().endswith(".parquet"):
+        store_parquet(db, table, file, used)
+        return cells_of_records(db, table, [], retyped=())
+    if path.lower().endswith((".json", ".jsonl", ".ndjson")):
+        notes = store_json(db, table, _bytes(file), overrides.encoding)
+        return cells_of_records(db, table, notes, retyped=("VARCHAR", "DOUBLE"))
+    try:
+        return store_grid(db, table, read_delimited(_bytes(file), overrides), overrides, used)
+    except duckdb.InvalidInputException:  # ragged rows or stray quotes, which the slower parser forgives
+        return store_grid(db, table, read_delimited(_bytes(file), overrides, regular=False), overrides, used)
+
+
+def _make_view(db: DuckDBPyConnection, name: str, cells: Cells, overrides: Overrides, used: set[str] | None) -> Reading:
+    if not cells.columns:
+        raise InvalidRequest("No table is in those rows. Check `headerRow` and `lastRow`.")
+    wanted = column_overrides([*cells.columns, *cells.unread], overrides)
+    texts = {title: TextColumn(db, cells.rows, cell, wanted[title]) for title, cell in cells.columns.items()}
+    choices = {
+        title: cells.typed.get(title) or text.choices()
+        for title, text in texts.items()
+    }
+    if cells.unread and any(len(column.ways) > 1 for column in choices.values()):
+        raise NeedsCloserLook
+    select, notes = [], list(cells.notes)
+    for title, column in choices.items():
+        typed = settle(column, list(choices.values()), cells.usual_mark)
+        if typed is None:
+            if used is None or title.lower() in used:
+                raise InvalidRequest(ambiguity(title, column))
+            typed = Typed(texts[title].cell, f"is text until `{column.override}` says how to read it")
+        select.append(f"{typed.value} AS {identifier(title)}")
+        if typed.note:
+            notes.append(f"{title}{' ' if typed.note.startswith(('is ', 'may ')) else ': '}{typed.note}")
+    if cells.unread:
+        notes.append(f"not read, as the query does not use them: {', '.join(cells.unread)}")
+    db.execute(f"CREATE VIEW {identifier(name)} AS SELECT {', '.join(select)} FROM {cells.rows}")
+    view = db.sql(f"FROM {identifier(name)}")
+    columns = [Column(title, str(kind)) for title, kind in zip(view.columns, view.types, strict=True)]
+    return Reading(one_row(db, f"SELECT count(*) FROM {cells.rows}")[0], columns, notes)
