@@ -59,7 +59,8 @@ def test_a_table_is_found_however_it_was_saved(form):
 
 
 def test_subtotals_are_left_out_and_named_unless_all_rows_are_kept():
-    text = "region,city,n\nEast,A,1\nEast,B,2\nEast Total,,3\nWest,C,4\nWest Total,,4\nTotal Energies,,9\nGrand Total,,16\n"
+    text = "region,city,n\nEast,A,1\nEast,B,2\nEast Total,,3\nWest,C,4\nWest Total,,4\n"
+        "Total Energies,,9\nGrand Total,,16\n"
     rows, reading = read(text, "SELECT sum(n) FROM t")
     assert rows == [(16,)] and "row 4 'East Total'" in str(reading)
     assert read(text, keep_all_rows=True)[1].rows == 7
@@ -99,7 +100,10 @@ def test_the_header_is_told_from_the_data(text, names, count):
         (["$5", "€5"], ["$5", "€5"]),
         (["NA", "DE"], ["NA", "DE"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
-        (["3. März 2026", "Mar 4th, 2026", "05-MAR-26", "6 de marzo de 2026"], [date(2026, 3, d) for d in (3, 4, 5, 6)]),
+        (
+            ["3. März 2026", "Mar 4th, 2026", "05-MAR-26", "6 de marzo de 2026"],
+            [date(2026, 3, d) for d in (3, 4, 5, 6)],
+        ),
         (["3/4/26 1:05 PM", "3/14/26"], [datetime(2026, 3, 4, 13, 5), datetime(2026, 3, 14)]),
         (["03.04.2026"], [date(2026, 4, 3)]),
         (["2026-03-04T10:00:00+02:00", "2026-03-04T10:00:00Z"], [datetime(2026, 3, 4, h) for h in (8, 10)]),
@@ -155,7 +159,14 @@ def test_rows_can_be_chosen():
 
 @pytest.mark.parametrize(
     ("middle", "value"),
-    [("x,0.25", D("0.25")), ("x,0.125", D("0.125")), ("x,A7", "A7"), ("\nx,2", 2), ("x", None), ('x,"1,000.5"', 1000.5)],
+    [
+        ("x,0.25", D("0.25")),
+        ("x,0.125", D("0.125")),
+        ("x,A7", "A7"),
+        ("\nx,2", 2),
+        ("x", None),
+        ('x,"1,000.5"', 1000.5),
+    ],
 )
 def test_every_row_of_a_large_file_counts(middle, middle_rows, value):
     rows, reading = read(f"k,v\n{middle_rows}{middle}\n{middle_rows}Total,1\n", "SELECT v FROM t WHERE k = 'x'")

@@ -130,7 +130,10 @@ class TextColumn:
         if any(":" in value for value in self.sample) and not self._misfit(dates.zoned_moment(cell)):
             return Choices({"": Typed(dates.zoned_moment(cell), "in UTC")})
         orders: list[str] = ["DMY", "MDY"] + ["YMD"] * all(re.match(r"\d\d-\d\d-\d\d\b", v) for v in self.sample)
-        moments = {order: dates.moment(cell, order) for order in ([self.wanted.date_order] if self.wanted.date_order else orders)}
+        moments = {
+            order: dates.moment(cell, order)
+            for order in ([self.wanted.date_order] if self.wanted.date_order else orders)
+        }
         if self.wanted.type:
             packed = f"if(strlen({cell}) = 8, try_strptime({cell}, '%Y%m%d'), NULL)"
             serial = dates.serial_moment(numbers.number_text(cell, self.wanted.decimal or "."))
@@ -147,7 +150,9 @@ class TextColumn:
                 ways[order] = Typed(moments[order] + ("" if has_time else "::DATE"), note)
         if not ways:
             looks_dated = misfit and any(kind_of(value) == "date" for value in self.sample)
-            return self.as_text(f"is text, since {shown(misfit or '')} is no date (see `columns`: `type`)" if looks_dated else "")
+            return self.as_text(
+                f"is text, since {shown(misfit or '')} is no date (see `columns`: `type`)" if looks_dated else ""
+            )
         first, *rivals = ways.values()
         differ = " OR ".join(f"{first.value} IS DISTINCT FROM {rival.value}" for rival in rivals)
         example = self._first(f"({differ})" if rivals else matches(cell, local))
@@ -192,4 +197,4 @@ def settle(column: Choices, table: list[Choices], usual_mark: str | None) -> Typ
 
 def ambiguity(name: str, column: Choices) -> str:
     ways = " or ".join(f'"{key}" ({(MARK_NAMES | _ORDERS)[key]})' for key in column.ways)
-    return f"The column {name!r} is ambiguous: {shown(column.example)} can be read in more than one way. Set `{column.override}` to {ways}."
+    return f"The column {name!r} is ambiguous, as in {shown(column.example)}. Set `{column.override}` to {ways}."

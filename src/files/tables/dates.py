@@ -28,7 +28,9 @@ _NUMBERS = {
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
 _PART = r"(\d{1,4}|[a-z]{3,10})(?:st|nd|rd|th|er)?"
 _GAP = r"(?: de |[-/., 年月]+)"
-_DATE = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}{_GAP}{_PART}{_GAP}(\d{{1,4}})[.日]?(?:[t, ]+({_TIME}))?$"
+_DATE = (
+    rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}{_GAP}{_PART}{_GAP}(\d{{1,4}})[.日]?(?:[t, ]+({_TIME}))?$"
+)
 _ZONED = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
 _TIME_FORMATS = [f"%Y-%m-%d {time}" for time in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%n", "%I:%M%p", "%I:%M:%S%p")]
 
@@ -51,7 +53,8 @@ def moment(cell: str, order: str) -> str:
     chosen = ", ".join(f"p.{'abc'[order.index(part)]}" for part in "YMD")
     is_version = matches(cell, r"\d\.\d+\.\d\d?|\d+\.\d\.\d\d?")
     ymd = (
-        f"CASE WHEN {is_version} THEN NULL WHEN p.a >= 'a' THEN [p.c, p.a, p.b] WHEN length(p.a) = 4 THEN [p.a, p.b, p.c] "
+        f"CASE WHEN {is_version} THEN NULL WHEN p.a >= 'a' THEN [p.c, p.a, p.b] "
+        "WHEN length(p.a) = 4 THEN [p.a, p.b, p.c] "
         f"WHEN p.b >= 'a' THEN [p.c, p.b, p.a] ELSE [{chosen}] END"
     )
     year = "CASE length(d[1]) WHEN 4 THEN d[1] WHEN 2 THEN if(d[1] < '69', '20', '19') || d[1] END"
@@ -64,4 +67,6 @@ def moment(cell: str, order: str) -> str:
 def serial_moment(number: str) -> str:
     """A spreadsheet's count of days."""
     days = f"try_cast({number} AS DOUBLE)"
-    return f"CASE WHEN {days} BETWEEN 61 AND 2958465 THEN TIMESTAMP '1899-12-30' + to_seconds(round({days} * 86400)) END"
+    return (
+        f"CASE WHEN {days} BETWEEN 61 AND 2958465 THEN TIMESTAMP '1899-12-30' + to_seconds(round({days} * 86400)) END"
+    )

@@ -129,7 +129,9 @@ def _adding_up(body: Body, doubtful: dict[int, bool], totals: set[int], others: 
     amounts = [f"try_cast({number_text(f'c{index}', mark)} AS DOUBLE)" for index in values for mark in MARKS]
     if not amounts:
         return set()
-    sums = ", ".join(f"coalesce(sum({amount}) FILTER (rowid NOT IN {among(totals | others)}) OVER above, 0)" for amount in amounts)
+    sums = ", ".join(
+        f"coalesce(sum({amount}) FILTER (rowid NOT IN {among(totals | others)}) OVER above, 0)" for amount in amounts
+    )
     found = body.db.execute(
         f"SELECT rowid, [{', '.join(amounts)}], [{sums}] FROM {body.table} "
         "WINDOW above AS (ORDER BY rowid ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) "

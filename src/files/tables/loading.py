@@ -70,10 +70,7 @@ def _make_view(db: DuckDBPyConnection, name: str, cells: Cells, overrides: Overr
         raise InvalidRequest("No table is in those rows. Check `headerRow` and `lastRow`.")
     wanted = column_overrides([*cells.columns, *cells.unread], overrides)
     texts = {title: TextColumn(db, cells.rows, cell, wanted[title]) for title, cell in cells.columns.items()}
-    choices = {
-        title: cells.typed.get(title) or text.choices()
-        for title, text in texts.items()
-    }
+    choices = {title: cells.typed.get(title) or text.choices() for title, text in texts.items()}
     if cells.unread and any(len(column.ways) > 1 for column in choices.values()):
         raise NeedsCloserLook
     select, notes = [], list(cells.notes)

@@ -48,7 +48,8 @@ def number_text(cell: str, mark: str) -> str:
     exponent = rf"[-+]?(?:\d+[{mark}]\d+[eE][-+]?|\d+[eE][-+])\d+"
     phone = rf"\+[\d{SPACES}]{{8,}}"
     undotted = f"regexp_replace({cell}, '[rs][.]', '')"  # the point of `Fr.5` is no decimal point
-    bare = f"replace(regexp_replace(regexp_extract({undotted}, '[{mark}]?\\d(?:.*\\d)?'), '[^\\d{mark}]', '', 'g'), ',', '.')"
+    bare = f"regexp_extract({undotted}, '[{mark}]?\\d(?:.*\\d)?')"
+    bare = f"replace(regexp_replace({bare}, '[^\\d{mark}]', '', 'g'), ',', '.')"
     bare = f"regexp_replace({bare}, '^\\.', '0.')"
 
     def fits(pattern: str) -> str:
@@ -59,8 +60,8 @@ def number_text(cell: str, mark: str) -> str:
         f"WHEN {fits(phone)} THEN NULL "
         f"WHEN {fits('[+]?' + before + digits + after)} THEN {bare} "
         f"WHEN {fits(negative)} THEN '-' || {bare} "
-        f"WHEN {fits(exponent)} THEN regexp_replace(try_cast(replace({cell}, ',', '.') AS DOUBLE)::VARCHAR, '\\.0$', '') "
-        "END"
+        f"WHEN {fits(exponent)} "
+        f"THEN regexp_replace(try_cast(replace({cell}, ',', '.') AS DOUBLE)::VARCHAR, '\\.0$', '') END"
     )
 
 

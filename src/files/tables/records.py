@@ -20,11 +20,12 @@ def store_parquet(db: DuckDBPyConnection, table: str, file: BinaryIO, used: set[
 
 def store_json(db: DuckDBPyConnection, table: str, data: bytes, encoding: str | None) -> list[str]:
     """Keep a list of records, lines of them, or the one list in an object. Return notes."""
+    longest = min(len(data) * 3 + 2**20, LONGEST_JSON_VALUE_BYTES)  # DuckDB sets this much memory aside
     with scratch_file([text_of(data, encoding)]) as path:
         # Left to itself, DuckDB would guess the order of day and month.
         db.execute(
             f"CREATE TABLE {table} AS FROM read_json('{path}', sample_size=-1, dateformat='%Y-%m-%d', "
-            f"timestampformat='%Y-%m-%d %H:%M:%S', maximum_object_size={min(len(data) * 3 + 2**20, LONGEST_JSON_VALUE_BYTES)})"
+            f"timestampformat='%Y-%m-%d %H:%M:%S', maximum_object_size={longest})"
         )
     stored = db.sql(f"FROM {table}")
     kinds = zip(stored.columns, map(str, stored.types), strict=True)

@@ -99,5 +99,3 @@ def column_overrides(names: list[str], overrides: Overrides) -> dict[str, Column
         name: ColumnOverride(name, it.type, it.decimal or overrides.decimal, it.date_order or overrides.date_order)
         for name, it in own.items()
     }
-
-
