@@ -60,7 +60,7 @@ def test_a_table_is_found_however_it_was_saved(form):
 
 def test_subtotals_are_left_out_and_named_unless_all_rows_are_kept():
     text = "region,city,n\nEast,A,1\nEast,B,2\nEast Total,,3\nWest,C,4\nWest Total,,4\n"
-        "Total Energies,,9\nGrand Total,,16\n"
+    text += "Total Energies,,9\nGrand Total,,16\n"
     rows, reading = read(text, "SELECT sum(n) FROM t")
     assert rows == [(16,)] and "row 4 'East Total'" in str(reading)
     assert read(text, keep_all_rows=True)[1].rows == 7
