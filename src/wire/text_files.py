@@ -1,6 +1,7 @@
 """The text in a file's bytes, for the tools, the pages and the commands alike."""
 
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # the last has the five bytes that Windows-1252 lacks
+_EMPTY = (b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")  # which the library takes for a failure
 
 
 def decode_text(data: bytes) -> str:
@@ -10,4 +11,4 @@ def decode_text(data: bytes) -> str:
     """
     from bs4.dammit import UnicodeDammit  # most commands decode no file, and should not wait for this import
 
-    return str(UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup) if data else ""  # it warns of no bytes
+    return "" if data in _EMPTY else str(UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup)
