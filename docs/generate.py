@@ -236,6 +236,7 @@ PROVIDERS = [
 ]
 TURN = [
     ("TURNLOG_CONTEXT", "", "A JSON file with the `instructions` and the recent `messages`."),
+    ("TURNLOG_RUN_FOLDER", "", "A folder of this run's own, to deliver from. It is removed when the run ends."),
     ("TURNLOG_WORKSPACE", "", "The Team's workspace."),
     ("TURNLOG_TURN_SOCKET", "", "The Unix socket that `turnlog deliver` uses. It is gone when the turn ends."),
 ]
