@@ -75,9 +75,7 @@ class Authorship:
             self._shifts.append(shift)
             at_work = self._at_work(root)
             if any(one.author is not author for one in at_work):
-                since = min(one.author.first_shift_began or 0 for one in at_work)
-                running = (one.watch for one in at_work if one.watch and not one.watch.is_stopped)
-                watch = next(running, None) or FolderWatch(root, since)
+                watch = _watch_for(at_work, root)
                 for one in at_work:
                     one.watch = watch
         return shift
@@ -103,8 +101,8 @@ class Authorship:
         if not may_be_own and author.away_since is not None and changed > author.away_since:
             return True
         mine, theirs = [s for s in shifts if s.author is author], [s for s in shifts if s.author is not author]
-        if not mine:
-            return False
+        if not mine or writer:  # no watch need have seen a tool's write
+            return bool(mine)
         seen = (shift.watch.writings(path, mine[0].began, changed) for shift in mine if shift.watch)
         writings = next((one for one in seen if one is not None), None)
         if writings is None:
@@ -113,6 +111,13 @@ class Authorship:
 
     def _at_work(self, root: Path) -> list[Shift]:
         return [shift for shift in self._shifts if shift.ended is None and shift.root == root]
+
+
+def _watch_for(at_work: list[Shift], root: Path) -> FolderWatch:
+    """One that follows a watch that lost count knows nothing of the time before the newest shift."""
+    if watch := next((shift.watch for shift in at_work if shift.watch), None):
+        return FolderWatch(root, at_work[-1].began) if watch.is_stopped else watch
+    return FolderWatch(root, min(shift.author.first_shift_began or 0 for shift in at_work))
 
 
 def version_of(status: os.stat_result) -> Version:

@@ -58,6 +58,7 @@ async def test_a_program_does_not_deliver_what_replaced_its_file_but_delivers_it
     run_id = await start(api, await api.add_agent("script", command=["sh", "-c", script]))
     await eventually((api.workspace / "ready").exists)
     await overwrite()
+    await api.run("go", await api.add_agent("bystander", command=["true"]))
     (api.workspace / "go").touch()
     assert await delivered(api, run_id) == ["ab"]
     assert REFUSED in await errors(api, run_id)
