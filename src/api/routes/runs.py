@@ -120,6 +120,8 @@ async def cancel_one_run(request: ApiRequest, id: Id) -> None:
     run = store.read(run_view.get, id)
     if run.status == "running" or not await store.write(request.actor, withdraw_run, id):
         await request.runner.cancel(run.agent_id, id)
+        if store.read(run_view.get, id).status == "paused":  # it was already recording its pause
+            await store.write(request.actor, withdraw_run, id)
 
 
 @get("/api/runs/{id:str}", opt=READ)
