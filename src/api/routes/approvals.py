@@ -5,6 +5,7 @@ from litestar import get, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
+from ...runtime.previews import as_sent
 from ...services.approvals import approvals
 from ...wire.approvals import ApprovalList, ApprovalReply, ApprovalStatus, Decision
 from ...wire.base import Page
@@ -44,6 +45,7 @@ async def preview_held_file(request: ApiRequest, id: Id) -> Stream:
     """Look at a pending file, if the Team's policy has `inspectHeld`. The look is recorded."""
     store = await request.swept()
     result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id, store.clock())
+    file = await as_sent(store.home, result, file)
     with ExitStack() as on_failure:
         on_failure.enter_context(file)
         if not request.is_head:

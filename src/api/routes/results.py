@@ -3,6 +3,7 @@ from litestar.response import Stream
 
 from ...projections import quota
 from ...projections import results as result_view
+from ...runtime.previews import as_sent
 from ...services.results import previews, results
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
@@ -39,9 +40,10 @@ async def download_result(request: ApiRequest, id: Id) -> Stream:
 
 @get("/api/results/{id:str}/preview", opt=READ, media_type="*/*")
 async def preview_result(request: ApiRequest, id: Id) -> Stream:
-    """A result as plain text or as an image, if it is one."""
+    """A result as UTF-8 text or as an image, if it is one. A workbook comes as the start of its sheets, in text."""
     store = await request.swept()
-    return streams.result_reply(request, *await store.read_in_thread(previews.of_result, store.home, id))
+    result, file, media_type = await store.read_in_thread(previews.of_result, store.home, id)
+    return streams.result_reply(request, result, await as_sent(store.home, result, file), media_type)
 
 
 @get("/api/results/{id:str}/source", opt=READ)

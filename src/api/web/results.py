@@ -1,20 +1,19 @@
 """A Team's results, and one result with its preview."""
 
-import csv
-import io
+import asyncio
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from litestar import Response, get
 
 from ...projections import quota
 from ...projections import results as result_view
+from ...runtime.previews import tables_in
 from ...services.agents import teams
 from ...services.results import previews
-from ...storage.database import Db
-from ...storage.home import Home
+from ...services.store import Store
 from ...wire.base import Page
+from ...wire.documents import ShownTables
 from ...wire.errors import IntegrityFailed, NotFound, PreviewUnsupported, ResultDeleted
 from ...wire.results import Result
 from ...wire.text_files import decode_text
@@ -23,16 +22,13 @@ from ..request import AgentFilter, ApiRequest, Id, Offset
 from . import thread
 from .frame import framing
 
-TABLE_ROWS = 200
-
 
 class Preview(NamedTuple):
-    """Text, the rows of a table, the reason why there is none, or else an image."""
+    """Text, tables, the reason why there is none, or else an image."""
 
     text: str | None = None
-    rows: list[list[str]] | None = None
+    shown: ShownTables | None = None
     problem: str | None = None
-    has_more_rows: bool = False
 
 
 @get("/teams/{id:str}/results", opt=READ)
@@ -56,21 +52,22 @@ async def result_page(request: ApiRequest, id: Id) -> Response[str]:
             source = await store.read_in_thread(
                 thread.around, store.home, result.agent_id, result.session_id, result.id
             )
-    preview = await store.read_in_thread(_preview, store.home, result)
+    preview = await _preview(store, result)
     return frame.show("result.html", result=result, preview=preview, thread=source)
 
 
-def _preview(db: Db, home: Home, result: Result) -> Preview:
+async def _preview(store: Store, result: Result) -> Preview:
     try:
-        _, file, media_type = previews.of_result(db, home, result.id)
+        _, file, _ = await store.read_in_thread(previews.of_result, store.home, result.id)
+        with file:
+            if result.mime_type in previews.IMAGES:
+                return Preview()
+            if result.mime_type in previews.WORKBOOKS:
+                return Preview(shown=await tables_in(store.home, result, file))
+            if result.mime_type == "text/csv" and result.byte_length:
+                with suppress(PreviewUnsupported):  # it is still text, also without the extra `files`
+                    return Preview(shown=await tables_in(store.home, result, file))
+            file.seek(0)
+            return Preview(await asyncio.to_thread(decode_text, file.read()))
     except (PreviewUnsupported, ResultDeleted, IntegrityFailed) as error:
         return Preview(problem=str(error))
-    with file:
-        if media_type.startswith("image/"):
-            return Preview()
-        text = decode_text(file.read())
-    if result.mime_type == "text/csv":
-        with suppress(csv.Error):
-            rows = filter(None, csv.reader(io.StringIO(text, newline="")))
-            return Preview(text, list(islice(rows, 1 + TABLE_ROWS)), has_more_rows=any(rows))
-    return Preview(text)

@@ -12,10 +12,15 @@ from ..tools.call_ids import unique_call_id
 from .model import Prompt
 
 _PATH = r"(?P<path>[^\r\n]+).*"
+_PLACE = r"(?P<path>[^\r\n]+?)(?: offset (?P<offset>[0-9]{1,15}) *)?(?:[\r\n].*)?"
 _WORD = r'"[^"\n]+"|\S+'
 _SAVED = r"\.(?i:xlsx?|csv|parquet)"
 _SQL = rf"""(?P<sql>.+?)(?:\s>\s*(?P<saveAs>"[^"\n]+{_SAVED}"|[^\s'"]+{_SAVED})\s*)?"""
 _TABLE_FILE = re.compile(r"(?:\bFROM|\bJOIN|\bPIVOT|\bDESCRIBE|\bSUMMARIZE)\s+'([^']+\.\w+(?:#[^']+)?)'", re.IGNORECASE)
+
+
+def _with_offset(given: dict[str, str]) -> dict[str, Any]:
+    return {key: int(text) if key == "offset" else text for key, text in given.items()}
 
 
 def _with_files(given: dict[str, str]) -> dict[str, Any]:
@@ -45,7 +50,7 @@ class Command(NamedTuple):
 
 _COMMANDS = {
     "/ls": Command("list_files", r"(?P<path>[^\r\n]+)?.*", "/ls"),
-    "/read": Command("read_file", _PATH, "/read PATH"),
+    "/read": Command("read_file", _PLACE, "/read PATH [offset N]", _with_offset),
     "/write": Command("write_file", rf"(?P<path>{_WORD})(?:\r\n|\s)?(?P<content>.*)", "/write PATH TEXT"),
     "/deliver": Command("deliver_file", _PATH, "/deliver PATH"),
     "/sql": Command("query_files", _SQL, "/sql SELECT * FROM 'PATH' [> NEW.xlsx]", _with_files),

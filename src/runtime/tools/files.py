@@ -12,11 +12,12 @@ from ...services.lifecycle import sweep
 from ...services.results import publishing
 from ...services.results.publishing import Captured
 from ...storage.workspace import Workspace
-from ...wire.limits import RESULT_BYTES, TOOL_RESULT_BYTES, size_text
+from ...wire.limits import RESULT_BYTES, size_text
 from ...wire.media import is_binary
-from ...wire.text_files import decode_text
 from ..text import well_formed
+from .charts import draw_chart
 from .queries import query_files
+from .reading import read_file
 from .tool import Output, ToolError, ToolUse, tool
 
 LISTED_FILES = 500
@@ -43,17 +44,6 @@ async def list_files(call: ToolUse, folder: Folder) -> Output:
     if len(lines) == LISTED_FILES:
         lines.append(f"[Stopped at {LISTED_FILES} entries. List one folder to see more.]")
     return Output("\n".join(lines) or "There are no files here.")
-
-
-@tool(File)
-async def read_file(call: ToolUse, file: File) -> Output:
-    """Read a text file from the workspace."""
-    # UTF-16 can shrink to half as UTF-8, and a longer file must still pass the limit, to be marked as cut.
-    data = await asyncio.to_thread(call.workspace.read, file.path, 2 * TOOL_RESULT_BYTES + 8)
-    text = await asyncio.to_thread(decode_text, data)
-    if "\0" in text:
-        raise ToolError(f"{file.path} is not text, so it cannot be read here. It can be delivered.")
-    return Output(text)
 
 
 @tool(NewFile)
@@ -85,4 +75,4 @@ def _capture(workspace: Workspace, path: str) -> Captured:
     return Captured(well_formed(PurePosixPath(path).name), data, hashlib.sha256(data).hexdigest())
 
 
-FILE_TOOLS = (list_files, read_file, write_file, deliver_file, query_files)
+FILE_TOOLS = (list_files, read_file, write_file, deliver_file, query_files, draw_chart)

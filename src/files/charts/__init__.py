@@ -1,0 +1,1 @@
+"""Drawing a Vega-Lite spec over a table."""
