@@ -20,8 +20,8 @@ def workbook(**sheets):
     return saved(book)
 
 
-def pdf(pages, locked=False):
-    """Each page is a list of lines. No password opens one that is `locked`."""
+def pdf(pages, locked=False, typed=None):
+    """Each page is a list of lines. No password opens one that is `locked`. `typed` fills a form on the first."""
     kids = " ".join(f"{4 + 2 * index} 0 R" for index in range(len(pages)))
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
@@ -32,6 +32,10 @@ def pdf(pages, locked=False):
         drawing = "BT /F 10 Tf 14 TL 40 800 Td " + " ".join(f"({line}) Tj T*" for line in lines) + " ET"
         objects.append(f"<</Type/Page/Parent 2 0 R/Contents {len(objects) + 2} 0 R>>")
         objects.append(f"<</Length {len(drawing)}>>\nstream\n{drawing}\nendstream")
+    if typed:
+        objects.append(f"<</Type/Annot/Subtype/Widget/FT/Tx/T(name)/V({typed})/Rect[100 790 300 810]>>")
+        objects[0] = objects[0].replace(">>", f"/AcroForm<</Fields[{len(objects)} 0 R]>>>>")
+        objects[3] = objects[3].replace(">>", f"/Annots[{len(objects)} 0 R]>>")
     text, places = "%PDF-1.4\n", ""
     for number, body in enumerate(objects, 1):
         places += f"{len(text):010} 00000 n \n"

@@ -15,4 +15,3 @@ async def test_a_result_page_shows_each_sheet_and_marks_the_call_that_failed(api
     await expect(page.locator("#preview h3")).to_have_text(["Sales", "Notes"])
     await expect(page.locator("#preview th")).to_have_text(["City", "Item", "Sold", "Checked"])
     await expect(page.locator(".tool summary")).to_have_text(["read_file failed", "deliver_file"])
-    await page.screenshot(path="/tmp/docs_try/page.png", full_page=True)

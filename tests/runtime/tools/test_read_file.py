@@ -7,6 +7,7 @@ import re
 import zipfile
 
 import docx
+import duckdb
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
@@ -65,6 +66,15 @@ async def test_a_long_pdf_is_read_in_parts_whatever_its_name_and_a_page_without_
     found = await parts(api, "report.txt", pdf([[], *(lines[at : at + 50] for at in range(0, len(lines), 50))]))
     assert len(found) == 2 and "has no text" in found[0].split("[Page 2")[0]
     assert [line for line in "".join(found).splitlines() if line.startswith("Line")] == lines
+
+
+async def test_what_was_typed_into_a_pdf_form_is_read(api):
+    assert "Name:\n[Form field name: Zoë]" in await read(api, "form.pdf", pdf([["Name:"]], typed="Zoë"))
+
+
+async def test_a_parquet_file_is_summed_up(api):
+    duckdb.sql("SELECT 1 AS a, 'x' AS b").write_parquet(str(file := api.workspace / "a.parquet"))
+    assert "| a | b |\n| 1 | x |" in await read(api, "a.bin", file.read_bytes())
 
 
 async def test_a_word_document_keeps_its_order_and_reads_with_its_changes_accepted(api):
