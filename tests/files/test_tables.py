@@ -173,6 +173,11 @@ def test_every_row_of_a_large_file_counts(middle, middle_rows, value):
     assert (rows, reading.rows) == ([(value,)], 10_001)
 
 
+def test_a_late_thousands_point_is_no_decimal_point():
+    rows = "some name;0,10\n" * 5000
+    assert read(f"k;v\n{rows}x;1.230\n{rows}", "SELECT sum(v) FROM t")[0] == [(2230,)]
+
+
 @pytest.fixture
 def middle_rows():
     return "some name,0.10\n" * 5000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...wire.tables import ColumnOverride
 from .columns import MARK_NAMES, Choices, Typed
-from .numbers import MOST_EXACT_PLACES, plain_marks, plain_number_text, plain_pattern
+from .numbers import GROUPING, MOST_EXACT_PLACES, plain_marks, plain_number_text, plain_pattern
 from .sql import matches
 
 
@@ -32,7 +32,11 @@ def guess(cell: str, sample: list[str], wanted: ColumnOverride) -> Guess | None:
     places = max(len(value.partition(mark)[2]) for value in sample)
     if not 0 < places <= MOST_EXACT_PLACES:
         return None
+    grouping, text = GROUPING[mark], plain_number_text(cell, mark)
     holds = f"typed_{cell} IS NOT NULL AND {matches(cell, plain_pattern(mark, places))}"
-    is_bare = mark == "." and not any("," in value for value in sample)
-    value = f"try_cast({cell if is_bare else plain_number_text(cell, mark)} AS DECIMAL(18,{places}))"
+    if not any(grouping in value for value in sample):
+        # A value that is written back the same needs no pattern, which costs twice as much.
+        text = cell if mark == "." else f"replace({cell}, ',', '.')"
+        holds = f"NOT contains({cell}, '{grouping}') AND if({written_back} = {text}, true, {holds})"
+    value = f"try_cast({text} AS DECIMAL(18,{places}))"
     return Guess(value, holds, Choices({mark: Typed(cell, MARK_NAMES[mark] * (mark == ","))}, "decimal"))

@@ -8,7 +8,7 @@ from .sql import literal, matches
 
 MARKS: tuple[DecimalMark, ...] = (".", ",")
 MOST_EXACT_PLACES = 10
-_GROUPING = {".": ",", ",": "."}
+GROUPING = {".": ",", ",": "."}
 _WHOLE = r"0|[1-9]\d{0,14}"  # a leading zero or a sixteenth digit makes it an id
 
 
@@ -19,7 +19,7 @@ def _digits(mark: str, groupings: list[str], most_places: int = 0) -> str:
 
 
 def plain_pattern(mark: str, most_places: int = 0) -> str:
-    return "-?" + _digits(mark, [_GROUPING[mark]], most_places)
+    return "-?" + _digits(mark, [GROUPING[mark]], most_places)
 
 
 def plain_marks(values: list[str]) -> list[str]:
@@ -38,7 +38,7 @@ def number_text(cell: str, mark: str) -> str:
     """The number as DuckDB writes it, less its unit or percent sign; NULL if the cell is no number."""
     space = f"[{SPACES}]*"
     lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d+)?|" * (mark == ".")
-    digits = rf"(?:{lakhs}{_digits(mark, [_GROUPING[mark], SPACES, chr(39) + '’'])}(?:[{mark}][-–])?|[{mark}]\d+)"
+    digits = rf"(?:{lakhs}{_digits(mark, [GROUPING[mark], SPACES, chr(39) + '’'])}(?:[{mark}][-–])?|[{mark}]\d+)"
     before, after = f"(?:(?:{CURRENCY}){space})?", f"(?:{space}(?:{CURRENCY}|%)|[{SPACES}]+(?:{MEASURE}))?"
     minus = f"[-−–]{space}"
     negative = (
