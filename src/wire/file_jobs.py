@@ -16,5 +16,5 @@ class Done(Struct, Generic[R], tag="done"):
 
 
 class Failed(Struct, tag="failed"):
-    cause: Literal["input", "memory", "extra"]
+    cause: Literal["input", "memory", "extra", "confinement"]
     message: str = ""

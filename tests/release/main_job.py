@@ -80,12 +80,13 @@ async def names_missing_extras(api):
     await eventually(telegram_told)
     await api.ok("POST", f"{A}/sources", {"name": "shop", "kind": "postgres", "urlEnv": "SHOP_URL"})
     assert "pip install '.[postgres]'" in (told := (await api.run("/query SELECT 1"))["finalText"]), told
+    assert "pip install '.[files]'" in (told := (await api.run("/sql SELECT 1"))["finalText"]), told
     agent = await api.add_agent("tooled", mcpServers=[{"name": "tools", "command": ["true"]}])
     assert "pip install '.[mcp]'" in (told := (await api.run("/ls", agent))["reason"]), told
 
 
 async def main(source):
-    assert not any(map(find_spec, ("aiogram", "mcp", "psycopg"))), "An extra is installed."
+    assert not any(map(find_spec, ("aiogram", "duckdb", "mcp", "psycopg"))), "An extra is installed."
     daemon = DaemonProcess(Path("home").resolve())
     with ModelServer() as model, socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))

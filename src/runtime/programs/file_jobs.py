@@ -26,6 +26,7 @@ from ...wire.limits import (
     size_text,
 )
 from ..extras import missing_extra_message
+from . import sandboxes
 from .environment import child_environment
 from .launcher import Launcher
 
@@ -68,10 +69,19 @@ async def run_job(
 async def _run_child(home: Home, scratch: Path, job: str, request: bytes, files: list[IO[bytes]]) -> bytes:
     descriptors = [file.fileno() for file in files]
     environment = child_environment(["PYTHONPATH", "LD_LIBRARY_PATH"]) | {"TMPDIR": str(scratch)}
-    argv = [sys.executable, "-P", "-m", "turnlog.files", job, *map(str, descriptors)]
+    sandboxed = await asyncio.to_thread(sandboxes.works)  # without one, the child confines itself or refuses
+    argv = [
+        sys.executable,
+        "-P",
+        "-m",
+        "turnlog.files",
+        "sandboxed" if sandboxed else "bare",
+        job,
+        *map(str, descriptors),
+    ]
     with TemporaryFile(dir=scratch) as stdout, TemporaryFile(dir=scratch) as stderr:
         child = await asyncio.create_subprocess_exec(
-            *await Launcher(home).sealed_command(argv, scratch),
+            *Launcher(home, sandboxed).sealed_command(argv, scratch),
             stdin=asyncio.subprocess.PIPE,
             stdout=stdout,
             stderr=stderr,
@@ -99,10 +109,10 @@ async def _run_child(home: Home, scratch: Path, job: str, request: bytes, files:
 
 
 def _explained(failed: Failed) -> str:
-    if failed.cause == "extra":
-        return missing_extra_message("files")
-    return (
-        f"The work needs {_MEMORY}. Use a smaller file, or ask for less."
-        if failed.cause == "memory"
-        else failed.message
-    )
+    return {
+        "input": failed.message,
+        "memory": f"The work needs {_MEMORY}. Use a smaller file, or ask for less.",
+        "extra": missing_extra_message("files"),
+        "confinement": "Files are opened in a confined process, and this system offers no confinement. "
+        "Run `sudo apt install bubblewrap`, allow it to make user namespaces, and restart the daemon.",
+    }[failed.cause]

@@ -1,6 +1,5 @@
 """The one way to start a program: kept from the home, and ending with the daemon."""
 
-import asyncio
 import glob
 import os
 import shutil
@@ -50,14 +49,14 @@ class Launcher:
             return [*watched, *sandboxes.sandbox_exec(rules), *argv]
         return [*sandboxes.bubblewrap(rules), *argv]
 
-    async def sealed_command(self, argv: Sequence[str], scratch: Path) -> list[str]:
+    def sealed_command(self, argv: Sequence[str], scratch: Path) -> list[str]:
         """What to execute for turnlog's own helper, which gets no network and writes only in `scratch`.
 
-        It runs also where there is no sandbox, because it runs no one else's code. Start it as `command` says.
+        Start it as `command` says.
         """
-        rules = self._rules(scratch, ())
-        if not await asyncio.to_thread(sandboxes.works):
+        if not self.confined:
             return [*_watched(), *argv]
+        rules = self._rules(scratch, ())
         if sys.platform == "darwin":
             return [*_watched(), *sandboxes.sandbox_exec(rules, sealed=True), *argv]
         return [*sandboxes.bubblewrap(rules, sealed=True), *argv]

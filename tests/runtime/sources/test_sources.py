@@ -5,7 +5,10 @@ import sqlite3
 import sys
 import threading
 from contextlib import closing
+from datetime import datetime
 
+import duckdb
+import openpyxl
 import pytest
 
 from tests.support.daemon import A, events_in, eventually
@@ -101,6 +104,17 @@ async def test_dates_decimals_nulls_and_binary_are_readable(shop, ask):
     assert rows(text) == [["2024-02-29", "12.50" if shop == "postgres" else 12.5, None, "0x00ff", "見積 100%"]]
     assert "No rows" in await ask("SELECT * FROM sales WHERE 1 = 0")
     assert "sales (day date, price numeric" in await ask()
+
+
+@on_postgres
+async def test_saved_decimals_and_dates_keep_their_types(api, shop, scripted):
+    sql = "SELECT day, price, '2024-02-29' AS text, 'infinity'::date AS never FROM sales"
+    scripted.say(calls=[("query_source", {"sql": sql, "saveAs": path}) for path in ("a.xlsx", "a.parquet")])
+    await api.run("Go")
+    _, row = openpyxl.load_workbook(api.workspace / "a.xlsx").active.values
+    assert row == (datetime(2024, 2, 29), 12.5, "2024-02-29", "infinity")
+    types = duckdb.read_parquet(str(api.workspace / "a.parquet")).types
+    assert [type.id for type in types] == ["date", "decimal", "varchar", "date"]
 
 
 @on_postgres
