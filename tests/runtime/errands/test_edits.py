@@ -39,10 +39,11 @@ async def test_a_summary_opens_the_context_however_many_runs_follow_and_history_
     await talk(api, scripted, "three", "four")
     context = await api.read(f"{A}/chat/context")
     await talk(api, scripted, "five")
-    assert sent(scripted)[0].endswith("They counted.") and sent(scripted)[1:] == ["four", "FOUR", "five"]
-    assert [message["content"] for message in context["messages"]] == sent(scripted)[:-1]
+    summary, *rest = texts = [message["content"] for message in context["messages"]]
+    assert summary.endswith("They counted.") and rest == ["four", "FOUR"]
+    assert sent(scripted) == [f"{summary}\n\nfour", "FOUR", "five"]  # joined, so that the roles alternate
     assert context["instructions"] == scripted.requests[-1]["messages"][0]["content"]
-    assert context["sizes"]["bytes"] == sum(len(text.encode()) for text in sent(scripted)[:-1])
+    assert context["sizes"]["bytes"] == sum(len(text.encode()) for text in texts)
 
 
 async def test_a_long_summary_stays_within_the_bounds(api, scripted):
@@ -67,7 +68,7 @@ async def test_truncate_branches_without_erasing_and_pi_follows_the_same_branch(
     before = file.read_bytes()
     assert await edit(api, "truncate", keepCount=5) == {"before": 6, "after": 5}
     await talk(api, scripted, "three")
-    assert sent(scripted)[0].endswith("First summary.") and sent(scripted)[1:] == ["two", "TWO", "three"]
+    assert sent(scripted)[0].endswith("First summary.\n\ntwo") and sent(scripted)[1:] == ["TWO", "three"]
     pi = opened_by_pi(file)
     said = [message.get("summary") or message["content"][0]["text"] for message in pi["messages"]]
     assert (said, pi["rewrote"]) == (["First summary.", "two", "TWO", "three", "THREE"], False)
