@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import AsyncIterator, Sequence
-from typing import Any
 
 from msgspec import UNSET, UnsetType
 
@@ -21,18 +20,11 @@ from .background import AgentBackgroundMethods
 from .conversations import ConversationMethods
 from .http import read_frames, segment, without_none, without_unset
 from .notes import NoteMethods
+from .recordings import RecordingMethods
 from .removals import AgentRemovalMethods
 
 
-def _run_body(
-    message: str, conversation_id: str | None, source_id: str | None, files_only: bool, request_id: str | None
-) -> dict[str, Any]:
-    return without_none(
-        message=message, conversationId=conversation_id, sourceId=source_id, filesOnly=files_only, requestId=request_id
-    )
-
-
-class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, AgentRemovalMethods):
+class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, RecordingMethods, AgentRemovalMethods):
     async def get(self) -> Agent:
         return (await self._http.call(AgentReply, "GET", self._path)).agent
 
@@ -130,9 +122,19 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, Agen
         source_id: str | None = None,
         files_only: bool = False,
         request_id: str | None = None,
+        key: str | None = None,
+        user_id: str | None = None,
     ) -> Exit:
         """Run a message in a conversation, or in a new one, and wait for its exit. The selection stays."""
-        body = _run_body(message, conversation_id, source_id, files_only, request_id)
+        body = without_none(
+            message=message,
+            conversationId=conversation_id,
+            sourceId=source_id,
+            filesOnly=files_only,
+            requestId=request_id,
+            key=key,
+            userId=user_id,
+        )
         return await self._http.call(Exit, "POST", f"{self._path}/runs", body)
 
     async def start_run(
@@ -143,9 +145,19 @@ class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, Agen
         source_id: str | None = None,
         files_only: bool = False,
         request_id: str | None = None,
+        key: str | None = None,
+        user_id: str | None = None,
     ) -> RunReference:
         """Like `run`, without waiting."""
-        body = _run_body(message, conversation_id, source_id, files_only, request_id)
+        body = without_none(
+            message=message,
+            conversationId=conversation_id,
+            sourceId=source_id,
+            filesOnly=files_only,
+            requestId=request_id,
+            key=key,
+            userId=user_id,
+        )
         return await self._http.call(RunReference, "POST", f"{self._path}/runs", body | {"wait": False})
 
     async def cancel(self, run_id: str | None = None) -> None:

@@ -9,8 +9,12 @@ class AgentBase:
         self._http = http
         self._path = f"/api/agents/{segment(id_or_name)}"
 
-    async def conversations(self, *, limit: int | None = None, offset: int | None = None) -> ConversationList:
-        return await self._http.call(ConversationList, "GET", f"{self._path}/conversations", limit=limit, offset=offset)
+    async def conversations(
+        self, *, limit: int | None = None, offset: int | None = None, key: str | None = None, user_id: str | None = None
+    ) -> ConversationList:
+        """Newest first. A `key` is looked up under `user_id`, or under none."""
+        path = f"{self._path}/conversations"
+        return await self._http.call(ConversationList, "GET", path, limit=limit, offset=offset, key=key, userId=user_id)
 
     async def selection(self) -> Selection:
         return (await self.conversations(limit=1)).selection

@@ -4,7 +4,7 @@ from ..wire.base import one_line
 from ..wire.conversations import Conversation
 from ..wire.errors import ConversationRequestConflict, TitleConflict
 from ..wire.limits import TITLE_CHARACTERS
-from .base import Event, Id, Name, Span, TextId, Value
+from .base import Event, Id, Name, Sha256, Span, TextId, Value
 from .names import Names
 
 UNREADABLE_TITLE = "(unreadable title)"
@@ -47,6 +47,25 @@ class ConversationCreated(ConversationEvent, frozen=True):
 
     def sentence(self, names: Names) -> str:
         return f"Began {names.conversation(self.conversation_id)} with {names.agent(self.agent_id)}."
+
+
+class HashedText(Value, frozen=True):
+    """Erasable text, and the keyed hash by which it is found."""
+
+    text_id: TextId
+    hash: Sha256
+
+
+class ConversationKeyed(ConversationEvent, frozen=True):
+    """A new conversation got an application's key, an end user, or both. They stay until it is erased."""
+
+    type = "conversation.keyed"
+    key: HashedText | None
+    user: HashedText | None
+
+    def sentence(self, names: Names) -> str:
+        given = " and ".join(filter(None, (self.key and "an application's key", self.user and "an end user")))
+        return f"Gave {names.conversation(self.conversation_id)} {given}."
 
 
 class ConversationRenamed(ConversationEvent, frozen=True):

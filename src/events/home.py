@@ -1,6 +1,6 @@
 """The home as a whole."""
 
-from .base import Event, Sha256
+from .base import Event, Sha256, TextId
 from .names import Names
 
 
@@ -14,6 +14,20 @@ class HomeRestored(Event, frozen=True):
 
     def sentence(self, names: Names) -> str:
         return f"Restored this home from a backup that ended at event {self.head_position}."
+
+    @property
+    def stream(self) -> str:
+        return "home"
+
+
+class HashKeyMade(Event, frozen=True):
+    """The home got its secret for hashing keys and user ids, so that the log alone gives none of them away."""
+
+    type = "home.hash_key_made"
+    text_id: TextId
+
+    def sentence(self, names: Names) -> str:
+        return "Made this home's secret for finding keys and user ids."
 
     @property
     def stream(self) -> str:

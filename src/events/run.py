@@ -11,7 +11,7 @@ from .agent import Workload
 from .base import Event, Id, Name, Span, TextId, Value
 from .names import Names, counted, short
 
-Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job"]
+Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job", "recorded"]
 ExitKind = Literal["completed", "failed", "interrupted", "paused"]
 QUEUED = ("queue", "telegram")  # the origins that make up the user's queue
 BACKGROUND = ("schedule", "inbox", "job")
@@ -59,6 +59,8 @@ class RunAccepted(RunEvent, frozen=True):
     def sentence(self, names: Names) -> str:
         if self.continues:
             return f"Let {names.agent(self.agent_id)} go on from run {short(self.continues)}."
+        if self.origin == "recorded":
+            return f"Recorded a turn of {names.agent(self.agent_id)} in {names.conversation(self.conversation_id)}."
         return f"Sent {names.agent(self.agent_id)} a message in {names.conversation(self.conversation_id)}."
 
 

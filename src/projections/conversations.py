@@ -14,6 +14,7 @@ from ..events.conversation import (
     UNREADABLE_TITLE,
     ConversationCompacted,
     ConversationCreated,
+    ConversationKeyed,
     ConversationPinned,
     ConversationRenamed,
     ConversationTruncated,
@@ -37,19 +38,25 @@ view = View(
         "conversations": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             title_revision BIGINT NOT NULL, created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
             turns BIGINT NOT NULL, erased INTEGER NOT NULL, request TEXT, source_id TEXT, summary_at BIGINT,
+            key_text TEXT, key_hash TEXT, user_text TEXT, user_hash TEXT,
             UNIQUE (agent_id, erased, position)""",
         "conversation_counts": "agent_id TEXT PRIMARY KEY, listed BIGINT NOT NULL, made BIGINT NOT NULL",
         "titles": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL, revision BIGINT NOT NULL,
             text_id TEXT, plain TEXT, UNIQUE (conversation_id, revision)""",
     },
-    texts=("titles.text_id",),
+    indexes=(
+        "UNIQUE INDEX conversations_by_key ON conversations (key_hash, agent_id) WHERE key_hash IS NOT NULL",
+        "INDEX conversations_by_user ON conversations (user_hash, agent_id) WHERE user_hash IS NOT NULL",
+    ),
+    texts=("titles.text_id", "conversations.key_text", "conversations.user_text"),
 )
 _TITLE = "plain, text_id, CAST(salt AS BLOB), CAST(body AS BLOB)"
 _TITLED = """conversations AS c
     LEFT JOIN titles ON titles.conversation_id = c.conversation_id AND titles.revision = {revision}
     LEFT JOIN texts ON texts.id = titles.text_id"""
-_SELECT = f"""SELECT c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id, {_TITLE}
-    FROM {_TITLED.format(revision="title_revision")}"""
+_SELECT = f"""SELECT c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id,
+    key_text, user_text, {_TITLE} FROM {_TITLED.format(revision="title_revision")}"""
+_ERASE = "erased = 1, key_text = NULL, key_hash = NULL, user_text = NULL, user_hash = NULL"
 _ADD_TITLE = "INSERT INTO titles VALUES (?, ?, ?, ?, ?)"
 
 
@@ -66,7 +73,7 @@ def _created(db: Db, event: ConversationCreated | ConversationCreatedV1, stamp: 
         request, text_id, plain = event.request.upgraded() if event.request else None, None, event.title
     db.execute(_ADD_TITLE, (stamp.position, event.conversation_id, 1, text_id, plain))
     db.execute(
-        "INSERT INTO conversations VALUES (?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, ?)",
+        "INSERT INTO conversations VALUES (?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, ?, NULL, NULL, NULL, NULL)",
         (stamp.position, event.conversation_id, event.agent_id, stamp.at, stamp.at, to_json(request), event.summary_at),
     )
     db.execute(
@@ -82,6 +89,14 @@ def _renamed(db: Db, event: ConversationRenamed | ConversationRenamedV1, stamp: 
         "UPDATE conversations SET title_revision = ?, updated_at = ? WHERE conversation_id = ?",
         (event.title_revision, stamp.at, event.conversation_id),
     )
+
+
+@view.on(ConversationKeyed)
+def _keyed(db: Db, event: ConversationKeyed, stamp: Stamp) -> None:
+    for column, given in (("key", event.key), ("user", event.user)):
+        if given:
+            query = f"UPDATE conversations SET {column}_text = ?, {column}_hash = ? WHERE conversation_id = ?"
+            db.execute(query, (given.text_id, given.hash, event.conversation_id))
 
 
 @view.on(ConversationPinned)
@@ -116,7 +131,7 @@ def _run_settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
 @view.on(ConversationPurged)
 def _purged(db: Db, event: ConversationPurged, stamp: Stamp) -> None:
     db.execute("DELETE FROM titles WHERE conversation_id = ?", (event.conversation_id,))
-    db.execute("UPDATE conversations SET erased = 1 WHERE conversation_id = ?", (event.conversation_id,))
+    db.execute(f"UPDATE conversations SET {_ERASE} WHERE conversation_id = ?", (event.conversation_id,))
     db.execute("UPDATE conversation_counts SET listed = listed - 1 WHERE agent_id = ?", (event.agent_id,))
 
 
@@ -132,7 +147,7 @@ def _rewritten(db: Db, event: ConversationRewritten, stamp: Stamp) -> None:
 def _agent_deleted(db: Db, event: AgentDeleted, stamp: Stamp) -> None:
     owned = "SELECT conversation_id FROM conversations WHERE agent_id = ? AND erased = 0"
     db.execute(f"DELETE FROM titles WHERE conversation_id IN ({owned})", (event.agent_id,))
-    db.execute("UPDATE conversations SET erased = 1 WHERE agent_id = ? AND erased = 0", (event.agent_id,))
+    db.execute(f"UPDATE conversations SET {_ERASE} WHERE agent_id = ? AND erased = 0", (event.agent_id,))
     db.execute("DELETE FROM conversation_counts WHERE agent_id = ?", (event.agent_id,))
 
 
@@ -143,26 +158,50 @@ def _title(plain: str | None, text_id: str | None, salt: bytes | None, body: byt
     return plain or UNREADABLE_TITLE
 
 
-def _conversation(row: tuple[Any, ...]) -> Conversation:
-    return Conversation(row[0], row[1], _title(*row[6:]), *row[2:6])
+def _conversation(db: Db, row: tuple[Any, ...]) -> Conversation:
+    key, user_id = texts.get_str(db, row[6]), texts.get_str(db, row[7])
+    return Conversation(row[0], row[1], _title(*row[8:]), row[2], row[3], row[4], row[5], key=key, user_id=user_id)
 
 
 def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:
     row = db.execute(f"{_SELECT} WHERE erased = 0 AND c.conversation_id = ?", (conversation_id,)).fetchone()
     if row and row[1] == agent_id:
-        return _conversation(row)
-    raise NotFound(f"This Agent has no conversation {conversation_id!r}. See `turnlog conversation list AGENT`.")
+        return _conversation(db, row)
+    raise missing(conversation_id)
+
+
+def missing(conversation_id: str) -> NotFound:
+    return NotFound(f"This Agent has no conversation {conversation_id!r}. See `turnlog conversation list AGENT`.")
 
 
 def page(db: Db, agent_id: str, page: Page) -> list[Conversation]:
     # The page is chosen first, so that the rows before the offset are not joined.
     chosen = "SELECT position FROM conversations WHERE erased = 0 AND agent_id = ? ORDER BY 1 DESC LIMIT ? OFFSET ?"
     query = f"{_SELECT} WHERE c.position IN ({chosen}) ORDER BY c.position DESC"
-    return list(map(_conversation, db.execute(query, (agent_id, page.limit, page.offset))))
+    return [_conversation(db, row) for row in db.execute(query, (agent_id, page.limit, page.offset))]
+
+
+def by_key(db: Db, agent_id: str, key_hash: str) -> str | None:
+    query = "SELECT conversation_id FROM conversations WHERE key_hash = ? AND agent_id = ?"
+    found: str | None = scalar(db, query, key_hash, agent_id)
+    return found
+
+
+def user_hash(db: Db, conversation_id: str) -> str | None:
+    """Whose conversation it is, if an end user's."""
+    found: str | None = scalar(db, "SELECT user_hash FROM conversations WHERE conversation_id = ?", conversation_id)
+    return found
+
+
+def page_of_user(db: Db, agent_id: str, user_hash: str, page: Page) -> tuple[list[Conversation], int]:
+    theirs, values = "FROM conversations WHERE user_hash = ? AND agent_id = ?", (user_hash, agent_id)
+    query = f"SELECT conversation_id {theirs} ORDER BY position DESC LIMIT ? OFFSET ?"
+    found = [get(db, agent_id, one) for (one,) in db.execute(query, (*values, page.limit, page.offset))]
+    return found, scalar(db, f"SELECT COUNT(*) {theirs}", *values)
 
 
 def every(db: Db) -> Iterator[Conversation]:
-    return map(_conversation, db.execute(f"{_SELECT} WHERE erased = 0 ORDER BY c.position"))
+    return (_conversation(db, row) for row in db.execute(f"{_SELECT} WHERE erased = 0 ORDER BY c.position"))
 
 
 def by_title_id(db: Db) -> dict[str, str]:

@@ -7,6 +7,7 @@ from .base import Body, Count, Deleted, Listing, Wire
 from .removals import Copies
 
 SourceName = Annotated[str, Meta(min_length=1, max_length=64, description="A source's id or name")]
+Key = Annotated[str, Meta(min_length=1, max_length=256, description="An application's own name, compared exactly")]
 ExportFormat = Literal["pi", "md", "json"]
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -22,6 +23,8 @@ class Conversation(Wire, frozen=True):
     updated_at: int
     source_id: str | None = None
     preview: str | UnsetType = UNSET
+    key: str | None = None
+    user_id: str | None = None
 
 
 class Selection(Wire, frozen=True):

@@ -5,11 +5,11 @@ from msgspec import Meta, field
 
 from . import limits
 from .base import Body, Listing, Wire, one_line
-from .conversations import ExpectedSelection, Message, SourceName
+from .conversations import ExpectedSelection, Key, Message, SourceName
 from .errors import InvalidRequest, TooLarge
 from .limits import size_text
 
-Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job"]
+Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job", "recorded"]
 ExitKind = Literal["completed", "failed", "interrupted", "paused"]
 RunStatus = Literal["held", "waiting", "running", "completed", "failed", "interrupted", "paused"]
 RequestId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$(?!\n)")]
@@ -84,8 +84,12 @@ class NewRun(Body, frozen=True):
     request_id: RequestId | None = None
     wait: bool = True
     source_id: SourceName | None = None
+    key: Key | None = None
+    user_id: Key | None = None
 
     def __post_init__(self) -> None:
+        if self.key and self.conversation_id:
+            raise InvalidRequest("A key and a conversationId each name a conversation. Leave one of them out.")
         if self.files_only and self.source_id:
             raise InvalidRequest("A filesOnly run uses no source, so it cannot have a sourceId. Leave one of them out.")
 

@@ -29,13 +29,21 @@ from ..access import READ, WRITE
 from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
 from .removals import Results, Uploads
 
+KeyFilter = Annotated[str | None, QueryParameter(min_length=1, description="An application's name for a conversation")]
+UserFilter = Annotated[str | None, QueryParameter(name="userId", min_length=1, description="An end user's id")]
+
 
 @get(f"{AGENT}/conversations", opt=READ)
 async def list_conversations(
-    request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
+    request: ApiRequest,
+    agent: AgentName,
+    limit: Limit = PAGE_DEFAULT,
+    offset: Offset = 0,
+    key: KeyFilter = None,
+    user_id: UserFilter = None,
 ) -> ConversationList:
-    """An Agent's conversations, newest first, and its selection."""
-    listed = request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset))
+    """An Agent's conversations, newest first, and its selection. A `key` is looked up under `userId`, or under none."""
+    listed = request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset), key, user_id)
     return await request.service.search.with_previews(listed)
 
 

@@ -63,7 +63,7 @@ async def chat(request: ApiRequest, agent: AgentName, data: JSONBody[Chat]) -> S
     responses=replies(200, Exit) | replies(202, RunReference),
 )
 async def start_run(request: ApiRequest, agent: AgentName, data: JSONBody[NewRun]) -> Response[RunReference]:
-    """Run a message in a named conversation, or in a new one. The selection stays as it is."""
+    """Run a message in the conversation that an id or a key names, or in a new one. The selection stays as it is."""
     asked = Submission(
         "run",
         Input(data.message),
@@ -71,6 +71,8 @@ async def start_run(request: ApiRequest, agent: AgentName, data: JSONBody[NewRun
         scope=FILES_ONLY if data.files_only else None,
         request_id=data.request_id,
         source=data.source_id,
+        key=data.key,
+        user_id=data.user_id,
     )
     run, feed = await request.runner.submit(request.actor, request.agent_id(agent), asked)
     if data.wait:

@@ -135,7 +135,8 @@ class Runner:
 
     async def _hash_transcript_early(self, agent_id: str, request: Submission) -> None:
         """Hash a transcript that has not been seen yet here, so that the writer need not."""
-        target = request.conversation_id or (request.expected and request.expected.conversation_id)
+        named = self._store.read(inputs.named_conversation, agent_id, request)
+        target = named or (request.expected and request.expected.conversation_id)
         await history.check_ahead(self._store, agent_id, target or None)
 
     def _committed(self, events: list[Event]) -> None:

@@ -16,6 +16,7 @@ from ...wire.base import Page
 from ...wire.conversations import Conversation, ConversationAndSelection, ConversationList, NewConversation, Rename
 from ...wire.errors import ConversationRequired
 from ..agents import sources
+from . import keys
 
 
 def new(tx: Transaction, agent_id: str, new: NewConversation) -> ConversationAndSelection:
@@ -45,6 +46,15 @@ def begin(
     with tx.new_file(tx.home.transcript(agent_id, conversation_id)) as file:
         file.write(header)
     record_creation(tx, agent_id, conversation_id, title, [span_of(0, header)], request)
+
+
+def keyed_or_new(tx: Transaction, agent_id: str, key: str | None, user_id: str | None, title: str | None = None) -> str:
+    """The conversation that a key names. If it names none, or there is no key, one is made, and not selected."""
+    if key and (found := keys.find(tx.db, agent_id, key, user_id)):
+        return found
+    begin(tx, agent_id, conversation_id := str(uuid4()), title)
+    keys.attach(tx, agent_id, conversation_id, key, user_id)
+    return conversation_id
 
 
 def record_creation(
@@ -84,6 +94,12 @@ def rename(tx: Transaction, agent_id: str, conversation_id: str, change: Rename)
     return conversations.get(tx.db, agent_id, conversation_id)
 
 
-def page(db: Db, agent_id: str, page: Page) -> ConversationList:
-    found, total = conversations.page(db, agent_id, page), conversations.listed(db, agent_id)
+def page(db: Db, agent_id: str, page: Page, key: str | None = None, user_id: str | None = None) -> ConversationList:
+    if key:
+        named = [conversations.get(db, agent_id, one)] if (one := keys.find(db, agent_id, key, user_id)) else []
+        found, total = page.of(named), len(named)
+    elif user_id:
+        found, total = conversations.page_of_user(db, agent_id, keys.user_hash(db, user_id), page)
+    else:
+        found, total = conversations.page(db, agent_id, page), conversations.listed(db, agent_id)
     return ConversationList(total, page.limit, page.offset, found, selections.get(db, agent_id))

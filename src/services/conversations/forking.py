@@ -18,7 +18,7 @@ from ...wire.conversations import Conversation, ConversationAndSelection, Fork, 
 from ...wire.errors import AgentBusy, NotFound
 from ...wire.limits import TITLE_CHARACTERS
 from ..store import Store
-from . import history
+from . import history, keys
 from .conversations import record_creation, with_selection
 
 COPY_ATTEMPTS = 3
@@ -78,6 +78,7 @@ def _adopt(
         copy.hand_over(tx, tx.home.transcript(agent_id, fork_id))
         title = title or original.title[: TITLE_CHARACTERS - len(_TITLE_ENDING)] + _TITLE_ENDING
         record_creation(tx, agent_id, fork_id, title, copy.spans, request, copy.summary_at)
+        keys.attach(tx, agent_id, fork_id, None, original.user_id)  # so that erasing the user reaches the copy
         if original.source_id:
             tx.emit([ConversationPinned(fork_id, agent_id, original.source_id)])
         tx.emit(selection.select(agent_id, selections.get(tx.db, agent_id), fork_id))

@@ -1,6 +1,7 @@
 """The one way in for every input: bind it to a conversation, then start it or let it wait."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from uuid import uuid4
 
@@ -20,8 +21,8 @@ from ...wire.conversations import Selection
 from ...wire.errors import CommunicationPending, QueueFull, RunRequestConflict
 from ...wire.runs import FILES_ONLY, Attachment, Input, Origin, Scope
 from ..agents import policies, setups, sources
-from ..conversations import history
-from ..conversations.conversations import begin, selected_or_first
+from ..conversations import history, keys
+from ..conversations.conversations import keyed_or_new, selected_or_first
 from . import pausing
 
 # Stands for `filesOnly` in a fingerprint, so that a retry still joins its run after the workspace has gained a tool.
@@ -41,6 +42,8 @@ class Submission(Value, frozen=True, omit_defaults=True):
     sender_id: str | None = None
     cause_id: str | None = None
     depth: int = 0
+    key: str | None = None
+    user_id: str | None = None
 
     def fingerprint(self) -> bytes:
         """Stored, so no field may be renamed or moved. Defaults are left out, so one may be added."""
@@ -50,7 +53,7 @@ class Submission(Value, frozen=True, omit_defaults=True):
 
 def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState, bool]:
     """Return the input's run, and whether this call started it."""
-    if earlier := _repeated(tx.db, agent_id, request):
+    if earlier := repeated(tx.db, agent_id, request.request_id, request.fingerprint):
         return earlier, False
     if request.expected:
         selection.require(selections.get(tx.db, agent_id), request.expected)
@@ -58,8 +61,8 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
         target = request.conversation_id or selections.get(tx.db, agent_id).conversation_id
         pausing.require_not_paused(tx.db, agent_id, target)
         agent.require_idle(runs.workload_at(tx.db, agent_id, target))
-    elif request.origin == "run" and request.conversation_id:
-        pausing.require_not_paused(tx.db, agent_id, request.conversation_id)
+    elif request.origin == "run" and (target := named_conversation(tx.db, agent_id, request)):
+        pausing.require_not_paused(tx.db, agent_id, target)
     setups.require_whole(tx.db, agents.get(tx.db, agent_id).profile)
     conversation_id = _target(tx, agent_id, request)
     with history.opened_in_writer(tx, agent_id, conversation_id) as transcript:
@@ -97,6 +100,26 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
     if held:
         policies.hold(tx, today, run, sender_id=request.sender_id)
     return (run, False) if waits else (_start(tx, run), True)
+
+
+def named_conversation(db: Db, agent_id: str, request: Submission) -> str | None:
+    """The conversation that an input names, by its id or its key. Another user's is as good as missing."""
+    if request.key:
+        return keys.find(db, agent_id, request.key, request.user_id)
+    named, user_id = request.conversation_id, request.user_id
+    if named and user_id and conversations.user_hash(db, named) != keys.user_hash(db, user_id):
+        raise conversations.missing(named)
+    return named
+
+
+def repeated(db: Db, agent_id: str, request_id: str | None, fingerprint: Callable[[], bytes]) -> RunState | None:
+    """The run that this very request has made before."""
+    earlier = runs.by_request(db, agent_id, request_id) if request_id else None
+    if earlier and texts.get(db, earlier.fingerprint) != fingerprint():
+        raise RunRequestConflict("This requestId was already used with another message or target. Send a new one.")
+    if request_id and not earlier and runs.was_erased(db, agent_id, request_id):
+        raise RunRequestConflict("This requestId belongs to a run that has been erased. Send a new one.")
+    return earlier
 
 
 def has_room(db: Db, agent_id: str, origin: Origin) -> bool:
@@ -157,22 +180,12 @@ def _store(db: Db, given: Input) -> tuple[str | None, str | None]:
     return texts.put_str(db, given.message), files
 
 
-def _repeated(db: Db, agent_id: str, request: Submission) -> RunState | None:
-    earlier = runs.by_request(db, agent_id, request.request_id) if request.request_id else None
-    if earlier and texts.get(db, earlier.fingerprint) != request.fingerprint():
-        raise RunRequestConflict("This requestId was already used with another message or target. Send a new one.")
-    if request.request_id and not earlier and runs.was_erased(db, agent_id, request.request_id):
-        raise RunRequestConflict("This requestId belongs to a run that has been erased. Send a new one.")
-    return earlier
-
-
 def _target(tx: Transaction, agent_id: str, request: Submission) -> str:
-    if request.conversation_id:
-        return conversations.get(tx.db, agent_id, request.conversation_id).id
+    if named := named_conversation(tx.db, agent_id, request):
+        return conversations.get(tx.db, agent_id, named).id
     if request.origin != "run":
         return selected_or_first(tx, agent_id)
-    begin(tx, agent_id, conversation_id := str(uuid4()))
-    return conversation_id
+    return keyed_or_new(tx, agent_id, request.key, request.user_id)
 
 
 def _start(tx: Transaction, run: RunState) -> RunState:
