@@ -30,9 +30,9 @@ def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Respon
         headers["WWW-Authenticate"] = "Bearer"
     if error.status in (429, 503):
         headers["Retry-After"] = "1"
-    # A message may quote its request, and half a surrogate pair cannot be encoded.
-    body = {"error": str(error).encode(errors="replace").decode(), "code": error.code, **error.details}
-    return Response(body, status_code=error.status, headers=headers, media_type="application/json")
+    if error.status == 416:
+        headers["Content-Range"] = f"bytes */{error.details['byteLength']}"
+    return Response(error.body(), status_code=error.status, headers=headers, media_type="application/json")
 
 
 def _as_turnlog_error(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:

@@ -13,7 +13,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from ..modules import defined_in
 from ..runtime.service import Service
 from ..wire.limits import BODY_BYTES
-from . import openapi, query
+from . import cors, openapi, query
 from .access import READ, guard
 from .errors import error_reply
 from .methods import with_head_and_options
@@ -74,13 +74,13 @@ def _litestar() -> Litestar:
 
 
 def create_app(service: Service) -> ASGIApp:
-    app = _litestar()
+    app, origins = _litestar(), service.store.home.settings.origins
 
     # Outside Litestar, so that its own 404 and 405 replies get the headers too.
     async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *_HEADERS, *cors.headers_for(scope, origins)]
             await send(message)
 
         scope["state"] = {"service": service}

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import IO, Any
 from urllib.parse import quote
 
@@ -16,6 +16,7 @@ from ..wire.errors import TurnlogError
 from ..wire.limits import HEARTBEAT_SECONDS
 from ..wire.lines import json_line
 from ..wire.results import Result
+from . import ranges
 from .request import ApiRequest
 
 NDJSON = "application/x-ndjson"
@@ -45,31 +46,47 @@ def frames_reply(request: ApiRequest, feed: Feed) -> Stream:
 
 def result_reply(request: ApiRequest, result: Result, file: IO[bytes], preview_type: str | None = None) -> Stream:
     """A download, or else a preview of the given type."""
-    return file_reply(
-        request, file, result.name, preview_type or result.mime_type, "inline" if preview_type else "attachment"
-    )
+    if preview_type:
+        return file_reply(request, file, result.name, preview_type, "inline")
+    return file_reply(request, file, result.name, result.mime_type, etag=f'"{result.sha256}"')
 
 
 def file_reply(
-    request: ApiRequest, file: IO[bytes], name: str, media_type: str, disposition: str = "attachment"
+    request: ApiRequest, file: IO[bytes], name: str, media_type: str, disposition: str = "attachment", etag: str = ""
 ) -> Stream:
-    revoked, size = request.service.revoked[request.actor], file.seek(0, os.SEEK_END)
-    file.seek(0)
-
-    async def chunks() -> AsyncIterator[bytes]:
-        with file:
-            while not request.is_head and not revoked.is_set() and (chunk := file.read(CHUNK_BYTES)):
-                yield chunk
-                await asyncio.sleep(0)  # a fast client must not keep the loop to itself
+    """Bytes that have an `etag` never change, so a client may ask for a part of them, or keep its own copy."""
+    size = file.seek(0, os.SEEK_END)
+    with ExitStack() as unsent:
+        unsent.enter_context(file)
+        if etag and ranges.is_known(request, etag):
+            return Stream([], status_code=304, media_type=media_type, headers={"ETag": etag})
+        part = ranges.part_asked(request, etag, size) if etag else None
+        unsent.pop_all()
 
     plain = re.sub(r"[^\w. -]", "_", name, flags=re.ASCII)
     headers = {
         "Content-Type": media_type,
-        "Content-Length": str(size),
+        "Content-Length": str(len(part) if part else size),
         "Content-Disposition": f"{disposition}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}",
         "Content-Security-Policy": "default-src 'none'; sandbox",
     }
-    return Stream(chunks(), media_type=media_type, headers=headers)
+    if etag:
+        headers |= {"ETag": etag, "Accept-Ranges": "bytes"}
+    if part:
+        headers["Content-Range"] = f"bytes {part[0]}-{part[-1]}/{size}"
+    chunks = _chunks(request, file, part or range(size))
+    return Stream(chunks, status_code=206 if part else 200, media_type=media_type, headers=headers)
+
+
+async def _chunks(request: ApiRequest, file: IO[bytes], part: range) -> AsyncIterator[bytes]:
+    revoked = request.service.revoked[request.actor]
+    with file:
+        file.seek(part.start)
+        for start in part[::CHUNK_BYTES]:
+            if request.is_head or revoked.is_set():
+                return
+            yield file.read(min(CHUNK_BYTES, part.stop - start))
+            await asyncio.sleep(0)  # a fast client must not keep the loop to itself
 
 
 async def _with_heartbeats(

@@ -8,6 +8,8 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
+from ..wire.errors import TurnlogError
+from .display.output import print_json
 from .display.shell import command
 from .exits import ExitCode, UsageError
 
@@ -69,7 +71,12 @@ def dispatch(words: list[str]) -> ExitCode | None:
     if function.__name__ == "version_print":
         function = app.version_print  # after a subcommand, cyclopts would print its own version
     call = partial(function, *bound.args, **bound.kwargs)
-    return asyncio.run(_run_with_client(call)) if "client" in unparsed else call()
+    try:
+        return asyncio.run(_run_with_client(call)) if "client" in unparsed else call()
+    except TurnlogError as refusal:
+        if bound.arguments.get("json"):
+            print_json(refusal.body())
+        raise
 
 
 async def _run_with_client(call: Callable[..., Awaitable[ExitCode | None]]) -> ExitCode | None:

@@ -1,6 +1,7 @@
 """A home's settings, from the environment."""
 
 import os
+import re
 from base64 import b64decode
 from contextlib import suppress
 from typing import Annotated
@@ -30,6 +31,10 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     public_url: Annotated[
         Url | None, Meta(description="The address of your proxy. Links use it, and with `https` cookies are Secure.")
     ] = None
+    cors_origins: Annotated[
+        str | None,
+        Meta(description="Origins whose pages may call the API with a token, such as `https://app.example.com`."),
+    ] = None
     notify_url: Annotated[
         Url | None,
         Meta(description="Gets a JSON POST for each new or expired hold, failed background run and spent limit."),
@@ -39,6 +44,23 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     ] = None
     telegram_token: Annotated[str | None, Meta(description="Your bot's token. Without it, Telegram is off.")] = None
     telegram_api: Annotated[Url | None, Meta(description="A Bot API server to use in place of Telegram's own.")] = None
+
+    def __post_init__(self) -> None:
+        _ = self.origins  # a wrong one stops the daemon before it touches the home
+
+    @property
+    def origins(self) -> frozenset[str]:
+        return frozenset(map(_as_browsers_write, (self.cors_origins or "").replace(",", " ").split()))
+
+
+def _as_browsers_write(origin: str) -> str:
+    if not (parts := re.fullmatch(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]+)?/?", origin.lower())):
+        raise HomeUnusable(
+            f"TURNLOG_CORS_ORIGINS is not valid: {origin!r} is no origin. Name each one in ASCII, with no path and "
+            "no *, as in https://app.example.com,http://localhost:3000."
+        )
+    scheme, host, port = parts.groups("")
+    return f"{scheme}://{host}{'' if (scheme, port) in (('http', ':80'), ('https', ':443')) else port}"
 
 
 DEFAULTS = Settings()

@@ -16,6 +16,10 @@ class TurnlogError(Exception):
         super().__init__(message)
         self.details = details
 
+    def body(self) -> dict[str, Any]:
+        # A message may quote its request, and half a surrogate pair cannot be encoded.
+        return {"error": str(self).encode(errors="replace").decode(), "code": self.code, **self.details}
+
     def __init_subclass__(cls, code: str, status: int | None = None) -> None:
         cls.code = code
         cls.status = status or cls.status
@@ -168,6 +172,10 @@ class TooLarge(TurnlogError, code="too_large", status=413):
 
 class PreviewUnsupported(TurnlogError, code="preview_unsupported", status=415):
     """The file can only be downloaded."""
+
+
+class RangeUnsatisfiable(TurnlogError, code="range_unsatisfiable", status=416):
+    """The range lies beyond the file's `byteLength`."""
 
 
 class ModelFailed(TurnlogError, code="model_failed", status=424):

@@ -19,7 +19,7 @@ def subject(approval: Approval) -> str:
 
 def print_held_input(pending: CommunicationPending, json: bool = False) -> None:
     if json:
-        print_json({"error": str(pending), "code": pending.code, **pending.details})
+        print_json(pending.body())
     else:
         _print_hold("The message", pending.details["approvalId"])
 
