@@ -123,8 +123,8 @@ def _shape(schema: dict) -> str:
 
 def _field(name: str, schema: dict, required: bool) -> tuple[str, str, str]:
     notes = [schema["description"].rstrip(".") + "."] if "description" in schema else []
-    if schema.get("default") not in (None, [], ""):
-        notes.append(f"Default: `{msgspec.json.encode(schema['default']).decode()}`.")
+    if (default := schema.get("x-default", schema.get("default"))) not in (None, [], ""):
+        notes.append(f"Default: `{msgspec.json.encode(default).decode()}`.")
     return f"`{name}{'' if required else '?'}`", _shape(schema), " ".join(notes)
 
 

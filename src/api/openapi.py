@@ -1,5 +1,6 @@
-"""The OpenAPI document: Litestar's, with each route's rights and errors added."""
+"""The OpenAPI document: Litestar's, with each route's rights and errors added, and fitted to client generators."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from litestar import Litestar
@@ -7,6 +8,7 @@ from litestar.openapi import OpenAPIConfig, ResponseSpec
 
 from ..wire.errors import TurnlogError
 from .request import ApiRequest
+from .streams import NDJSON
 
 _ERROR = {
     "type": "object",
@@ -22,11 +24,9 @@ _ERROR = {
     },
 }
 _ERROR_REFERENCE = {"$ref": "#/components/schemas/Error"}
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 # Its route reads the body as a stream, so Litestar does not know that there is one.
-_SESSION_FILE = {
-    "required": True,
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
-}
+_SESSION_FILE = {"required": True, "content": _BYTES}
 
 
 def replies(status: int, kind: Any, media_type: str = "application/json") -> dict[int, ResponseSpec]:
@@ -51,9 +51,37 @@ def document(routes: list[Any], version: str) -> dict[str, Any]:
             operation["responses"] |= _ERROR_REPLIES
             if accepted := operation["responses"].get("202"):  # policy may hold an input
                 reply = accepted["content"]["application/json"]
-                reply["schema"] = {"anyOf": [reply["schema"], _ERROR_REFERENCE]}
+                reply["schema"] = {"anyOf": [_ERROR_REFERENCE, reply["schema"]]}  # clients take the first that fits
+            _offer_bytes(operation["responses"].get("200", {}).get("content", {}))
+            _keep_defaults_optional(operation.get("requestBody"), schema["components"]["schemas"])
     schema["paths"]["/api/agents/{agent}/conversations/import"]["post"]["requestBody"] = _SESSION_FILE
     return schema
+
+
+def _offer_bytes(content: dict[str, Any]) -> None:
+    """A generator drops a reply whose media type it does not know, unless it may read it as bytes."""
+    if content.keys() & {"*/*", NDJSON}:
+        content |= _BYTES
+
+
+def _keep_defaults_optional(body: Any, schemas: dict[str, Any]) -> None:
+    """openapi-typescript requires each field that has a `default`. That is right for a reply, but not for a request."""
+    for schema in _objects_in(body, schemas):
+        for field in schema["properties"].values():
+            if "default" in field:
+                field["x-default"] = field.pop("default")
+
+
+def _objects_in(part: Any, schemas: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    if isinstance(part, dict):
+        if "$ref" in part:
+            part = schemas[part["$ref"].rpartition("/")[2]]
+        if "properties" in part:
+            yield part
+        part = list(part.values())
+    if isinstance(part, list):
+        for inner in part:
+            yield from _objects_in(inner, schemas)
 
 
 def _describe_errors(status: int) -> dict[str, Any]:

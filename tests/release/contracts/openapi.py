@@ -40,7 +40,7 @@ def contract_of(document):
             rules = (*LOWER_BOUNDS, *UPPER_BOUNDS, "pattern", "format")
             terms["needs"] += [f"{rule} = {schema[rule]}" for rule in rules if rule in schema]
             terms["needs"] += ["a listed value"] * ("enum" in schema)
-            terms["offers"] += [f"default {schema['default']!r}"] if "default" in schema else []
+            terms["offers"] += [f"default {schema[key]!r}" for key in ("default", "x-default") if key in schema]
         for name, field in fields.items():
             add(f"{place}.{name}", field, sent=sent)
         for alternative in alternatives:
