@@ -29,6 +29,7 @@ COMMANDS = {
     "approval": ("approval:app", "Decide on held files, messages and tool calls."),
     "policy": ("policy:app", "Set what is allowed, held for approval or denied."),
     "run": ("run:app", "Start, list, inspect and cancel runs."),
+    "record": ("record:record", "Keep a turn that another agent ran."),
     "queue": ("queue:app", "Queue messages, and see what waits."),
     "send": ("queue:send", "Wake an Agent with a message from another."),
     "schedule": ("schedule:app", "Send messages on a schedule."),

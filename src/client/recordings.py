@@ -1,7 +1,7 @@
 """The client's methods for the turns of an outside agent."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 from uuid import uuid4
 
 from ..wire.conversations import Purged
@@ -10,11 +10,21 @@ from .agent_base import AgentBase
 from .http import without_none
 
 
+class SdkMessage(Protocol):
+    """A message as OpenAI's own client gives it."""
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def _plain(message: object) -> object:
+    return message.to_dict() if hasattr(message, "to_dict") else message
+
+
 class RecordingMethods(AgentBase):
     async def record(
         self,
         key: str,
-        messages: Sequence[ChatMessage | Mapping[str, Any]],
+        messages: Sequence[ChatMessage | Mapping[str, Any] | SdkMessage],
         *,
         user_id: str | None = None,
         title: str | None = None,
@@ -30,7 +40,7 @@ class RecordingMethods(AgentBase):
         body = without_none(
             key=key,
             requestId=request_id or str(uuid4()),
-            messages=messages,
+            messages=[_plain(message) for message in messages],
             userId=user_id,
             title=title,
             model=model,

@@ -7,7 +7,9 @@ from ..storage.database import Db
 from ..storage.log import Stamp
 from .view import View
 
-view = View({"leases": "agent_id TEXT NOT NULL, conversation_id TEXT, UNIQUE (agent_id, conversation_id)"})
+view = View(
+    {"leases": "agent_id TEXT NOT NULL, conversation_id TEXT, purpose TEXT, UNIQUE (agent_id, conversation_id)"}
+)
 
 
 class Lease(NamedTuple):
@@ -17,7 +19,7 @@ class Lease(NamedTuple):
 
 @view.on(LeaseTaken)
 def _taken(db: Db, event: LeaseTaken, stamp: Stamp) -> None:
-    db.execute("INSERT INTO leases VALUES (?, ?)", (event.agent_id, event.conversation_id))
+    db.execute("INSERT INTO leases VALUES (?, ?, ?)", (event.agent_id, event.conversation_id, event.purpose))
 
 
 @view.on(LeaseReleased)
@@ -31,5 +33,11 @@ def held(db: Db, agent_id: str) -> set[str | None]:
     return {one for (one,) in db.execute("SELECT conversation_id FROM leases WHERE agent_id = ?", (agent_id,))}
 
 
+def taking_slots(db: Db, agent_id: str) -> set[str | None]:
+    """Like `held`, without recordings: they ask nothing of the Agent, so they keep no other conversation waiting."""
+    query = "SELECT conversation_id FROM leases WHERE agent_id = ? AND purpose != 'record'"
+    return {one for (one,) in db.execute(query, (agent_id,))}
+
+
 def every(db: Db) -> list[Lease]:
-    return [Lease(*row) for row in db.execute("SELECT * FROM leases")]
+    return [Lease(*row) for row in db.execute("SELECT agent_id, conversation_id FROM leases")]

@@ -62,7 +62,7 @@ def _starting(db: Db, agent_id: str, newcomers: Iterable[Candidate]) -> list[str
 
 
 def _free_slots(db: Db, agent_id: str) -> int:
-    if None in (held := leases.held(db, agent_id)):
+    if None in (held := leases.taking_slots(db, agent_id)):
         return 0
     running: int = scalar(db, f"SELECT COUNT(*) {OPEN} AND status = 'running'", agent_id)
     return runs.concurrency(db, agent_id) - running - len(held)

@@ -213,8 +213,14 @@ def workload(db: Db, agent_id: str, leaving_out: tuple[str, ...] = ()) -> Worklo
 
 def workload_at(db: Db, agent_id: str, *conversation_ids: str | None) -> Workload:
     """What stands in the way of work on these conversations. At a concurrency of 1, everything does."""
-    if concurrency(db, agent_id) == 1:
-        return workload(db, agent_id)
+    if concurrency(db, agent_id) > 1:
+        return workload_in(db, agent_id, *conversation_ids)
+    leased = leases.taking_slots(db, agent_id) or leases.held(db, agent_id).intersection(conversation_ids)
+    return _workload(db, agent_id, "The Agent", bool(leased), "origin NOT IN", ())
+
+
+def workload_in(db: Db, agent_id: str, *conversation_ids: str | None) -> Workload:
+    """That of these conversations alone."""
     leased = not leases.held(db, agent_id).isdisjoint({None, *conversation_ids})
     return _workload(db, agent_id, "The conversation", leased, "conversation_id IN", conversation_ids)
 

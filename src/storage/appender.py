@@ -52,6 +52,13 @@ class Appender:
         if untouched:
             self._known.verified = state_of(os.fstat(self._descriptor))
 
+    def cut(self) -> Span:
+        """End the span, which must have a line, and begin another."""
+        span = self.span
+        assert span
+        self._start, self._hash = self._end, hashlib.sha256()
+        return span
+
     def sync(self) -> None:
         sync_descriptor(self._descriptor)
 

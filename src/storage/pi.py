@@ -16,6 +16,8 @@ from ..wire.runs import Usage
 
 LEVELS_AROUND_ARGUMENTS = 4  # entry, message, content, block
 
+ABSENT = msgspec.Raw()
+
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
 _SAYING = ("compaction", "branch_summary", "custom_message")
 
@@ -137,6 +139,9 @@ class Entry(Link, frozen=True):
     content: str | list[Block] | None = None
     target_id: str | None = None
     replacement: Replacement | str | list[Block] | None = None
+    # Of a recorded message. They are not Pi's, which ignores them.
+    turnlog_item: msgspec.Raw = ABSENT  # its caller's own JSON
+    turnlog_chat: msgspec.Raw = ABSENT  # the message as it was sent, if `message` cannot give it back
 
     @property
     def said(self) -> PiMessage | None:

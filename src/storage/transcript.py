@@ -67,6 +67,7 @@ class Known:
     own_end: int = 0  # how far this process has written, or is about to
     appending: bool = False
     appended: Span | None = None  # what the run in progress has written, which no event vouches for yet
+    counted: tuple[tuple[str, int], int] | None = None  # an entry's id and span's start, and the messages up to it
 
 
 class KnownTranscripts:

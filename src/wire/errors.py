@@ -74,6 +74,10 @@ class AgentIdle(Conflict, code="agent_idle"):
     """There is no run to cancel."""
 
 
+class CountConflict(Conflict, code="count_conflict"):
+    """The conversation does not have `expectedCount` messages. The reply has its `count`."""
+
+
 class TeamNotEmpty(Conflict, code="team_not_empty"):
     """The Team still has Agents."""
 

@@ -31,6 +31,8 @@ ATTACHMENT_BYTES = 25 * MIB
 # JSON may spell one byte of a message with six, and base64 spells three with four.
 MESSAGE_BODY_BYTES = 6 * MESSAGE_BYTES + 64 * KIB
 ATTACHMENT_BODY_BYTES = MESSAGE_BODY_BYTES + ATTACHMENT_BYTES * 4 // 3
+RECORDING_BYTES = 16 * MIB  # the body of one recorded turn
+RECORDING_WAIT_SECONDS = 30  # for other work in its conversation
 
 CONCURRENT_RUNS = 500  # of one Agent
 WAITING_INPUTS = 20  # for each run that an Agent may have at once

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple, TypeVar
 from ...events.base import Span
 from ...events.lease import LeaseReleased
 from ...events.run import RunSettled
+from ...projections import conversations
 from ...services.runs import leasing, recording
 from ...services.runs.recording import OutsideTurn
 from ...services.store import Store
 from ...storage.database import Db
 from ...storage.transaction import Transaction
+from ...wire.conversations import Conversation
 from ...wire.errors import AgentBusy, Stopping
 from ...wire.limits import RECORDING_WAIT_SECONDS
 from .leasing import RELEASE_WAIT_SECONDS
@@ -31,7 +33,7 @@ _tasks: set[asyncio.Task[Any]] = set()
 
 
 class Appended(NamedTuple):
-    conversation_id: str
+    conversation: Conversation
     run_ids: list[str]
 
 
@@ -45,7 +47,8 @@ async def append(
 
     def commit(tx: Transaction, conversation_id: str, spans: list[Span]) -> Appended:
         written = zip(turns, spans, strict=True)
-        return Appended(conversation_id, [recording.commit_turn(tx, agent_id, conversation_id, *w) for w in written])
+        run_ids = [recording.commit_turn(tx, agent_id, conversation_id, turn, span) for turn, span in written]
+        return Appended(conversations.get(tx.db, agent_id, conversation_id), run_ids)
 
     return await under_lease(store, actor, agent_id, find, write, commit)
 
@@ -74,7 +77,12 @@ async def under_lease(
             await asyncio.wait([_spawn(_undo(store, actor, agent_id, conversation_id))], timeout=RELEASE_WAIT_SECONDS)
             raise
 
-    return await asyncio.shield(_spawn(steps()))
+    return await detached(steps())
+
+
+async def detached(work: Coroutine[Any, Any, T]) -> T:
+    """Wait for work that is not cancelled with its caller."""
+    return await asyncio.shield(_spawn(work))
 
 
 async def _take_when_free(store: Store, actor: str, agent_id: str, find: Find) -> str:

@@ -20,33 +20,31 @@ from ...storage.transaction import Transaction
 from ...wire.recordings import DropMessages, NewRecording, Recorded, Recording
 from ..extras import load_in_thread
 from ..models.pricing import priced
-from .appending import append, under_lease
+from .appending import append, detached, under_lease
 
 # The lease alone would be right. This keeps one key's requests in their order, and spares each a race for it.
 _lines: WeakValueDictionary[tuple[str, str, str | None], asyncio.Lock] = WeakValueDictionary()
 
 
-class _Repeat(Exception):
-    """The request has its run already."""
-
-
 async def record(store: Store, actor: str, agent_id: str, new: NewRecording) -> Recorded:
+    """It keeps its place in line if its caller goes, so that a retry comes after it and finds its run."""
+    return await detached(_record(store, actor, agent_id, new))
+
+
+async def _record(store: Store, actor: str, agent_id: str, new: NewRecording) -> Recorded:
     title = None if new.title is None else valid_title(new.title)
     async with _lines.setdefault((agent_id, new.key, new.user_id), asyncio.Lock()):
         turn = await load_in_thread(_as_turn, new, store.clock())
 
         def find(tx: Transaction) -> str:
-            if recording.earlier_run(tx.db, agent_id, turn):
-                raise AgentBusy("This very request was recorded just now. Send it again for its answer.")
             if not keys.find(tx.db, agent_id, new.key, new.user_id):
                 recording.require_count(new.expected_count, 0)
             return keyed_or_new(tx, agent_id, new.key, new.user_id, title)
 
         if earlier := store.read(recording.earlier_run, agent_id, turn):
-            conversation_id, run_id = earlier.conversation_id, earlier.id
-        else:
-            conversation_id, (run_id,) = await append(store, actor, agent_id, find, [turn], new.expected_count)
-    return Recorded(store.read(conversations.get, agent_id, conversation_id), run_id)
+            return Recorded(store.read(conversations.get, agent_id, earlier.conversation_id), earlier.id)
+        conversation, (run_id,) = await append(store, actor, agent_id, find, [turn], new.expected_count)
+    return Recorded(conversation, run_id)
 
 
 async def drop(store: Store, actor: str, agent_id: str, asked: DropMessages) -> Recording:

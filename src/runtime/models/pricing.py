@@ -20,6 +20,8 @@ def priced(charge: Charge, at: int, url: str) -> Charge:
     provider, _, name = charge.model.partition(":")
     when = datetime.fromtimestamp(at / 1000, UTC)
     sellers: list[dict[str, Any]] = [{"provider_api_url": url}, {"provider_id": provider}]
+    if not name:  # a recorded turn may name its model alone
+        name, sellers = charge.model, [{}]
     for seller in sellers:
         with suppress(LookupError, ValueError):  # an unknown seller or model, or counts that contradict each other
             usage = Usage(

@@ -4,6 +4,7 @@ from contextlib import closing
 
 from ...events.base import Span
 from ...events.conversation import ConversationCompacted, ConversationTruncated
+from ...projections import conversations
 from ...storage import pi
 from ...storage.appender import Appender
 from ...storage.database import Db
@@ -15,18 +16,20 @@ from . import history
 
 def count_messages(db: Db, home: Home, agent_id: str, conversation_id: str) -> int:
     with history.opened(db, home, agent_id, conversation_id) as transcript:
-        return sum(pi.as_message(entry) is not None for entry, _ in history.backwards(db, conversation_id, transcript))
+        return history.count(db, conversation_id, transcript)
 
 
 def cut_point(db: Db, home: Home, agent_id: str, conversation_id: str, drop: int) -> tuple[str | None, int | None]:
     """The last message that stays when `drop` go, and where the newest summary up to it lies."""
     if drop < 0:
         raise InvalidRequest(f"keepCount is {-drop} more than the conversation has messages.")
-    leaf = None
+    leaf, is_summarised = None, conversations.summary_at(db, conversation_id) is not None
     with history.opened(db, home, agent_id, conversation_id) as transcript:
         for entry, span in history.backwards(db, conversation_id, transcript):
             if leaf is None and pi.as_message(entry) and (drop := drop - 1) < 0:
                 leaf = entry.id
+            if leaf and not is_summarised:
+                break
             if leaf and span and entry.type == "compaction":
                 return leaf, span.start
     return leaf, None
@@ -57,5 +60,4 @@ def _append(tx: Transaction, agent_id: str, conversation_id: str, entry: pi.Entr
     ):
         appender.append(entry)
         appender.sync()
-        assert appender.span
-        return appender.span
+        return appender.cut()

@@ -87,6 +87,21 @@ def leaf(db: Db, conversation_id: str, transcript: Transcript) -> str | None:
     return next((entry.id for entry, _ in backwards(db, conversation_id, transcript)), None)
 
 
+def count(db: Db, conversation_id: str, transcript: Transcript) -> int:
+    """How many messages the current branch has. It reads back only to the entry where it last counted."""
+    counted, newest, total = transcript.known.counted, None, 0
+    for number, (entry, span) in enumerate(backwards(db, conversation_id, transcript)):
+        place = (entry.id, span.start) if span else None  # a rewrite keeps the id, and moves the span
+        newest = newest if number else place
+        if counted and place == counted[0]:
+            total += counted[1]
+            break
+        total += entry.said is not None
+    if newest:
+        transcript.known.counted = newest, total
+    return total
+
+
 def messages(
     db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None = None, before: str | None = None
 ) -> list[Message]:

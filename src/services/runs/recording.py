@@ -23,7 +23,7 @@ from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
 from ...storage.transcript import Transcript
-from ...wire.errors import CountConflict
+from ...wire.errors import CountConflict, RunRequestConflict
 from ...wire.recordings import ChatMessage, Recording
 from ..conversations import editing, history, keys
 from ..usage import spending
@@ -90,7 +90,8 @@ def write_turns(
 
 def commit_turn(tx: Transaction, agent_id: str, conversation_id: str, turn: OutsideTurn, span: Span) -> str:
     """The whole life of a run, and its id."""
-    earlier_run(tx.db, agent_id, turn)  # its requestId may have been used elsewhere since the lease was taken
+    if earlier_run(tx.db, agent_id, turn):
+        raise RunRequestConflict("This request was recorded meanwhile. Send it again for its answer.")
     run = (run_id := str(uuid4()), agent_id, conversation_id)
     fingerprint = texts.put(tx.db, turn.fingerprint) if turn.request_id else None
     accepted = RunAccepted(*run, "recorded", None, turn.request_id, fingerprint, None, None, held=False)

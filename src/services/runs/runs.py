@@ -90,4 +90,7 @@ def _message_of(db: Db, run: RunState, messages: list[Message]) -> str:
     if run.continues:
         names = dict.fromkeys(call.tool_name or "" for call in approvals.calls_of(db, run.continues))
         return f"(continued after the decision on {', '.join(names)})"
-    return messages[0].content if messages else stored_message(db, run)
+    asked = [
+        message for message in messages if message.role == "user"
+    ] or messages  # a recorded turn may open otherwise
+    return asked[0].content if asked else stored_message(db, run)
