@@ -10,6 +10,7 @@ from ..services.access.credentials import Credential
 from ..storage.browser_sessions import SESSION_SECONDS
 from ..wire.errors import CsrfFailed, Forbidden, Unauthorized
 from ..wire.tokens import Rights
+from . import bounds
 from .request import ApiRequest
 
 PUBLIC = {"rights": "public"}
@@ -28,6 +29,7 @@ def guard(request: ApiRequest) -> None:
     if needed == "public":
         return
     request.scope["auth"] = _identify(request)
+    bounds.check(request)
     require_rights(request, needed)
 
 
@@ -41,9 +43,12 @@ def require_rights(request: ApiRequest, needed: Rights) -> None:
 
 
 def credential_of_token(request: ApiRequest, token: str) -> Credential:
-    if credential := credentials.by_hash(request.store.db, request.service.owner, credentials.digest(token)):
+    store = request.store
+    if credential := credentials.by_hash(store.db, request.service.owner, credentials.digest(token), store.clock()):
         return credential
-    raise Unauthorized("This token is not valid, or was revoked. The owner's is in owner.token in turnlog's home.")
+    raise Unauthorized(
+        "This token is not valid, has expired, or was revoked. The owner's is in owner.token in turnlog's home."
+    )
 
 
 def session_cookie(request: ApiRequest) -> str | None:

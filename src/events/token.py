@@ -1,6 +1,6 @@
 """The credentials of devices, and the owner's."""
 
-from .base import Event, Id, Name, Sha256
+from .base import Event, Id, Name, Sha256, TextId
 from .names import Names
 
 
@@ -23,6 +23,29 @@ class TokenCreated(TokenEvent, frozen=True):
     def sentence(self, names: Names) -> str:
         access = "read-only" if self.read_only else "read-write"
         return f"Gave device {names.device(self.token_id)} a {access} credential."
+
+
+class TokenLimited(TokenEvent, frozen=True):
+    """A new credential got limits. `user` is a keyed hash. `user_id` and `label` are an end user's erasable text."""
+
+    type = "token.limited"
+    team_id: Id | None
+    agent_id: Id | None
+    user: Sha256 | None
+    user_id: TextId | None
+    label: TextId | None
+    expires_at: int | None
+
+    def sentence(self, names: Names) -> str:
+        limits = (
+            self.team_id and f"Team {self.team_id}",
+            self.agent_id and f"Agent {names.agent(self.agent_id)}",
+            self.user and "one end user",
+            "a set time" if self.expires_at else None,
+        )
+        return (
+            f"Limited the credential of device {names.device(self.token_id)} to {' and '.join(filter(None, limits))}."
+        )
 
 
 class TokenRevoked(TokenEvent, frozen=True):

@@ -11,9 +11,9 @@ from ..events.approval import ApprovalRequested, Transition
 from ..events.base import OWNER, SYSTEM, Event, device_actor
 from ..events.policy import PolicyEvent
 from ..events.run import RunSettled, RunStarted
-from ..events.token import TokenRevoked
+from ..events.token import TokenLimited, TokenRevoked
 from ..events.trigger import TriggerEvent, TriggerFired
-from ..projections import approvals, runs
+from ..projections import approvals, runs, tokens
 from ..services.access import credentials
 from ..services.agents import agents
 from ..services.background import triggers
@@ -61,6 +61,7 @@ class Service:
         work: list[Callable[[], Awaitable[None]]] = [
             partial(alarm.keep, store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,)),
             partial(alarm.keep, store, triggers.next_due, triggers.fire_due, MOVES_SCHEDULES),
+            partial(alarm.keep, store, tokens.next_expiry, credentials.revoke_expired, (TokenLimited,)),
             partial(keep_exporting, store),
             self.search.keep_up,
         ]

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from .base import Body, Listing, Wire
+from .base import Body, Count, Listing, Wire
 
 Rights = Literal["read", "write", "owner"]
 
@@ -14,11 +14,20 @@ class Token(Wire, frozen=True):
     label: str
     read_only: bool
     created_at: int
+    team_id: str | None = None
+    agent_id: str | None = None
+    user_id: str | None = None
+    expires_at: int | None = None
 
 
 class NewToken(Body, frozen=True):
+    """Every limit that is given holds. `agentId` may be a name, and `expiresAt` is in epoch milliseconds."""
+
     label: str
     read_only: bool = False
+    team_id: str | None = None
+    agent_id: str | None = None
+    expires_at: Count | None = None
 
 
 class IssuedToken(Wire, frozen=True):

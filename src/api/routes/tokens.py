@@ -8,6 +8,7 @@ from ...wire.limits import PAGE_DEFAULT
 from ...wire.tokens import IssuedToken, Login, NewSignInLink, NewToken, NotifySecret, Session, SignInLink, TokenList
 from .. import access
 from ..access import OWNER, PUBLIC, READ
+from ..bounds import FOR_USERS
 from ..request import ApiRequest, Id, Limit, Offset
 
 
@@ -44,14 +45,14 @@ async def login(request: ApiRequest, data: JSONBody[Login]) -> Response[Session]
     return Response(Session(credentials.csrf_token(cookie.value or ""), credential.rights), cookies=[cookie])
 
 
-@get("/api/session", opt=READ)
+@get("/api/session", opt=READ | FOR_USERS)
 async def get_session(request: ApiRequest) -> Session:
     """The caller's rights, and for a browser its CSRF token."""
     session = access.session_cookie(request)
     return Session(session and credentials.csrf_token(session), request.auth.rights)
 
 
-@delete("/api/session", opt=READ, status_code=200)
+@delete("/api/session", opt=READ | FOR_USERS, status_code=200)
 async def logout(request: ApiRequest) -> Response[Deleted]:
     """End the browser session that signs this request."""
     if session := access.session_cookie(request):

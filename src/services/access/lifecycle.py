@@ -1,4 +1,4 @@
-"""A device that was revoked after a backup was made must not come back with it."""
+"""A token ends with what it is limited to, and one that was revoked must not come back with a backup."""
 
 from ...projections import tokens
 from ...storage.transaction import Transaction
@@ -8,6 +8,12 @@ from . import credentials
 
 
 class Devices(Feature):
+    def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
+        credentials.revoke_all(tx, tokens.ids_limited_to(tx.db, agent_id=agent_id))
+
+    def on_team_delete(self, tx: Transaction, team_id: str) -> None:
+        credentials.revoke_all(tx, tokens.ids_limited_to(tx.db, team_id=team_id))
+
     def on_restore(self, tx: Transaction) -> None:
         for token in tokens.page(tx.db, EVERYTHING).tokens:
             credentials.revoke(tx, token.id)
