@@ -64,7 +64,7 @@ class ConversationKeyed(ConversationEvent, frozen=True):
     user: HashedText | None
 
     def sentence(self, names: Names) -> str:
-        given = " and ".join(filter(None, (self.key and "an application's key", self.user and "an end user")))
+        given = " and ".join(["an application's key"] * bool(self.key) + ["an end user"] * bool(self.user))
         return f"Gave {names.conversation(self.conversation_id)} {given}."
 
 

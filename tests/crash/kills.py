@@ -14,6 +14,7 @@ from tests.crash.background import pause_schedules, reconcile
 from tests.crash.erasers import Eraser
 from tests.crash.ledger import Ledger
 from tests.crash.outside import Chat, Exports, Notices
+from tests.crash.recorders import Recorder
 from tests.crash.refunds import Refunds
 from tests.support.background_workload import MixedWorkload
 from tests.support.bot_api import BotApi
@@ -66,7 +67,7 @@ async def survive(home, kills, seed, telegram=False, model=True):
 async def _surroundings(telegram, model, seed):
     """Scripted services on loopback, and an environment that names them and none of the developer's."""
     async with AsyncExitStack() as stack:
-        outside = [await stack.enter_async_context(Notices())]
+        outside = [await stack.enter_async_context(Notices()), Recorder(seed)]
         if model:
             outside += [stack.enter_context(Exports()), Refunds(stack.enter_context(Till()), seed)]
         if telegram:

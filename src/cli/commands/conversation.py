@@ -41,10 +41,18 @@ app = App(name="conversation")
 
 @app.command(name="list")
 async def list_conversations(
-    agent: AgentName, /, *, limit: Limit = None, offset: Offset = None, json: Json = False, client: Connected
+    agent: AgentName,
+    /,
+    *,
+    user: Annotated[str | None, Parameter(help="Only this end user's.")] = None,
+    key: Annotated[str | None, Parameter(help="Only the one with this key, under --user or under none.")] = None,
+    limit: Limit = None,
+    offset: Offset = None,
+    json: Json = False,
+    client: Connected,
 ) -> None:
     """List conversations, newest first. A * marks the selected one."""
-    page = await client.agent(agent).conversations(limit=limit, offset=offset)
+    page = await client.agent(agent).conversations(limit=limit, offset=offset, key=key, user_id=user)
     rows = (
         (
             "*" if found.id == page.selection.conversation_id else "",

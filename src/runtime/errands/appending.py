@@ -16,6 +16,7 @@ from ...projections import conversations
 from ...services.runs import leasing, recording
 from ...services.runs.recording import OutsideTurn
 from ...services.store import Store
+from ...services.usage import spending
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.conversations import Conversation
@@ -48,6 +49,7 @@ async def append(
     def commit(tx: Transaction, conversation_id: str, spans: list[Span]) -> Appended:
         written = zip(turns, spans, strict=True)
         run_ids = [recording.commit_turn(tx, agent_id, conversation_id, turn, span) for turn, span in written]
+        spending.announce_if_spent(tx, agent_id)
         return Appended(conversations.get(tx.db, agent_id, conversation_id), run_ids)
 
     return await under_lease(store, actor, agent_id, find, write, commit)

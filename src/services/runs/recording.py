@@ -26,7 +26,6 @@ from ...storage.transcript import Transcript
 from ...wire.errors import CountConflict, RunRequestConflict
 from ...wire.recordings import ChatMessage, Recording
 from ..conversations import editing, history, keys
-from ..usage import spending
 from . import inputs, pausing
 
 UNKNOWN_MODEL = "unknown"
@@ -96,8 +95,7 @@ def commit_turn(tx: Transaction, agent_id: str, conversation_id: str, turn: Outs
     fingerprint = texts.put(tx.db, turn.fingerprint) if turn.request_id else None
     accepted = RunAccepted(*run, "recorded", None, turn.request_id, fingerprint, None, None, held=False)
     tx.emit([accepted, RunStarted(*run, conversations.turns(tx.db, conversation_id), turn.model)])
-    for charge in turn.charges:
-        spending.record(tx, UsageRecorded(agent_id, run_id, "run", charge))
+    tx.emit(UsageRecorded(agent_id, run_id, "run", charge) for charge in turn.charges)
     steps = sum(1 for entry in turn.entries if entry.message and entry.message.role == "assistant")
     usage = StoredUsage(sum(c.input_tokens for c in turn.charges), sum(c.output_tokens for c in turn.charges))
     tx.emit([RunSettled(*run, "completed", None, steps, usage, span)])

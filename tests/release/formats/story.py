@@ -57,6 +57,7 @@ async def after_the_restore(api, model, bot):
     await members(api)
     await erasures(api)
     await conversations(api)
+    await recordings(api)
     await approvals(api)
     await held_calls(api)
     await analysis(api, model)
@@ -141,6 +142,14 @@ async def held_calls(api):
         (approval_id,) = (await api.run("/write careful.txt With care", careful))["approvalIds"]
         decided = (await api.ok("POST", f"/api/approvals/{approval_id}/{decision}"))["approval"]
         await api.ended(decided.get("continuedRunId", decided["runId"]))
+
+
+async def recordings(api):
+    path, whose = f"{await api.add_agent('outsider')}/recordings", {"key": "thread-1", "userId": "ann@example.com"}
+    turn = [{"role": "user", "content": "Rain?", "item": {"id": 1}}, {"role": "assistant", "content": "Yes."}]
+    priced = {"model": "openai:gpt-4o", "usage": {"inputTokens": 9, "outputTokens": 2}}
+    await api.ok("POST", path, whose | priced | {"requestId": "recorded-1", "messages": turn})
+    await api.ok("POST", f"{path}/drop", whose)
 
 
 async def analysis(api, model):

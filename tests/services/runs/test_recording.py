@@ -1,15 +1,16 @@
 import asyncio
 import json
+import threading
 
 import pytest
 
 import turnlog
 from tests.support.daemon import A, in_process
+from turnlog.services.conversations import history
 from turnlog.services.maintenance.verify import verify
 from turnlog.services.runs import recording
 from turnlog.storage.chat_messages import as_entries
 from turnlog.storage.home import Home
-from turnlog.storage.transcript import Transcript
 from turnlog.wire.errors import CountConflict, NotFound, RunRequestConflict, StorageUnavailable
 from turnlog.wire.recordings import ChatMessage
 
@@ -92,8 +93,15 @@ async def test_the_count_guards_appends_and_drops_and_reads_only_the_newest_turn
     texts = await texts_of(agent, "k")
     assert [text[1:] for text in texts[::2]] == [text[1:] for text in texts[1::2]] and len(set(texts)) == 24
 
-    decoded, entries = [], Transcript.entries
-    monkeypatch.setattr(Transcript, "entries", lambda self, span: decoded.append(span) or entries(self, span))
+    decoded, backwards = [], history.backwards
+
+    def watched(*arguments):
+        for entry, span in backwards(*arguments):
+            if threading.current_thread().name.startswith("turnlog-reader"):  # not the indexer
+                decoded.append(span)
+            yield entry, span
+
+    monkeypatch.setattr(history, "backwards", watched)
     racing = [agent.record("k", said("x", "y"), expected_count=24) for _ in range(3)]
     lost = [one for one in await asyncio.gather(*racing, return_exceptions=True) if isinstance(one, CountConflict)]
     assert [one.details["count"] for one in lost] == [26, 26]
@@ -101,7 +109,7 @@ async def test_the_count_guards_appends_and_drops_and_reads_only_the_newest_turn
     assert ([message.content for message in dropped.messages], dropped.count) == ([texts[-1], "x", "y"], 23)
     await agent.record("k", said("z"), expected_count=23)
     assert await texts_of(agent, "k", limit=2) == [texts[-2], "z"]
-    assert len(set(decoded)) <= 4
+    assert 0 < len(set(decoded)) <= 4
 
     assert [len((await agent.drop_recorded("k", 99)).messages) for _ in range(2)] == [24, 0]
     await agent.record("k", said("again"), expected_count=0)
