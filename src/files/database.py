@@ -52,7 +52,3 @@ def errors_explained() -> Iterator[None]:
         raise FileJobError(ONLY_SELECT) from None
     except duckdb.Error as error:
         raise FileJobError(str(error)[:ERROR_CHARACTERS]) from None
-
-
-def quoted(name: str) -> str:
-    return '"' + (name or "_").replace('"', '""') + '"'

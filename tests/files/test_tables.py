@@ -66,12 +66,23 @@ def test_subtotals_are_left_out_and_named_unless_all_rows_are_kept():
     assert read(text, keep_all_rows=True)[1].rows == 7
 
 
+@pytest.mark.parametrize(("last", "count"), [("Total,France,70", 3), ("Total,all,150", 2), ("Total,,70", 2)])
+def test_a_full_row_called_total_is_data_unless_it_adds_up(last, count):
+    assert read(f"firm,land,sales\nShell,UK,100\nEni,Italy,50\n{last}\n")[1].rows == count
+
+
+def test_the_answer_says_which_century_a_short_year_got():
+    rows, reading = read("born,n\n13/04/55,1\n")
+    assert rows == [(date(2055, 4, 13), 1)] and "1969 to 2068" in str(reading)
+
+
 @pytest.mark.parametrize(
     ("text", "names", "count"),
     [
         ("a,A,,b\n1,2,3\n4,5,6,7\n", ["a", "A_2", "column3", "b"], 2),
         ("Ann,3\nBob,4\n", ["column1", "column2"], 2),
         ("land,2025,2026\nPeru,3,4\n", ["land", "2025", "2026"], 1),
+        ("land,2026,2025\nPeru,1990,2010\n", ["land", "2026", "2025"], 1),
         (",2025,,2026,\nland,in,out,in,out\nPeru,1,2,3,4\n", ["land", "2025 in", "2025 out", "2026 in", "2026 out"], 1),
         (",a,b\nx,y,z\nu,v,w\n", ["column1", "a", "b"], 2),
         ("name,n\nAnn,1\nBob,\n", ["name", "n"], 2),

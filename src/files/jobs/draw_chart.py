@@ -10,8 +10,9 @@ from ...wire.documents import DrawChart, Drawn
 from ...wire.file_jobs import FileJobError
 from ..charts.drawing import as_png
 from ..charts.spec import Node, Spec
-from ..database import connect, errors_explained, quoted
+from ..database import connect, errors_explained
 from ..tables import load_table
+from ..tables.sql import identifier
 
 CHART_ROWS = 20_000
 
@@ -22,7 +23,7 @@ def run(request: DrawChart, inputs: list[BinaryIO], output: BinaryIO) -> Drawn:
     time.tzset()
     spec, path = Spec(request.spec), request.data.path
     with errors_explained(), connect() as db:
-        used = ", ".join(["1", *map(quoted, spec.possible_columns())])
+        used = ", ".join(["1", *map(identifier, spec.possible_columns())])
         reading = load_table(db, "data", inputs[0], path, request.data, f"SELECT {used} FROM data")
         if reading.rows > CHART_ROWS:
             raise FileJobError(

@@ -66,7 +66,7 @@ class TextColumn:
         if all(value.lstrip("-").isdecimal() for value in self.sample):
             whole = f"try_cast({cell} AS BIGINT)"
             if not self._first(f"({whole}::VARCHAR IS DISTINCT FROM {cell} OR strlen({cell}) > 15)"):
-                is_serial = re.search(r"(?i)\b(date|datum)\b", self.wanted.name.replace("_", " ")) and all(
+                is_serial = re.search(r"(?i)\b(date|day|datum|fecha)\b", self.wanted.name.replace("_", " ")) and all(
                     len(value) == 5 for value in self.sample
                 )
                 return Choices({"": Typed(whole, "may count days: its `type` can be `date`" if is_serial else "")})
@@ -153,6 +153,9 @@ class TextColumn:
             return self.as_text(
                 f"is text, since {shown(misfit or '')} is no date (see `columns`: `type`)" if looks_dated else ""
             )
+        if not self.wanted.type and not all(re.search(r"\d{4}", value) for value in self.sample):
+            for way in ways.values():
+                way.note = "two-digit years are 1969 to 2068"
         first, *rivals = ways.values()
         differ = " OR ".join(f"{first.value} IS DISTINCT FROM {rival.value}" for rival in rivals)
         example = self._first(f"({differ})" if rivals else matches(cell, local))

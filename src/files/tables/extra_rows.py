@@ -115,7 +115,8 @@ def _totals(body: Body, rows: dict[int, list[str]], others: set[int], values: se
         is_named = any(could_be.fullmatch(label) for label in labels)
         is_misplaced = _first(row) in values and could_be.fullmatch(filled(row)[0])
         is_statistic = has_gap and _STATISTIC.fullmatch(filled(row)[0]) and at >= last - 5
-        if is_misplaced or is_statistic or (at in plain and (has_gap or plain == {last})):
+        is_bare_end = plain == {last} and len(labels) == 1  # `Total,France,70` may be a company
+        if is_misplaced or is_statistic or (at in plain and (has_gap or is_bare_end)):
             totals.add(at)
         elif is_named or (at == last and has_gap and not labels):
             doubtful[at] = has_gap or at in plain or any(_TOTAL.fullmatch(label.split()[-1]) for label in labels)

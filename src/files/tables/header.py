@@ -107,7 +107,9 @@ def _is_data(row: list[str], below: Rows) -> bool:
     if not values or any(kind_of(row[index]) == "label" for index in value_columns(below)):
         return False
     steps = [int(cell) for index in values if (cell := written(row[index])).isdecimal()]
-    if len(values) < len(row) and len(steps) > 2 and all(b - a == 1 for a, b in pairwise(steps)):
+    gaps = [b - a for a, b in pairwise(steps)]
+    are_years = all(kind_of(row[index]) == "year" for index in values) and set(gaps) in ({1}, {-1})
+    if len(values) < len(row) and (are_years or (len(gaps) > 1 and set(gaps) == {1})):
         return False  # weeks, years or sizes across the top
     return all(kind_of(row[index]) in {kind_of(other[index]) for other in below[:20]} for index in values)
 

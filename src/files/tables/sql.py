@@ -12,7 +12,7 @@ def literal(text: str) -> str:
 
 
 def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    return '"' + (name or "_").replace('"', '""') + '"'
 
 
 def matches(cell: str, pattern: str) -> str:

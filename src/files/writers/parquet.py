@@ -8,7 +8,8 @@ from typing import BinaryIO
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from ...wire.rows import Heading, Row
-from ..database import connect, quoted
+from ..database import connect
+from ..tables.sql import identifier
 
 DECIMAL_DIGITS = 38
 LINE_BYTES = 2**27
@@ -20,7 +21,7 @@ def write_parquet(file: BinaryIO, result: DuckDBPyRelation) -> DuckDBPyRelation:
     """Return the file's rows. A database of its own writes them, so the one that ran the SQL needs no way to a file."""
     # DuckDB would store these, which every sum of integers is, as rounded floats.
     exact = [
-        f"#{number}{f'::DECIMAL({DECIMAL_DIGITS}, 0)' if type.id.endswith('hugeint') else ''} AS {quoted(name)}"
+        f"#{number}{f'::DECIMAL({DECIMAL_DIGITS}, 0)' if type.id.endswith('hugeint') else ''} AS {identifier(name)}"
         for number, (name, type) in enumerate(zip(result.columns, result.types, strict=True), 1)
     ]
     db = connect()
@@ -44,7 +45,7 @@ def write_rows_as_parquet(file: BinaryIO, headings: Sequence[Heading], rows: Ite
     columns = []
     for number, (heading, seen) in enumerate(zip(headings, kinds, strict=True), 1):
         cell = f"cells[{number}]"
-        columns.append(f"{cell}::{_type(db, cell, heading, seen - {type(None)})} AS {quoted(heading.name)}")
+        columns.append(f"{cell}::{_type(db, cell, heading, seen - {type(None)})} AS {identifier(heading.name)}")
     _write(file, db.table("given").project(", ".join(columns)))
 
 
