@@ -60,7 +60,7 @@ async def test_the_sql_reaches_the_given_tables_and_nothing_else(api, ask, tmp_p
         "FROM glob('*')",
         "COPY sales TO 'out.csv'",
         "WITH x AS (COPY sales TO 'out.csv') FROM x",
-        "WITH x AS (DELETE FROM sales RETURNING *) FROM x",
+        "WITH x AS (DELETE FROM file_cells.sales RETURNING *) FROM x",
         "CREATE TABLE x AS PIVOT sales ON item",
         "ATTACH 'out.db'",
         f"INSTALL '{tmp_path}/none.duckdb_extension'",
