@@ -4,11 +4,13 @@ An open route is reached only if all that its path and its filters name lies wit
 gives `request.auth.bounds` to its query.
 """
 
+import hmac
 from urllib.parse import parse_qsl
 
-from ..projections import agents
+from ..projections import agents, tokens
 from ..projections.bounds import UNBOUNDED
 from ..wire.errors import NotFound
+from . import end_users
 from .request import ApiRequest
 
 FOR_AGENTS = {"limited": "agents"}  # tokens of a Team or of an Agent
@@ -32,6 +34,7 @@ _FILTERS = {"agentId": "agents", "teamId": "teams", "resultId": "results", "runI
 
 
 def check(request: ApiRequest) -> None:
+    end_users.is_asking.set(bool(request.auth.bounds.user))
     if (bounds := request.auth.bounds) == UNBOUNDED:
         return
     if request.route_handler.opt.get("limited") not in (("users",) if bounds.user else ("users", "agents")):
@@ -54,6 +57,22 @@ def require(request: ApiRequest, view: str | None, id_or_name: str) -> None:
         row_id = agents.find_id(db, id_or_name) if view == "agents" else id_or_name.lower()
         if not (view and bounds.holds(db, view, row_id)):
             raise _outside()
+
+
+def user_id(request: ApiRequest, given: str | None) -> str | None:
+    """Whom a request is for. An end user's token is for that user, and can name no other."""
+    if not request.auth.bounds.user:
+        return given
+    own = tokens.user_id(request.store.db, request.auth.sha256)
+    if own is None or given not in (None, own):
+        raise _outside()
+    return own
+
+
+def request_id(request: ApiRequest, given: str | None) -> str | None:
+    """An end user's are their own, so that they can neither meet nor use up another's."""
+    user = request.auth.bounds.user
+    return hmac.new(user.encode(), given.encode(), "sha256").hexdigest() if user and given else given
 
 
 def _outside() -> NotFound:

@@ -1,6 +1,6 @@
 """Erasing conversations. The log keeps that it happened, and nothing of what was said."""
 
-from .base import Event, Id, Span, Value
+from .base import Event, Id, Sha256, Span, Value
 from .conversation import ConversationEvent
 from .names import Names, counted
 
@@ -49,3 +49,17 @@ class ConversationsCleared(Event, frozen=True):
     @property
     def stream(self) -> str:
         return f"agent:{self.agent_id}"
+
+
+class UserErased(Event, frozen=True):
+    """An end user's conversations, folders, results' bytes and tokens were erased. `user` is a keyed hash."""
+
+    type = "user.erased"
+    user: Sha256
+
+    def sentence(self, names: Names) -> str:
+        return "Erased an end user."
+
+    @property
+    def stream(self) -> str:
+        return f"user:{self.user}"

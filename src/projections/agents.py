@@ -10,6 +10,7 @@ from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
+from .bounds import UNBOUNDED, Bounds
 from .view import View, matching, scalar, to_json
 
 view = View(
@@ -86,13 +87,13 @@ def get(db: Db, agent_id: str) -> AgentState:
     raise _unknown(agent_id)
 
 
-def count(db: Db, team_id: str | None) -> int:
-    where, values = matching(team_id=team_id)
+def count(db: Db, team_id: str | None, bounds: Bounds = UNBOUNDED) -> int:
+    where, values = bounds.narrow("agents", matching(team_id=team_id))
     return int(scalar(db, f"SELECT COUNT(*) FROM agents WHERE {where}", *values))
 
 
-def page(db: Db, team_id: str | None, page: Page) -> list[AgentState]:
-    where, values = matching(team_id=team_id)
+def page(db: Db, team_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> list[AgentState]:
+    where, values = bounds.narrow("agents", matching(team_id=team_id))
     query = f"{_SELECT} WHERE {where} ORDER BY position DESC LIMIT ? OFFSET ?"
     return [_state(row) for row in db.execute(query, (*values, page.limit, page.offset))]
 

@@ -20,6 +20,7 @@ from ..storage.log import Stamp
 from ..wire.approvals import ApprovalStatus
 from ..wire.base import Page
 from ..wire.errors import NotFound
+from .bounds import UNBOUNDED, Bounds
 from .view import View, matching, scalar, to_json
 
 view = View(
@@ -180,10 +181,13 @@ def count(db: Db, status: ApprovalStatus | None, team_id: str | None) -> int:
 
 
 def page(
-    db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page
+    db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page, bounds: Bounds = UNBOUNDED
 ) -> tuple[list[Hold], int]:
-    where, values = matching(status=status, team_id=team_id, result_id=result_id)
-    total = len(_where(db, where, *values)) if result_id else count(db, status, team_id)
+    where, values = bounds.narrow("approvals", matching(status=status, team_id=team_id, result_id=result_id))
+    if result_id or bounds != UNBOUNDED:
+        total = scalar(db, f"SELECT COUNT(*) FROM approvals WHERE {where}", *values)
+    else:
+        total = count(db, status, team_id)
     return _where(db, f"{where} ORDER BY position DESC LIMIT ? OFFSET ?", *values, page.limit, page.offset), total
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..storage.database import Db
+from .users import OF_USER
 from .view import scalar
 
 # These stay with their Team when their Agent moves.
@@ -24,7 +25,9 @@ class Bounds(NamedTuple):
             of_agent = "team_id IN (SELECT team_id FROM agents WHERE agent_id = ?)"
         elif table not in _OWNED_BY_TEAMS:
             of_team = "agent_id IN (SELECT agent_id FROM agents WHERE team_id = ?)"
-        given = {part: value for part, value in ((of_team, self.team_id), (of_agent, self.agent_id)) if value}
+        user = None if table in ("teams", "agents") else self.user
+        parts = ((of_team, self.team_id), (of_agent, self.agent_id), (OF_USER, user))
+        given = {part: value for part, value in parts if value}
         return " AND ".join(given) or "1 = 1", list(given.values())
 
     def holds(self, db: Db, table: str, row_id: str | None) -> bool:

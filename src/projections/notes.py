@@ -108,8 +108,12 @@ def candidate(db: Db, agent_id: str, candidate_id: str) -> CandidateState:
 
 
 def unreviewed(db: Db, agent_id: str) -> list[tuple[str, str, int]]:
-    """Each such completed run's id, conversation and place in the transcript, oldest first."""
+    """Each such completed run's id, conversation and place in the transcript, oldest first.
+
+    End users' runs are never reviewed, because a note goes to everybody's runs.
+    """
     query = """SELECT run_id, conversation_id, span_start FROM runs
         WHERE agent_id = ? AND status = 'completed' AND span_start IS NOT NULL
-        AND run_id NOT IN (SELECT run_id FROM reviewed_runs) ORDER BY position"""
+        AND run_id NOT IN (SELECT run_id FROM reviewed_runs)
+        AND conversation_id NOT IN (SELECT conversation_id FROM user_conversations) ORDER BY position"""
     return [(row[0], row[1], row[2]) for row in db.execute(query, (agent_id,))]

@@ -10,6 +10,7 @@ from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.results import Result, ResultList
+from .bounds import UNBOUNDED, Bounds
 from .view import View, matching, scalar
 
 _LISTED = "released_at IS NOT NULL AND deleted_at IS NULL"
@@ -86,9 +87,10 @@ def get(db: Db, result_id: str) -> Result:
     raise NotFound(f"There is no result {result_id!r}. See `turnlog result list`.")
 
 
-def page(db: Db, team_id: str | None, agent_id: str | None, page: Page) -> ResultList:
-    where, values = matching(team_id=team_id, agent_id=agent_id)
-    total = scalar(db, f"SELECT SUM(listed) FROM result_counts WHERE {where}", *values) or 0
+def page(db: Db, team_id: str | None, agent_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> ResultList:
+    where, values = bounds.narrow("results", matching(team_id=team_id, agent_id=agent_id))
+    counted = f"COUNT(*) FROM results WHERE {_LISTED} AND" if bounds.user else "SUM(listed) FROM result_counts WHERE"
+    total = scalar(db, f"SELECT {counted} {where}", *values) or 0
     newest = f"deleted_at IS NULL AND {where} ORDER BY position DESC LIMIT ? OFFSET ?"
     return ResultList(total, page.limit, page.offset, _released_where(db, newest, *values, page.limit, page.offset))
 

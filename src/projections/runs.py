@@ -23,6 +23,7 @@ from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.runs import Scope, Usage
 from . import agents, leases
+from .bounds import UNBOUNDED, Bounds
 from .view import View, matching, scalar, to_json
 
 view = View(
@@ -249,10 +250,10 @@ def turns(db: Db, conversation_id: str, page: Page) -> list[RunState]:
 
 
 def page(
-    db: Db, agent_id: str | None, status: str | None, origin: str | None, position: int, time: int, page: Page
+    db: Db, agent_id: str | None, status: str | None, origin: str | None, position: int, time: int, page: Page, bounds: Bounds = UNBOUNDED
 ) -> tuple[list[str], int]:
     """The ids of the runs that were accepted from a position and a time on, newest first, and their number."""
-    where, values = matching(agent_id=agent_id, status=status, origin=origin)
+    where, values = bounds.narrow("runs", matching(agent_id=agent_id, status=status, origin=origin))
     found, values = f"FROM runs WHERE {where} AND position >= ? AND created_at >= ?", [*values, position, time]
     rows = db.execute(
         f"SELECT run_id {found} ORDER BY position DESC LIMIT ? OFFSET ?", (*values, page.limit, page.offset)

@@ -10,6 +10,7 @@ from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
 from . import agents
+from .bounds import UNBOUNDED, Bounds
 from .view import View, scalar
 
 view = View(
@@ -57,6 +58,7 @@ def workspace_of(db: Db, home: Home, agent_id: str) -> Path:
     return of_agent(db, agent_id).workspace(home)
 
 
-def page(db: Db, page: Page) -> tuple[list[TeamRow], int]:
-    rows = db.execute(f"{_SELECT} ORDER BY position DESC LIMIT ? OFFSET ?", (page.limit, page.offset))
-    return [TeamRow(*row) for row in rows], scalar(db, "SELECT COUNT(*) FROM teams")
+def page(db: Db, page: Page, bounds: Bounds = UNBOUNDED) -> tuple[list[TeamRow], int]:
+    where, values = bounds.condition("teams")
+    rows = db.execute(f"{_SELECT} WHERE {where} ORDER BY position DESC LIMIT ? OFFSET ?", (*values, page.limit, page.offset))
+    return [TeamRow(*row) for row in rows], scalar(db, f"SELECT COUNT(*) FROM teams WHERE {where}", *values)

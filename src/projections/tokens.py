@@ -55,6 +55,10 @@ def by_hash(db: Db, sha256: str, now: int) -> tuple[str, bool, Bounds] | None:
     return (row[0], bool(row[1]), Bounds(*row[2:])) if row else None
 
 
+def user_id(db: Db, sha256: str) -> str | None:
+    return texts.get_str(db, scalar(db, "SELECT user_text FROM tokens WHERE sha256 = ?", sha256))
+
+
 def ids_limited_to(db: Db, **limit: str) -> list[str]:
     where, values = matching(**limit)
     return [token.id for token in _where(db, where, *values)]

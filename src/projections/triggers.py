@@ -13,6 +13,7 @@ from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
+from .bounds import UNBOUNDED, Bounds
 from .view import View, matching, scalar, to_json
 
 view = View(
@@ -137,8 +138,9 @@ def has_awaited(db: Db, trigger_id: str, next_at: int) -> bool:
     return bool(scalar(db, "SELECT 1 FROM awaited_times WHERE trigger_id = ? AND next_at = ?", trigger_id, next_at))
 
 
-def page(db: Db, agent_id: str | None, page: Page) -> tuple[list[TriggerRow], int]:
-    where, values = matching(**{"t.agent_id": agent_id})
+def page(db: Db, agent_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> tuple[list[TriggerRow], int]:
+    chosen, values = bounds.narrow("triggers", matching(agent_id=agent_id))
+    where = f"t.position IN (SELECT position FROM triggers WHERE {chosen})"
     found = _where(db, f"{where} ORDER BY t.position DESC LIMIT ? OFFSET ?", *values, page.limit, page.offset)
     return found, scalar(db, f"SELECT COUNT(*) FROM triggers t WHERE {where}", *values)
 

@@ -32,14 +32,18 @@ view.delete_on(AgentDeleted, "agent_id", "uploads")
 view.delete_on(TeamDeleted, "team_id", "uploads")
 
 
-def teams_of_run(db: Db, run_id: str) -> list[str]:
-    return [team_id for (team_id,) in db.execute("SELECT team_id FROM uploads WHERE run_id = ?", (run_id,))]
+_WITH_USERS = "uploads LEFT JOIN runs USING (run_id) LEFT JOIN user_conversations USING (conversation_id)"
 
 
-def receipts_in(db: Db, team_id: str) -> list[str]:
+def places_of_run(db: Db, run_id: str) -> list[tuple[str, str | None]]:
+    """Each is a Team, and the end user in whose folder the upload lies."""
+    return db.execute(f"SELECT team_id, user FROM {_WITH_USERS} WHERE run_id = ?", (run_id,)).fetchall()
+
+
+def receipts_in(db: Db, team_id: str, user: str | None) -> list[str]:
     """Text ids, oldest first."""
-    query = "SELECT receipt FROM uploads WHERE team_id = ? ORDER BY position"
-    return [receipt for (receipt,) in db.execute(query, (team_id,))]
+    query = f"SELECT receipt FROM {_WITH_USERS} WHERE team_id = ? AND user IS ? ORDER BY uploads.position"
+    return [receipt for (receipt,) in db.execute(query, (team_id, user))]
 
 
 def receipts_of_run(db: Db, run_id: str) -> list[str]:

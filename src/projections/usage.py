@@ -11,6 +11,7 @@ from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import MAX_INTEGER
 from ..wire.usage import Grouping, UsageTotal
+from .bounds import UNBOUNDED, Bounds
 from .view import View, matching, scalar
 
 view = View(
@@ -77,20 +78,20 @@ def reached_limit(db: Db, agent_id: str, since: int, until: int) -> bool:
     return bool(scalar(db, query, agent_id, since, until))
 
 
-def grouped(db: Db, by: Grouping, period: Period, agent_id: str | None) -> dict[str, UsageTotal]:
-    rows, values = _within(period, agent_id)
+def grouped(db: Db, by: Grouping, period: Period, agent_id: str | None, bounds: Bounds = UNBOUNDED) -> dict[str, UsageTotal]:
+    rows, values = _within(period, agent_id, bounds)
     order = "1" if by == "day" else "cost DESC, 2 DESC, 1"
     query = f"SELECT {_KEYS[by]}, {_SUMS} {rows} GROUP BY 1 ORDER BY {order}"
     return {key: _total(*sums) for key, *sums in db.execute(query, values)}
 
 
-def total(db: Db, period: Period, agent_id: str | None) -> UsageTotal:
-    rows, values = _within(period, agent_id)
+def total(db: Db, period: Period, agent_id: str | None, bounds: Bounds = UNBOUNDED) -> UsageTotal:
+    rows, values = _within(period, agent_id, bounds)
     return _total(*db.execute(f"SELECT {_SUMS} {rows}", values).fetchone())
 
 
-def _within(period: Period, agent_id: str | None) -> tuple[str, list[object]]:
-    where, values = matching(agent_id=agent_id)
+def _within(period: Period, agent_id: str | None, bounds: Bounds) -> tuple[str, list[object]]:
+    where, values = bounds.narrow("usage", matching(agent_id=agent_id))
     return f"FROM usage WHERE at BETWEEN ? AND ? AND position BETWEEN ? AND ? AND {where}", [*period, *values]
 
 

@@ -8,6 +8,7 @@ from ..storage.home import Home
 from ..storage.transaction import Transaction
 
 AGENT_DELETED = "The Agent was deleted."
+USER_DELETED = "The user was erased."
 
 
 class Need(NamedTuple):
@@ -32,6 +33,9 @@ class Feature:
 
     def on_team_delete(self, tx: Transaction, team_id: str) -> None:
         """End the Team's open work, and erase what it owns. The Team still exists."""
+
+    def on_user_delete(self, tx: Transaction, user: str) -> None:
+        """End an end user's open work, and erase what they own. `user` is their hash. Their conversations still exist."""
 
     def on_recovery(self, tx: Transaction) -> None:
         """Settle what the last daemon left unfinished, and repeat none of it."""

@@ -1,6 +1,7 @@
 """Short ids: the first characters of a full one."""
 
 from ..projections import approvals, conversations, jobs, results, runs, tokens, triggers
+from ..projections.bounds import UNBOUNDED, Bounds
 from ..storage.database import Db
 from ..wire.errors import InvalidRequest, NotFound
 from ..wire.system import IdKind
@@ -16,8 +17,14 @@ _LOOKUPS = {
 }
 
 
-def complete(db: Db, kind: IdKind, prefix: str) -> str:
-    found = _LOOKUPS[kind](db, prefix.lower(), f"{prefix.lower()}~")
+def complete(db: Db, kind: IdKind, prefix: str, bounds: Bounds = UNBOUNDED) -> str:
+    lookup, span = _LOOKUPS[kind], (prefix.lower(), f"{prefix.lower()}~")
+    if bounds == UNBOUNDED:
+        found = lookup(db, *span)
+    elif kind == "token" or (bounds.user and kind not in ("conversation", "run", "result")):
+        found = []
+    else:
+        found = [one for one in bounds.ids_between(db, f"{kind}s", *span) if lookup(db, one, one)]
     noun = "schedule" if kind == "trigger" else kind
     if not found:
         raise NotFound(f"No {noun} has an id that starts with {prefix!r}.")

@@ -46,8 +46,18 @@ class Home:
         """The real path. `teams` may be a link to another disk, and the workspace itself may not."""
         return Path(link) if link else self.teams.resolve() / team_id
 
+    @property
+    def user_folders(self) -> Path:
+        """Beside the workspaces, and in none of them. No Team's id starts with a dot."""
+        return self.teams.resolve() / ".users"
+
+    def user_folder(self, team_id: str, user_hash: str) -> Path:
+        return self.user_folders / team_id / user_hash
+
     def is_private(self, path: Path) -> bool:
         """Whether a resolved path is one of turnlog's own files, which no Agent may read."""
+        if path.is_relative_to(self.user_folders):
+            return True
         return (path.is_relative_to(self.root) and not path.is_relative_to(self.teams)) or path.samefile(self.database)
 
     def relative(self, path: Path) -> str:

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from .base import Body, Count, Listing, Wire
+from .conversations import Key
 
 Rights = Literal["read", "write", "owner"]
 
@@ -27,6 +28,7 @@ class NewToken(Body, frozen=True):
     read_only: bool = False
     team_id: str | None = None
     agent_id: str | None = None
+    user_id: Key | None = None
     expires_at: Count | None = None
 
 

@@ -48,7 +48,8 @@ async def _run_job(store: Store, job: Job) -> None:
     rows, error = None, None
     try:
         source = sources.get(store.db, store.home, job.agent_id, job.source_id)
-        workspace = workspaces.of_run(store, job.run_id, teams.workspace_of(store.db, store.home, job.agent_id))
+        root = workspaces.root_of(store.db, store.home, job.agent_id, job.conversation_id)
+        workspace = workspaces.of_run(store, job.run_id, root)
         rows = await read(source, store.home, job.sql or "", EXPORT_SECONDS, partial(_write, workspace, job))
     except (SourceError, WorkspaceError, TurnlogError) as failure:
         error = cut_end(str(failure), 2000)

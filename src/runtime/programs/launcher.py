@@ -42,6 +42,8 @@ class Launcher:
         if not (workspace.is_dir() and shutil.which(workspace / argv[0] if "/" in argv[0] else argv[0], path=search)):
             raise FileNotFoundError(0, "there is no such program, or it may not be executed")
         watched = _watched()
+        if not self.confined and workspace.is_relative_to(self.home.user_folders):
+            raise RunFailed("An unconfined program could read other users' files. Confine this Agent's programs.")
         if not self.confined:
             return [*watched, *argv]
         rules = self._rules(workspace, readable, writable)
@@ -69,7 +71,7 @@ class Launcher:
         shown += [(path, "read") for path in readable]
         for path, how in shown:
             real = path.resolve()
-            if path.is_relative_to(self.home.root) or path.parent == self.home.teams.resolve():
+            if path.is_relative_to(self.home.root) or path.is_relative_to(self.home.teams.resolve()):
                 access[path] = how  # under this name too, should a link in the home lead to it
             elif path == workspace and any(map(real.is_relative_to, hidden)):
                 raise RunFailed("The Team's linked folder leads into turnlog's own files. Link another folder.")

@@ -9,8 +9,8 @@ from ...services.agents import agents, notes, policies, sources
 from ...services.approvals import denials
 from ...services.conversations import history
 from ...services.conversations.conversations import selected
-from ...services.runs import pausing
-from ...storage import pi
+from ...services.runs import pausing, workspaces
+from ...storage import disk, pi
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transcript import Transcript
@@ -19,6 +19,7 @@ from ...wire.agents import Agent, Limits
 from ...wire.context import ContextMessage, ContextSizes, RunContext
 from ...wire.frames import ContextOmitted
 from ...wire.runs import Scope
+from ..failure import RunFailed
 from ..text import utf8_size
 from ..tools.files import FILE_TOOLS
 from ..tools.messages import message_tools
@@ -79,7 +80,12 @@ def prepare(
     paused = context.take_newest_exchange(backwards) if continues else []
     earlier = _context(db, conversation_id, file, agent.limits, backwards)
     allowed = [] if agent.command else sources.allowed(db, home, agent_id, conversation_id, scope)
-    tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(policies.recipients(db, agent_id))]
+    root = workspaces.root_of(db, home, agent_id, conversation_id)
+    if user := conversations.user_hash(db, conversation_id):
+        disk.make_folder(root)
+    # A message would carry an end user's words into a conversation that is not theirs.
+    recipients = [] if user else policies.recipients(db, agent_id)
+    tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(recipients)]
     about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
     # Providers cache a prompt from its start, so what changes comes last: the date daily, and the notice once.
     lasting = (agent.instructions, about_files, notes.for_model(db, agent_id))
@@ -91,7 +97,7 @@ def prepare(
     return Briefing(
         conversation_id,
         agent,
-        Workspace(teams.workspace_of(db, home, agent_id)),
+        Workspace(root),
         "\n\n".join(filter(None, (*lasting, *changing))),
         earlier,
         [tool for tool in tools if scope is None or tool.name in scope.tools],

@@ -10,13 +10,16 @@ from ...events.base import OWNER, device_actor
 from ...events.token import OwnerTokenReplaced, TokenCreated, TokenLimited, TokenRevoked
 from ...projections import agents, teams, tokens
 from ...projections.bounds import UNBOUNDED, Bounds
-from ...storage import browser_sessions, last_owner
+from ...storage import browser_sessions, last_owner, texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.base import one_line
 from ...wire.errors import InvalidRequest
 from ...wire.limits import NAME_CHARACTERS
 from ...wire.tokens import IssuedToken, NewToken, Rights
+from ..conversations import keys
+
+END_USER_LABEL = "end user"
 
 
 class Credential(NamedTuple):
@@ -57,12 +60,16 @@ def csrf_token(cookie: str) -> str:
 def issue(tx: Transaction, new: NewToken) -> IssuedToken:
     issued = IssuedToken(f"tld_{secrets.token_urlsafe(32)}", str(uuid4()))
     label = one_line(new.label, "label", NAME_CHARACTERS)
-    tx.emit([TokenCreated(issued.id, label, new.read_only, digest(issued.token))])
+    if new.user_id:
+        keys.require_secret(tx)
+    # An end user's label may well be their name, so it is erasable like their id.
+    label_id = texts.put_str(tx.db, label) if new.user_id else None
+    tx.emit([TokenCreated(issued.id, END_USER_LABEL if label_id else label, new.read_only, digest(issued.token))])
     bounds = _bounds(tx.db, new)
     if new.expires_at is not None and new.expires_at <= tx.now:
         raise InvalidRequest("expiresAt has passed. Give a time to come, in milliseconds since 1970.")
     if bounds != UNBOUNDED or new.expires_at:
-        tx.emit([TokenLimited(issued.id, *bounds, None, None, new.expires_at)])
+        tx.emit([TokenLimited(issued.id, *bounds, texts.put_str(tx.db, new.user_id), label_id, new.expires_at)])
     return issued
 
 
@@ -72,7 +79,7 @@ def _bounds(db: Db, new: NewToken) -> Bounds:
     agent_id = None if new.agent_id is None else agents.id_of(db, new.agent_id)
     if team_id and agent_id and agents.get(db, agent_id).team_id != team_id:
         raise InvalidRequest(f"That Agent is not in Team {team_id}, so the token would reach nothing. Leave one out.")
-    return Bounds(team_id, agent_id)
+    return Bounds(team_id, agent_id, new.user_id and keys.user_hash(db, new.user_id))
 
 
 def revoke(tx: Transaction, token_id: str) -> None:

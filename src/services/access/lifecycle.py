@@ -14,6 +14,9 @@ class Devices(Feature):
     def on_team_delete(self, tx: Transaction, team_id: str) -> None:
         credentials.revoke_all(tx, tokens.ids_limited_to(tx.db, team_id=team_id))
 
+    def on_user_delete(self, tx: Transaction, user: str) -> None:
+        credentials.revoke_all(tx, tokens.ids_limited_to(tx.db, user=user))
+
     def on_restore(self, tx: Transaction) -> None:
         for token in tokens.page(tx.db, EVERYTHING).tokens:
             credentials.revoke(tx, token.id)

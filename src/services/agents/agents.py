@@ -12,6 +12,7 @@ from ...events.base import recast
 from ...events.usage import as_nano_usd
 from ...projections import agents, policies, runs, teams
 from ...projections import jobs as job_view
+from ...projections.bounds import UNBOUNDED, Bounds
 from ...storage import log
 from ...storage.database import Db
 from ...storage.transaction import Transaction
@@ -83,9 +84,9 @@ def ready_to_run(db: Db, agent_id: str) -> Agent:
     return get(db, agent_id, with_keys=True)
 
 
-def page(db: Db, team_id: str | None, page: Page, *, with_keys: bool = False) -> AgentList:
-    found = [_as_agent(db, agent, with_keys) for agent in agents.page(db, team_id, page)]
-    return AgentList(agents.count(db, team_id), page.limit, page.offset, found)
+def page(db: Db, team_id: str | None, page: Page, bounds: Bounds = UNBOUNDED, *, with_keys: bool = False) -> AgentList:
+    found = [_as_agent(db, agent, with_keys) for agent in agents.page(db, team_id, page, bounds)]
+    return AgentList(agents.count(db, team_id, bounds), page.limit, page.offset, found)
 
 
 def _as_agent(db: Db, agent: AgentState, with_keys: bool) -> Agent:

@@ -17,6 +17,11 @@ class Workspaces(Feature):
     def on_team_delete(self, tx: Transaction, team_id: str) -> None:
         if (team := teams.get(tx.db, team_id)).link is None:
             tx.remove(team.workspace(tx.home))
+        tx.remove(tx.home.user_folders / team_id)
+
+    def on_user_delete(self, tx: Transaction, user: str) -> None:
+        for team in teams.page(tx.db, EVERYTHING)[0]:
+            tx.remove(tx.home.user_folder(team.id, user))
 
     def on_restore(self, tx: Transaction) -> None:
         for team in teams.page(tx.db, EVERYTHING)[0]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from ...events import team as rules
 from ...projections import teams
 from ...projections.teams import TeamRow
+from ...projections.bounds import UNBOUNDED, Bounds
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
@@ -26,8 +27,8 @@ def get(db: Db, home: Home, team_id: str) -> Team:
     return _as_team(home, teams.get(db, team_id))
 
 
-def page(db: Db, home: Home, page: Page) -> TeamList:
-    rows, total = teams.page(db, page)
+def page(db: Db, home: Home, page: Page, bounds: Bounds = UNBOUNDED) -> TeamList:
+    rows, total = teams.page(db, page, bounds)
     return TeamList(total, page.limit, page.offset, [_as_team(home, row) for row in rows])
 
 

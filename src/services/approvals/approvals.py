@@ -20,6 +20,7 @@ from ...events.approval import (
 )
 from ...events.result import ResultReleased
 from ...projections import approvals, policies, results, runs
+from ...projections.bounds import UNBOUNDED, Bounds
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
@@ -112,8 +113,8 @@ def get(db: Db, approval_id: str) -> Approval:
     return _as_approval(db, approvals.get(db, approval_id))
 
 
-def page(db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page) -> ApprovalList:
-    holds, total = approvals.page(db, status, team_id, result_id, page)
+def page(db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> ApprovalList:
+    holds, total = approvals.page(db, status, team_id, result_id, page, bounds)
     return ApprovalList(total, page.limit, page.offset, [_as_approval(db, hold) for hold in holds])
 
 

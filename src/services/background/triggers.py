@@ -12,6 +12,7 @@ from ...events.run import StoredScope
 from ...events.trigger import TriggerDeleted, TriggerFired, TriggerMoved, TriggerSet
 from ...projections import agents, conversations, sources, triggers
 from ...projections.triggers import TriggerRow
+from ...projections.bounds import UNBOUNDED, Bounds
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
@@ -100,8 +101,8 @@ def failing(db: Db) -> list[tuple[TriggerSet, str]]:
     return found
 
 
-def page(db: Db, agent_id: str | None, page: Page) -> TriggerList:
-    rows, total = triggers.page(db, agent_id, page)
+def page(db: Db, agent_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> TriggerList:
+    rows, total = triggers.page(db, agent_id, page, bounds)
     return TriggerList(total, page.limit, page.offset, [_as_trigger(db, row) for row in rows])
 
 

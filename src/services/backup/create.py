@@ -60,12 +60,15 @@ def _add_workspaces(packer: Packer, db: Db, home: Home, progress: Progress) -> t
     """Workspaces are copied as they are found: Agents may be writing in them."""
     files: dict[str, str] = {}
     left_out: list[str] = []
-    found, total = teams.page(db, EVERYTHING)
-    for team in counted(found, progress, "Writing workspaces", total):
+    roots = [home.user_folders] if home.user_folders.is_dir() else []
+    for team in teams.page(db, EVERYTHING)[0]:
         root = team.workspace(home)
         if team.link or root.is_symlink():
             left_out.append(f"{root} (the linked folder of Team {team.id})")
-        elif root.is_dir():
+        else:
+            roots.append(root)
+    for root in counted(roots, progress, "Writing workspaces", len(roots)):
+        if root.is_dir():
             for folder, below, _, descriptor in os.fwalk(
                 root, onerror=lambda error: left_out.append(_path_and_cause(error))
             ):

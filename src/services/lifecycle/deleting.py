@@ -1,10 +1,12 @@
-"""Deleting an Agent or a Team."""
+"""Deleting an Agent, a Team or an end user."""
 
 from ...events import agent as agent_rules
 from ...events import policy
 from ...events import team as team_rules
+from ...events.erasure import UserErased
 from ...projections import agents, policies, runs, teams
 from ...storage.transaction import Transaction
+from . import erasure, extent
 from .features import FEATURES
 
 
@@ -23,3 +25,12 @@ def delete_team(tx: Transaction, team_id: str) -> None:
     for feature in FEATURES:
         feature.on_team_delete(tx, team_id)
     tx.emit(deleted)
+
+
+def delete_user(tx: Transaction, user_id: str) -> None:
+    user, theirs = extent.of_user(tx.db, user_id)
+    for feature in FEATURES:
+        feature.on_user_delete(tx, user)
+    for conversation_id, agent_id in theirs.items():
+        erasure.purge_ended(tx, agent_id, conversation_id)
+    tx.emit([UserErased(user)])

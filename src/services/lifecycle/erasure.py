@@ -6,7 +6,7 @@ from contextlib import ExitStack, asynccontextmanager
 
 from ...events import selection
 from ...events.erasure import ConversationPurged, ConversationsCleared
-from ...projections import selections
+from ...projections import runs, selections
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
@@ -72,6 +72,11 @@ def _remove(uploads: list[Upload]) -> None:
 def purge_now(tx: Transaction, agent_id: str, conversation_id: str, result_ids: Sequence[str] = ()) -> None:
     """The writer's part of a purge."""
     _erase(tx, agent_id, extent.of_purge(tx.db, agent_id, conversation_id), {}, result_ids)
+
+
+def purge_ended(tx: Transaction, agent_id: str, conversation_id: str) -> None:
+    """Purge a conversation whose open work this transaction has ended."""
+    _erase(tx, agent_id, Extent({conversation_id: tuple(runs.ids_in(tx.db, agent_id, conversation_id))}, {}), {}, ())
 
 
 def _stage(db: Db, home: Home, agent_id: str, now: int, staging: ExitStack) -> dict[str, Rewrite]:

@@ -4,10 +4,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...events import agent
-from ...projections import conversations, jobs, runs
+from ...projections import conversations, jobs, leases, runs, tokens, users
 from ...storage.database import Db
 from ...wire.base import EVERYTHING
-from ...wire.errors import ConversationInUse, NotFound
+from ...wire.errors import AgentBusy, ConversationInUse, NotFound
+from ..conversations import keys
 from .features import FEATURES
 
 
@@ -46,6 +47,19 @@ def of_clear(db: Db, agent_id: str) -> Extent:
         for one in conversations.page(db, agent_id, EVERYTHING)
     }
     return Extent(going, kept)
+
+
+def of_user(db: Db, user_id: str) -> tuple[str, dict[str, str]]:
+    """An end user's hash, and their conversations, each with its Agent. Others' work is never in the way."""
+    user = keys.user_hash(db, user_id)
+    if not (users.is_known(db, user) or tokens.ids_limited_to(db, user=user)):
+        raise NotFound("Nothing is kept for a user of this id. Ids are compared exactly, letter case too.")
+    theirs = users.conversations_of(db, user)
+    for conversation_id, agent_id in theirs.items():
+        is_running = any(run.status == "running" for run in runs.open_in(db, agent_id, conversation_id))
+        if is_running or conversation_id in leases.held(db, agent_id):
+            raise AgentBusy(f"The user's conversation {conversation_id} is at work. Let that end, or cancel its run.")
+    return user, theirs
 
 
 def needed(db: Db, agent_id: str) -> dict[str, set[str]]:

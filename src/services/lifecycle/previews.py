@@ -18,6 +18,7 @@ from ...projections import (
     tokens,
     triggers,
     uploads,
+    users,
 )
 from ...storage.database import Db
 from ...storage.home import Home
@@ -25,6 +26,7 @@ from ...wire.base import EVERYTHING, Page
 from ...wire.errors import NotFound
 from ...wire.limits import size_text
 from ...wire.removals import Removal
+from . import extent
 from .wording import files_in, lines, named, quoted, schedule, some
 
 
@@ -43,6 +45,7 @@ def of_agent(db: Db, home: Home, agent_id: str) -> Removal:
         some(len(holds), "pending approval"),
         some(len(jobs.running(db, agent_id)), "running export"),
         some(len(telegram.pairings(db, agent_id)), "Telegram pairing"),
+        some(len(tokens.ids_limited_to(db, agent_id=agent_id)), "token", "limited to it"),
     )
     stays = lines(
         some(results.page(db, None, agent_id, Page(limit=0)).total, "result"),
@@ -60,9 +63,25 @@ def of_team(db: Db, home: Home, team_id: str) -> Removal:
         "" if team.link else f"its workspace {team.workspace(home)}, with {files_in(team.workspace(home))}",
         some(len(released), "result", f"({size_text(sum(result.byte_length for result in released))})"),
         some(sum(hold.team_id == team_id for hold in approvals.in_status(db, "pending")), "pending approval"),
+        f"its end users' folders, with {files_in(folders)}" if (folders := home.user_folders / team_id).is_dir() else "",
+        some(len(tokens.ids_limited_to(db, team_id=team_id)), "token", "limited to it"),
         "its policy",
     )
     return Removal(f"Delete Team {team.id} for good?", goes, [f"the linked folder {team.link}"] if team.link else [])
+
+
+def of_user(db: Db, home: Home, user_id: str) -> Removal:
+    user, theirs = extent.of_user(db, user_id)
+    folders = {team.id: home.user_folder(team.id, user) for team in teams.page(db, EVERYTHING)[0]}
+    delivered = len(users.released_result_ids(db, user))
+    goes = lines(
+        some(len(theirs), "conversation", "with all that waits there"),
+        *(f"their folder in Team {team}, with {files_in(path)}" for team, path in folders.items() if path.is_dir()),
+        some(delivered, "result"),
+        some(len(tokens.ids_limited_to(db, user=user)), "token"),
+    )
+    stays = lines(some(delivered, "receipt", "with the file's name"), "what their runs cost, and earlier backups")
+    return Removal(f"Erase the user {user_id!r} for good?", goes, stays)
 
 
 def of_source(db: Db, home: Home, agent_id: str, id_or_name: str) -> Removal:

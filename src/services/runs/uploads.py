@@ -18,6 +18,7 @@ from ...storage.transaction import Transaction
 from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import ConversationUnavailable
 from ..conversations import history
+from . import workspaces
 
 _MENTION = re.compile(r"^\[Attached: (uploads/.+)\]$", re.MULTILINE)
 
@@ -45,13 +46,13 @@ def record(tx: Transaction, run: RunState, receipts: list[UploadReceipt]) -> Non
 def find(db: Db, home: Home, agent_id: str, conversation_ids: Iterable[str], run_ids: Set[str]) -> list[Upload]:
     """The files that lie where these runs' uploads were saved, or that these conversations name as attached."""
     found: dict[tuple[object, str], Upload] = {}
-    present = Workspace(teams.workspace_of(db, home, agent_id))
     for conversation_id in conversation_ids:
+        present = Workspace(workspaces.root_of(db, home, agent_id, conversation_id))
         for path in _mentioned(db, home, agent_id, conversation_id):
             found[present.root, path] = Upload(present, path, None)
-    for team_id in {team_id for run_id in run_ids for team_id in uploads.teams_of_run(db, run_id)}:
-        workspace = Workspace(teams.get(db, team_id).workspace(home))
-        for path, receipt in _newest_receipts(db, team_id).items():
+    for team_id, user in {place for run_id in run_ids for place in uploads.places_of_run(db, run_id)}:
+        workspace = Workspace(workspaces.root_in(db, home, team_id, user))
+        for path, receipt in _newest_receipts(db, team_id, user).items():
             if receipt.run_id in run_ids:
                 is_unchanged = workspace.holds_upload(path, receipt.byte_length, receipt.sha256)
                 found[workspace.root, path] = Upload(workspace, path, receipt if is_unchanged else None)
@@ -70,9 +71,9 @@ def unchanged(db: Db, workspace: Workspace, run_id: str) -> Iterator[tuple[str, 
                 yield receipt.path, data
 
 
-def _newest_receipts(db: Db, team_id: str) -> dict[str, UploadReceipt]:
+def _newest_receipts(db: Db, team_id: str, user: str | None) -> dict[str, UploadReceipt]:
     """A name that came free may have gone to another run's upload, even one of the same bytes."""
-    stored = filter(None, (texts.get(db, text_id) for text_id in uploads.receipts_in(db, team_id)))
+    stored = filter(None, (texts.get(db, text_id) for text_id in uploads.receipts_in(db, team_id, user)))
     return {receipt.path: receipt for receipt in (msgspec.json.decode(one, type=UploadReceipt) for one in stored)}
 
 

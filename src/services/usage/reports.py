@@ -3,6 +3,7 @@
 from msgspec.structs import asdict
 
 from ...projections import agents, usage
+from ...projections.bounds import UNBOUNDED, Bounds
 from ...projections.usage import Period
 from ...storage.database import Db
 from ...wire.errors import InvalidRequest
@@ -12,13 +13,13 @@ from ..audit.reading import Facts
 from .spending import zone_at
 
 
-def report(db: Db, now: int, by: Grouping, since: str | None, until: str | None, agent_id: str | None) -> UsageReport:
+def report(db: Db, now: int, by: Grouping, since: str | None, until: str | None, agent_id: str | None, bounds: Bounds = UNBOUNDED) -> UsageReport:
     period = _period(db, now, since, until)
     rows = [
         UsageRow(**asdict(sums), key=key, name=_agent_name(db, key) if by == "agent" else key)
-        for key, sums in usage.grouped(db, by, period, agent_id).items()
+        for key, sums in usage.grouped(db, by, period, agent_id, bounds).items()
     ]
-    return UsageReport(rows, usage.total(db, period, agent_id), zone_at(now))
+    return UsageReport(rows, usage.total(db, period, agent_id, bounds), zone_at(now))
 
 
 def _period(db: Db, now: int, since: str | None, until: str | None) -> Period:

@@ -4,7 +4,9 @@ FTS5 finds the matches. Its own BM25 knows only one shard, so the order would de
 Here the same formula gets the figures of the whole index.
 """
 
+import json
 import math
+from typing import Literal, NamedTuple
 
 from ...wire.base import Page
 from ..database import Db
@@ -18,13 +20,20 @@ _K1, _B = 1.2, 0.75  # BM25's usual constants
 Values = dict[str, str | float | None]
 
 
-def search(db: Db, query: str, agent_id: str | None, page: Page) -> tuple[list[Document], int]:
+class Among(NamedTuple):
+    """The documents whose column has one of these values."""
+
+    column: Literal["agent_id", "conversation_id"]
+    ids: list[str]
+
+
+def search(db: Db, query: str, among: Among | None, page: Page) -> tuple[list[Document], int]:
     """One page of the matches, best first and then newest first, and how many there are."""
     if not (expression := words.expression(query)):
         return [], 0
     shards = [shard for (shard,) in db.execute("SELECT shard FROM shards WHERE documents > 0")]
-    values: Values = {"expression": expression, "agent": agent_id, "wanted": page.offset + page.limit}
-    counts = {shard: _count(db, shard, expression, agent_id) for shard in shards}
+    values: Values = {"expression": expression, "among": among and json.dumps(among.ids), "wanted": page.offset + page.limit}
+    counts = {shard: _count(db, shard, expression, among) for shard in shards}
     if not (total := sum(counts.values())):
         return [], 0
     score, weights = _score(db, shards, words.phrases(query)[:RANKED_PHRASES])
@@ -32,19 +41,21 @@ def search(db: Db, query: str, agent_id: str | None, page: Page) -> tuple[list[D
     for shard in filter(counts.get, shards):
         # No tie is left to the shard or the row's id, which depend on when the index was made.
         ranked = f"""SELECT -({score}), -at, conversation_id, COALESCE(message_id, ''), {shard}, id
-            {_matches(shard, agent_id)} ORDER BY 1, 2, 3, 4 LIMIT :wanted"""
+            {_matches(shard, among)} ORDER BY 1, 2, 3, 4 LIMIT :wanted"""
         best += db.execute(ranked, values | weights).fetchall()
     return [_document(db, shard, row) for *_, shard, row in sorted(best)[page.offset :][: page.limit]], total
 
 
-def _matches(shard: int, agent_id: str | None) -> str:
+def _matches(shard: int, among: Among | None) -> str:
+    narrowed = f"AND {among.column} IN (SELECT value FROM json_each(:among))" if among else ""
     return f"""FROM terms_{shard} CROSS JOIN documents_{shard} AS document ON id = terms_{shard}.rowid
-        WHERE terms_{shard} MATCH :expression {"AND agent_id = :agent" if agent_id else ""}"""
+        WHERE terms_{shard} MATCH :expression {narrowed}"""
 
 
-def _count(db: Db, shard: int, expression: str, agent_id: str | None = None) -> int:
-    matches = _matches(shard, agent_id) if agent_id else f"FROM terms_{shard} WHERE terms_{shard} MATCH :expression"
-    return int(db.execute(f"SELECT COUNT(*) {matches}", {"expression": expression, "agent": agent_id}).fetchone()[0])
+def _count(db: Db, shard: int, expression: str, among: Among | None = None) -> int:
+    matches = _matches(shard, among) if among else f"FROM terms_{shard} WHERE terms_{shard} MATCH :expression"
+    values = {"expression": expression, "among": among and json.dumps(among.ids)}
+    return int(db.execute(f"SELECT COUNT(*) {matches}", values).fetchone()[0])
 
 
 def _score(db: Db, shards: list[int], phrases: list[str]) -> tuple[str, Values]:
