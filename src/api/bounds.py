@@ -48,6 +48,9 @@ def check(request: ApiRequest) -> None:
     for name, value in parse_qsl(request.scope["query_string"].decode(errors="replace")):
         if name in _FILTERS:
             require(request, _FILTERS[name], value)
+        elif name == "stream":
+            kind, _, subject = value.lower().partition(":")
+            require(request, "agents" if kind in ("agent", "selection") else _VIEWS.get(f"{kind}s"), subject)
 
 
 def require(request: ApiRequest, view: str | None, id_or_name: str) -> None:

@@ -67,7 +67,7 @@ def refusal(error: TurnlogError) -> TurnlogError:
 
 def _is_shown(value: object) -> bool:
     if isinstance(value, Message):
-        return value.role == "user" or (value.role == "assistant" and bool(value.content))
+        return value.is_words
     return not isinstance(value, frames.Progress) or isinstance(value.event, _EVENTS)
 
 

@@ -13,7 +13,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from ..modules import defined_in
 from ..runtime.service import Service
 from ..wire.limits import BODY_BYTES
-from . import cors, openapi, query
+from . import end_users, cors, openapi, query
 from .access import READ, guard
 from .errors import error_reply
 from .methods import with_head_and_options
@@ -64,6 +64,7 @@ def _litestar() -> Litestar:
     return _LitestarWithoutPlugins(
         with_head_and_options([*ROUTES, *PAGES]),
         before_request=_admit,  # as one of `guards`, it would cost a copy of the route for each request
+        after_request=end_users.after_request,
         request_class=ApiRequest,
         request_max_body_size=BODY_BYTES,
         exception_handlers={Exception: error_reply},
@@ -83,6 +84,8 @@ def create_app(service: Service) -> ASGIApp:
                 message["headers"] = [*message["headers"], *_HEADERS, *cors.headers_for(scope, origins)]
             await send(message)
 
+        if scope["path"].startswith("/api/users/"):  # a user's id may hold a slash, so its route decodes it
+            scope["path"] = scope["raw_path"].decode(errors="replace")
         scope["state"] = {"service": service}
         await app(scope, receive, send_with_headers)
 

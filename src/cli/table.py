@@ -42,6 +42,7 @@ COMMANDS = {
     "deliver": ("deliver:deliver", "Hand a file to the user, from inside a command Agent's turn."),
     "team": ("team:app", "Manage Teams and their workspaces."),
     "token": ("token:app", "Manage the devices' credentials."),
+    "user": ("user:app", "Erase an application's end users."),
     "open": ("open:open_link", "Print a link that signs a browser in."),
     "events": ("events:app", "List, export and check the event log."),
     "audit": ("audit:app", "See what happened, how things stood, and where a file came from."),

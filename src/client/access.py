@@ -54,8 +54,14 @@ class AccessMethods:
     async def preview_held_file(self, approval_id: str) -> bytes:
         return await self._http.content("GET", f"/api/approvals/{segment(approval_id)}/preview")
 
-    async def create_token(self, label: str, *, read_only: bool = False) -> IssuedToken:
-        return await self._http.call(IssuedToken, "POST", "/api/tokens", NewToken(label, read_only))
+    async def create_token(self, label: str, *, read_only: bool = False, team_id: str | None = None, agent_id: str | None = None, user_id: str | None = None, expires_at: int | None = None) -> IssuedToken:
+        """Every limit that is given holds. `expires_at` is in epoch milliseconds."""
+        new = NewToken(label, read_only, team_id, agent_id, user_id, expires_at)
+        return await self._http.call(IssuedToken, "POST", "/api/tokens", new)
+
+    async def delete_user(self, user_id: str) -> Deleted:
+        """Erase an end user's conversations, folders and results' bytes, and revoke their tokens."""
+        return await self._http.call(Deleted, "DELETE", f"/api/users/{segment(user_id)}")
 
     async def tokens(self, *, limit: int | None = None, offset: int | None = None) -> TokenList:
         return await self._http.call(TokenList, "GET", "/api/tokens", limit=limit, offset=offset)

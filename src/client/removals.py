@@ -20,6 +20,9 @@ class RemovalMethods:
     async def preview_revoke_token(self, token_id: str) -> Removal:
         return await self._http.call(Removal, "GET", f"/api/tokens/{segment(token_id)}/removal")
 
+    async def preview_delete_user(self, user_id: str) -> Removal:
+        return await self._http.call(Removal, "GET", f"/api/users/{segment(user_id)}/removal")
+
     async def preview_unpair(self, chat_id: int) -> Removal:
         return await self._http.call(Removal, "GET", f"/api/pairings/{chat_id}/removal")
 

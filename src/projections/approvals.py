@@ -181,7 +181,12 @@ def count(db: Db, status: ApprovalStatus | None, team_id: str | None) -> int:
 
 
 def page(
-    db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page, bounds: Bounds = UNBOUNDED
+    db: Db,
+    status: ApprovalStatus | None,
+    team_id: str | None,
+    result_id: str | None,
+    page: Page,
+    bounds: Bounds = UNBOUNDED,
 ) -> tuple[list[Hold], int]:
     where, values = bounds.narrow("approvals", matching(status=status, team_id=team_id, result_id=result_id))
     if result_id or bounds != UNBOUNDED:

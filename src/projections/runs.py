@@ -250,7 +250,14 @@ def turns(db: Db, conversation_id: str, page: Page) -> list[RunState]:
 
 
 def page(
-    db: Db, agent_id: str | None, status: str | None, origin: str | None, position: int, time: int, page: Page, bounds: Bounds = UNBOUNDED
+    db: Db,
+    agent_id: str | None,
+    status: str | None,
+    origin: str | None,
+    position: int,
+    time: int,
+    page: Page,
+    bounds: Bounds = UNBOUNDED,
 ) -> tuple[list[str], int]:
     """The ids of the runs that were accepted from a position and a time on, newest first, and their number."""
     where, values = bounds.narrow("runs", matching(agent_id=agent_id, status=status, origin=origin))

@@ -60,5 +60,7 @@ def workspace_of(db: Db, home: Home, agent_id: str) -> Path:
 
 def page(db: Db, page: Page, bounds: Bounds = UNBOUNDED) -> tuple[list[TeamRow], int]:
     where, values = bounds.condition("teams")
-    rows = db.execute(f"{_SELECT} WHERE {where} ORDER BY position DESC LIMIT ? OFFSET ?", (*values, page.limit, page.offset))
+    rows = db.execute(
+        f"{_SELECT} WHERE {where} ORDER BY position DESC LIMIT ? OFFSET ?", (*values, page.limit, page.offset)
+    )
     return [TeamRow(*row) for row in rows], scalar(db, f"SELECT COUNT(*) FROM teams WHERE {where}", *values)

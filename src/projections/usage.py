@@ -78,7 +78,9 @@ def reached_limit(db: Db, agent_id: str, since: int, until: int) -> bool:
     return bool(scalar(db, query, agent_id, since, until))
 
 
-def grouped(db: Db, by: Grouping, period: Period, agent_id: str | None, bounds: Bounds = UNBOUNDED) -> dict[str, UsageTotal]:
+def grouped(
+    db: Db, by: Grouping, period: Period, agent_id: str | None, bounds: Bounds = UNBOUNDED
+) -> dict[str, UsageTotal]:
     rows, values = _within(period, agent_id, bounds)
     order = "1" if by == "day" else "cost DESC, 2 DESC, 1"
     query = f"SELECT {_KEYS[by]}, {_SUMS} {rows} GROUP BY 1 ORDER BY {order}"

@@ -35,7 +35,7 @@ class Feature:
         """End the Team's open work, and erase what it owns. The Team still exists."""
 
     def on_user_delete(self, tx: Transaction, user: str) -> None:
-        """End an end user's open work, and erase what they own. `user` is their hash. Their conversations still exist."""
+        """End an end user's open work, and erase what they own. Their conversations still exist."""
 
     def on_recovery(self, tx: Transaction) -> None:
         """Settle what the last daemon left unfinished, and repeat none of it."""

@@ -63,6 +63,11 @@ class Message(Wire, frozen=True, omit_defaults=True):
     result: ResultReference | None = None
     is_error: bool = False
 
+    @property
+    def is_words(self) -> bool:
+        """Whether the user or the assistant says something in it."""
+        return self.role == "user" or (self.role == "assistant" and bool(self.content))
+
 
 class NewConversation(Body, frozen=True):
     request_id: UUID

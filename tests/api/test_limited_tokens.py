@@ -35,7 +35,7 @@ async def furnish(api, agent, word, team):
     held = (await api.post(f"{agent}/runs", json={"message": f"hello {word}"})).json()
     await api.set_posture("user", agent.rpartition("/")[2], None, team)
     note = await api.ok("POST", f"{agent}/notes", {"text": word, "kind": "memory"})
-    trigger = await api.ok("POST", f"{agent}/triggers", {"message": word, "intervalSeconds": 86400})
+    trigger = await api.ok("POST", f"{agent}/triggers", {"message": word, "kind": "interval", "intervalSec": 86400})
     return ids_of(exit) | {
         "agents": (await api.read(agent))["agent"]["id"],
         "approvals": held["approvalId"],
@@ -166,7 +166,7 @@ async def test_a_token_ends_with_its_time_and_with_what_it_is_limited_to(api, cl
 
 async def test_a_users_files_and_words_reach_no_other_run(api, scripted):
     await api.add_agent("colleague")
-    await api.set_posture("assistant", "colleague", "allowed")
+    await api.set_posture("assistant", "colleague", "allow")
     (api.workspace / "team.txt").write_text("team")
     scripted.call("write_file", path="ann.txt", content="xann")
     scripted.say("Done.")
@@ -174,7 +174,7 @@ async def test_a_users_files_and_words_reach_no_other_run(api, scripted):
     assert "send_message" not in str(scripted.requests)
     (file,) = api.home.glob("teams/**/ann.txt")
     assert not file.is_relative_to(api.workspace) and "example" not in str(file.relative_to(api.home))
-    assert (await api.ok("POST", f"{A}/review"))["reviewed"] == 0
+    assert (await api.ok("POST", f"{A}/review"))["reviewedRuns"] == 0
 
     lister = await api.add_agent("lister", command=["find", str(api.home / "teams"), "-type", "f", "-printf", "%f"])
     for user, seen in (({"userId": ANN}, "ann.txt"), ({"userId": BOB}, ""), ({}, "team.txt")):

@@ -9,6 +9,7 @@ from ...wire.agents import AgentChanges, AgentList, AgentReply, NewAgent
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ..access import OWNER, READ
+from ..bounds import FOR_AGENTS
 from ..request import AGENT, AgentName, ApiRequest, Limit, Offset, TeamFilter
 
 
@@ -18,15 +19,15 @@ async def create_agent(request: ApiRequest, data: JSONBody[NewAgent]) -> AgentRe
     return AgentReply(await request.store.write(request.actor, agents.create, data))
 
 
-@get("/api/agents", opt=READ)
+@get("/api/agents", opt=READ | FOR_AGENTS)
 async def list_agents(
     request: ApiRequest, team_id: TeamFilter = None, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> AgentList:
     """The Agents, newest first."""
-    return request.store.read(partial(agents.page, with_keys=_is_owner(request)), team_id or None, Page(limit, offset))
+    return request.store.read(partial(agents.page, with_keys=_is_owner(request)), team_id or None, Page(limit, offset), request.auth.bounds)
 
 
-@get(AGENT, opt=READ)
+@get(AGENT, opt=READ | FOR_AGENTS)
 async def get_agent(request: ApiRequest, agent: AgentName) -> AgentReply:
     """One Agent. Only the owner sees its command, and its MCP servers' commands and addresses."""
     return AgentReply(request.store.read(partial(agents.get, with_keys=_is_owner(request)), request.agent_id(agent)))

@@ -12,13 +12,14 @@ from ...wire.base import Page
 from ...wire.limits import PAGE_DEFAULT
 from .. import streams
 from ..access import READ, WRITE
+from ..bounds import FOR_AGENTS
 from ..request import ApiRequest, Id, Limit, Offset, TeamFilter
 
 APPROVAL = "/api/approvals/{id:str}"
 NO_REASON = Decision()
 
 
-@get("/api/approvals", opt=READ)
+@get("/api/approvals", opt=READ | FOR_AGENTS)
 async def list_approvals(
     request: ApiRequest,
     status: Annotated[Literal[ApprovalStatus, ""] | None, QueryParameter()] = None,
@@ -30,17 +31,17 @@ async def list_approvals(
     """The approvals, newest first."""
     store = await request.swept()
     return await store.read_in_thread(
-        approvals.page, status or None, team_id or None, result_id or None, Page(limit, offset)
+        approvals.page, status or None, team_id or None, result_id or None, Page(limit, offset), request.auth.bounds
     )
 
 
-@get(APPROVAL, opt=READ)
+@get(APPROVAL, opt=READ | FOR_AGENTS)
 async def get_approval(request: ApiRequest, id: Id) -> ApprovalReply:
     """One approval."""
     return ApprovalReply(await (await request.swept()).read_in_thread(approvals.get, id))
 
 
-@get(f"{APPROVAL}/preview", opt=WRITE, media_type="*/*")
+@get(f"{APPROVAL}/preview", opt=WRITE | FOR_AGENTS, media_type="*/*")
 async def preview_held_file(request: ApiRequest, id: Id) -> Stream:
     """Look at a pending file, if the Team's policy has `inspectHeld`. The look is recorded."""
     store = await request.swept()
@@ -54,19 +55,19 @@ async def preview_held_file(request: ApiRequest, id: Id) -> Stream:
     return streams.result_reply(request, result, file, media_type)
 
 
-@post(f"{APPROVAL}/approve", opt=WRITE, status_code=200)
+@post(f"{APPROVAL}/approve", opt=WRITE | FOR_AGENTS, status_code=200)
 async def approve_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Release what is held, once, to where it was going, if today's policy still permits that."""
     return ApprovalReply(await approvals.approve(await request.swept(), request.actor, id, data.reason))
 
 
-@post(f"{APPROVAL}/deny", opt=WRITE, status_code=200)
+@post(f"{APPROVAL}/deny", opt=WRITE | FOR_AGENTS, status_code=200)
 async def deny_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Refuse what is held. Nothing is released."""
     return ApprovalReply(await (await request.swept()).write(request.actor, approvals.deny, id, data.reason))
 
 
-@post(f"{APPROVAL}/cancel", opt=WRITE, status_code=200)
+@post(f"{APPROVAL}/cancel", opt=WRITE | FOR_AGENTS, status_code=200)
 async def cancel_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Withdraw what is held. Nothing is released."""
     return ApprovalReply(await (await request.swept()).write(request.actor, approvals.cancel, id, data.reason))

@@ -24,8 +24,10 @@ from ...wire.conversations import (
     SelectedMessages,
 )
 from ...wire.limits import PAGE_DEFAULT, PAGE_MAX, TRANSCRIPT_BYTES
-from .. import streams
+from .. import bounds, streams
 from ..access import READ, WRITE
+from ..bounds import FOR_USERS
+from ..bounds import FOR_AGENTS
 from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
 from .removals import Results, Uploads
 
@@ -33,7 +35,7 @@ KeyFilter = Annotated[str | None, QueryParameter(min_length=1, description="An a
 UserFilter = Annotated[str | None, QueryParameter(name="userId", min_length=1, description="An end user's id")]
 
 
-@get(f"{AGENT}/conversations", opt=READ)
+@get(f"{AGENT}/conversations", opt=READ | FOR_USERS)
 async def list_conversations(
     request: ApiRequest,
     agent: AgentName,
@@ -43,11 +45,12 @@ async def list_conversations(
     user_id: UserFilter = None,
 ) -> ConversationList:
     """An Agent's conversations, newest first, and its selection. A `key` is looked up under `userId`, or under none."""
+    user_id = bounds.user_id(request, user_id)
     listed = request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset), key, user_id)
     return await request.service.search.with_previews(listed)
 
 
-@post(f"{AGENT}/conversations", opt=WRITE, status_code=200)
+@post(f"{AGENT}/conversations", opt=WRITE | FOR_AGENTS, status_code=200)
 async def new_conversation(
     request: ApiRequest, agent: AgentName, data: JSONBody[NewConversation]
 ) -> ConversationAndSelection:
@@ -55,7 +58,7 @@ async def new_conversation(
     return await request.store.write(request.actor, conversations.new, request.agent_id(agent), data)
 
 
-@get(CONVERSATION, opt=READ)
+@get(CONVERSATION, opt=READ | FOR_USERS)
 async def get_conversation(
     request: ApiRequest,
     agent: AgentName,
@@ -65,12 +68,14 @@ async def get_conversation(
 ) -> History:
     """A conversation and all its messages, unless `limit` and `before` page back from the end."""
     store, agent_id = request.store, request.agent_id(agent)
+    if request.auth.bounds.user:
+        return await store.read_in_thread(history.show_words, store.home, agent_id, id, limit, before)
     if history.is_short(store.db, id):
         return store.read(history.show, store.home, agent_id, id, limit, before)
     return await store.read_in_thread(history.show, store.home, agent_id, id, limit, before)
 
 
-@patch(CONVERSATION, opt=WRITE)
+@patch(CONVERSATION, opt=WRITE | FOR_AGENTS)
 async def rename_conversation(
     request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Rename]
 ) -> ConversationReply:
@@ -79,19 +84,19 @@ async def rename_conversation(
     return ConversationReply(await request.store.write(request.actor, conversations.rename, agent_id, id, data))
 
 
-@get(f"{AGENT}/sessions/head", opt=READ)
+@get(f"{AGENT}/sessions/head", opt=READ | FOR_AGENTS)
 async def get_head(request: ApiRequest, agent: AgentName) -> Head:
     """The selection, and the size and state of its transcript."""
     return await request.store.read_in_thread(history.head, request.store.home, request.agent_id(agent))
 
 
-@get(f"{AGENT}/sessions/messages", opt=READ)
+@get(f"{AGENT}/sessions/messages", opt=READ | FOR_AGENTS)
 async def get_selected_messages(request: ApiRequest, agent: AgentName) -> SelectedMessages:
     """The messages of the selected conversation."""
     return await request.store.read_in_thread(history.selected, request.store.home, request.agent_id(agent))
 
 
-@post(f"{CONVERSATION}/select", opt=WRITE, status_code=200)
+@post(f"{CONVERSATION}/select", opt=WRITE | FOR_AGENTS, status_code=200)
 async def select_conversation(
     request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Select]
 ) -> ConversationAndSelection:
@@ -99,7 +104,7 @@ async def select_conversation(
     return await resuming.select(request.store, request.actor, request.agent_id(agent), id, data)
 
 
-@post(f"{CONVERSATION}/fork", opt=WRITE, status_code=200)
+@post(f"{CONVERSATION}/fork", opt=WRITE | FOR_AGENTS, status_code=200)
 async def fork_conversation(
     request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[Fork]
 ) -> ConversationAndSelection:
@@ -107,7 +112,7 @@ async def fork_conversation(
     return await forking.fork(request.store, request.actor, request.agent_id(agent), id, data)
 
 
-@delete(CONVERSATION, opt=WRITE, status_code=200)
+@delete(CONVERSATION, opt=WRITE | FOR_AGENTS, status_code=200)
 async def purge_conversation(
     request: ApiRequest, agent: AgentName, id: Id, uploads: Uploads = False, results: Results = False
 ) -> Purged:
@@ -116,13 +121,13 @@ async def purge_conversation(
     return await erasure.purge(await request.swept(), request.actor, request.agent_id(agent), id, extras)
 
 
-@post(f"{AGENT}/conversations/clear", opt=WRITE, status_code=200)
+@post(f"{AGENT}/conversations/clear", opt=WRITE | FOR_AGENTS, status_code=200)
 async def clear_conversations(request: ApiRequest, agent: AgentName, data: JSONBody[Clear]) -> Cleared:
     """Erase all of an Agent's history that no open work needs."""
     return await erasure.clear(await request.swept(), request.actor, request.agent_id(agent), data)
 
 
-@post(f"{AGENT}/conversations/import", opt=WRITE, status_code=200, request_max_body_size=TRANSCRIPT_BYTES)
+@post(f"{AGENT}/conversations/import", opt=WRITE | FOR_AGENTS, status_code=200, request_max_body_size=TRANSCRIPT_BYTES)
 async def import_conversation(
     request: ApiRequest,
     agent: AgentName,
@@ -135,7 +140,7 @@ async def import_conversation(
     )
 
 
-@get(f"{CONVERSATION}/export", opt=READ, media_type="*/*")
+@get(f"{CONVERSATION}/export", opt=READ | FOR_AGENTS, media_type="*/*")
 async def export_conversation(
     request: ApiRequest, agent: AgentName, id: Id, format: Annotated[ExportFormat, QueryParameter()] = "pi"
 ) -> Stream:

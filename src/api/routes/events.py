@@ -15,6 +15,7 @@ from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from ...wire.lines import json_line
 from .. import streams
 from ..access import READ
+from ..bounds import FOR_AGENTS
 from ..request import ApiRequest, Offset
 
 StreamFilter = Annotated[str | None, QueryParameter(description="A stream's whole name, such as `agent:assistant`")]
@@ -23,7 +24,7 @@ TypeFilter = Annotated[
 ]
 
 
-@get("/api/events", opt=READ)
+@get("/api/events", opt=READ | FOR_AGENTS)
 async def list_events(
     request: ApiRequest,
     after: Offset = 0,
@@ -32,10 +33,10 @@ async def list_events(
     event_type: TypeFilter = None,
 ) -> EventPage:
     """The events after a position, oldest first."""
-    return await request.store.read_in_thread(events.page, after, limit, stream or None, event_type or None)
+    return await request.store.read_in_thread(events.page_within, request.auth.bounds, after, limit, stream or None, event_type or None)
 
 
-@get("/api/events/stream", opt=READ, media_type=streams.SSE)
+@get("/api/events/stream", opt=READ | FOR_AGENTS, media_type=streams.SSE)
 async def stream_events(
     request: ApiRequest,
     after: Annotated[int | None, QueryParameter(ge=0, le=MAX_INTEGER)] = None,
@@ -54,7 +55,8 @@ async def stream_events(
             woken = store.next_commit()
             page = events.page(store.db, position, EVENT_PAGE_DEFAULT)
             position = page.next
-            if wanted := [one for one in page.events if one.type in types and (not stream or one.stream == stream)]:
+            wanted = [one for one in page.events if one.type in types and (not stream or one.stream == stream)]
+            if wanted := events.within(store.db, request.auth.bounds, wanted):
                 yield b"".join(b"id: %d\ndata: %b\n" % (event.position, json_line(event)) for event in wanted)
             elif page.events:
                 await asyncio.sleep(0)  # a long stretch with no match must not keep the loop to itself

@@ -8,6 +8,7 @@ from ...wire.limits import ATTACHMENT_BODY_BYTES, MESSAGE_BODY_BYTES, PAGE_DEFAU
 from ...wire.queue import InboxMessage, NewQueueItem, QueueItemList, QueueItemReply
 from ...wire.runs import Input, RunReference
 from ..access import OWNER, READ, WRITE
+from ..bounds import FOR_AGENTS
 from ..request import AGENT, AgentName, ApiRequest, Id, Limit, Offset
 
 ITEM = AGENT + "/queue/{id:str}"
@@ -17,7 +18,7 @@ async def _item_reply(request: ApiRequest, agent_id: str, run_id: str) -> QueueI
     return QueueItemReply(await request.store.read_in_thread(queue.get, request.store.home, agent_id, run_id))
 
 
-@post(f"{AGENT}/queue", opt=WRITE, status_code=202, request_max_body_size=ATTACHMENT_BODY_BYTES)
+@post(f"{AGENT}/queue", opt=WRITE | FOR_AGENTS, status_code=202, request_max_body_size=ATTACHMENT_BODY_BYTES)
 async def enqueue(request: ApiRequest, agent: AgentName, data: JSONBody[NewQueueItem]) -> QueueItemReply:
     """Queue a message for the selection that you saw. It runs there, in its turn, also after a restart."""
     given, expected = Input(data.message, data.attachments), data.expected_selection.as_selection()
@@ -26,7 +27,7 @@ async def enqueue(request: ApiRequest, agent: AgentName, data: JSONBody[NewQueue
     return await _item_reply(request, run.agent_id, run.id)
 
 
-@get(f"{AGENT}/queue", opt=READ)
+@get(f"{AGENT}/queue", opt=READ | FOR_AGENTS)
 async def list_queue(
     request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> QueueItemList:
@@ -36,14 +37,14 @@ async def list_queue(
     )
 
 
-@delete(ITEM, opt=WRITE, status_code=200)
+@delete(ITEM, opt=WRITE | FOR_AGENTS, status_code=200)
 async def cancel_item(request: ApiRequest, agent: AgentName, id: Id) -> QueueItemReply:
     """Take a pending item out of line."""
     await request.store.write(request.actor, queue.cancel, agent_id := request.agent_id(agent), id)
     return await _item_reply(request, agent_id, id)
 
 
-@post(f"{ITEM}/reconcile", opt=WRITE, status_code=200)
+@post(f"{ITEM}/reconcile", opt=WRITE | FOR_AGENTS, status_code=200)
 async def reconcile_item(request: ApiRequest, agent: AgentName, id: Id) -> QueueItemReply:
     """Acknowledge an uncertain item, so that the queue goes on. It is not run again."""
     await request.store.write(request.actor, queue.reconcile, agent_id := request.agent_id(agent), id)

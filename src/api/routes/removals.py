@@ -8,13 +8,14 @@ from litestar.params import QueryParameter
 from ...services.lifecycle import forecast, previews
 from ...wire.removals import Removal
 from ..access import OWNER, WRITE
+from ..bounds import FOR_AGENTS
 from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id
 
 Uploads = Annotated[bool, QueryParameter(description="Erase the uploads too")]
 Results = Annotated[bool, QueryParameter(description="Erase the results too")]
 
 
-@get(f"{CONVERSATION}/removal", opt=WRITE)
+@get(f"{CONVERSATION}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_purge(
     request: ApiRequest, agent: AgentName, id: Id, uploads: Uploads = False, results: Results = False
 ) -> Removal:
@@ -23,7 +24,7 @@ async def preview_purge(
     return (await store.read_in_thread(forecast.of_purge, store.home, request.agent_id(agent), id, extras)).removal
 
 
-@get(f"{AGENT}/conversations/clear/removal", opt=WRITE)
+@get(f"{AGENT}/conversations/clear/removal", opt=WRITE | FOR_AGENTS)
 async def preview_clear(
     request: ApiRequest, agent: AgentName, uploads: Uploads = False, results: Results = False
 ) -> Removal:
@@ -50,25 +51,25 @@ async def preview_source_removal(request: ApiRequest, agent: AgentName, id: Id) 
     return await request.store.read_in_thread(previews.of_source, request.store.home, request.agent_id(agent), id)
 
 
-@get("/api/results/{id:str}/removal", opt=WRITE)
+@get("/api/results/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_result_removal(request: ApiRequest, id: Id) -> Removal:
     """What deleting a result would take and leave."""
     return request.store.read(previews.of_result, id)
 
 
-@get(AGENT + "/notes/{id:str}/removal", opt=WRITE)
+@get(AGENT + "/notes/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_note_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
     """What deleting a note would take."""
     return request.store.read(previews.of_note, request.agent_id(agent), id)
 
 
-@get(AGENT + "/candidates/{id:str}/removal", opt=WRITE)
+@get(AGENT + "/candidates/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_candidate_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
     """What rejecting a candidate would take."""
     return request.store.read(previews.of_candidate, request.agent_id(agent), id)
 
 
-@get("/api/triggers/{id:str}/removal", opt=WRITE)
+@get("/api/triggers/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_trigger_removal(request: ApiRequest, id: Id) -> Removal:
     """What deleting a schedule would take and leave."""
     return request.store.read(previews.of_schedule, id)

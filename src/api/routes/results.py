@@ -8,12 +8,14 @@ from ...services.results import previews, results
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.results import Quota, ResultList, ResultReply, ResultSource
-from .. import streams
+from .. import bounds, streams
 from ..access import READ, WRITE
+from ..bounds import FOR_USERS
+from ..bounds import FOR_AGENTS
 from ..request import AgentFilter, ApiRequest, Id, Limit, Offset, TeamFilter
 
 
-@get("/api/results", opt=READ)
+@get("/api/results", opt=READ | FOR_USERS)
 async def list_results(
     request: ApiRequest,
     team_id: TeamFilter = None,
@@ -22,23 +24,23 @@ async def list_results(
     offset: Offset = 0,
 ) -> ResultList:
     """The results that are released and not deleted, newest first."""
-    return (await request.swept()).read(result_view.page, team_id or None, agent_id or None, Page(limit, offset))
+    return (await request.swept()).read(result_view.page, team_id or None, agent_id or None, Page(limit, offset), request.auth.bounds)
 
 
-@get("/api/results/{id:str}", opt=READ)
+@get("/api/results/{id:str}", opt=READ | FOR_USERS)
 async def get_result(request: ApiRequest, id: Id) -> ResultReply:
     """A result's receipt, also once it is deleted."""
     return ResultReply(result_view.get((await request.swept()).db, id))
 
 
-@get("/api/results/{id:str}/download", opt=READ, media_type="*/*")
+@get("/api/results/{id:str}/download", opt=READ | FOR_USERS, media_type="*/*")
 async def download_result(request: ApiRequest, id: Id) -> Stream:
     """A result's bytes, checked against its receipt before the first is sent."""
     store = await request.swept()
     return streams.result_reply(request, *await store.read_in_thread(results.download, store.home, id))
 
 
-@get("/api/results/{id:str}/preview", opt=READ, media_type="*/*")
+@get("/api/results/{id:str}/preview", opt=READ | FOR_USERS, media_type="*/*")
 async def preview_result(request: ApiRequest, id: Id) -> Stream:
     """A result as UTF-8 text or as an image, if it is one. A workbook comes as the start of its sheets, in text."""
     store = await request.swept()
@@ -46,10 +48,11 @@ async def preview_result(request: ApiRequest, id: Id) -> Stream:
     return streams.result_reply(request, result, await as_sent(store.home, result, file), media_type)
 
 
-@get("/api/results/{id:str}/source", opt=READ)
+@get("/api/results/{id:str}/source", opt=READ | FOR_AGENTS)
 async def get_result_source(request: ApiRequest, id: Id) -> ResultSource:
     """The very conversation that made a result."""
     store = await request.swept()
+    bounds.require(request, "agents", result_view.get(store.db, id).agent_id)  # it may have moved to another Team
     return await store.read_in_thread(results.source, store.home, id)
 
 
@@ -60,7 +63,7 @@ async def get_quota(request: ApiRequest) -> Quota:
     return quota.get(store.db, store.home.settings.quota_bytes)
 
 
-@delete("/api/results/{id:str}", opt=WRITE, status_code=200)
+@delete("/api/results/{id:str}", opt=WRITE | FOR_AGENTS, status_code=200)
 async def delete_result(request: ApiRequest, id: Id) -> Deleted:
     """Erase a result's bytes and keep its receipt."""
     await (await request.swept()).erase(request.actor, results.delete, id)

@@ -6,6 +6,7 @@ from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.sources import NewSource, SourceList, SourceReply
 from ..access import OWNER, READ
+from ..bounds import FOR_AGENTS
 from ..request import AGENT, AgentName, ApiRequest, Id, Limit, Offset
 
 
@@ -15,7 +16,7 @@ async def add_source(request: ApiRequest, agent: AgentName, data: JSONBody[NewSo
     return SourceReply(await request.store.write(request.actor, sources.add, request.agent_id(agent), data))
 
 
-@get(f"{AGENT}/sources", opt=READ)
+@get(f"{AGENT}/sources", opt=READ | FOR_AGENTS)
 async def list_sources(
     request: ApiRequest, agent: AgentName, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> SourceList:

@@ -8,6 +8,7 @@ from ...services import ids
 from ...services.maintenance import status
 from ...wire.system import FullId, Health, IdKind, Status
 from ..access import PUBLIC, READ, require_rights
+from ..bounds import FOR_USERS
 from ..request import ApiRequest, Id
 
 
@@ -17,12 +18,12 @@ async def health() -> Health:
     return Health()
 
 
-@get("/api/ids/{kind:str}/{prefix:str}", opt=READ)
+@get("/api/ids/{kind:str}/{prefix:str}", opt=READ | FOR_USERS)
 async def complete_id(request: ApiRequest, kind: Annotated[IdKind, PathParameter()], prefix: Id) -> FullId:
     """The one id that starts with these characters."""
     if kind == "token":
         require_rights(request, "owner")
-    return FullId(ids.complete(request.store.db, kind, prefix))
+    return FullId(ids.complete(request.store.db, kind, prefix, request.auth.bounds))
 
 
 @get("/api/status", opt=READ)

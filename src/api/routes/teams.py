@@ -8,6 +8,7 @@ from ...wire.limits import PAGE_DEFAULT
 from ...wire.policy import NewPolicy, Policy
 from ...wire.teams import NewTeam, TeamList, TeamReply
 from ..access import OWNER, READ
+from ..bounds import FOR_AGENTS
 from ..request import ApiRequest, Id, Limit, Offset
 
 
@@ -17,13 +18,13 @@ async def create_team(request: ApiRequest, data: JSONBody[NewTeam]) -> TeamReply
     return TeamReply(await request.store.write(request.actor, teams.create, data))
 
 
-@get("/api/teams", opt=READ)
+@get("/api/teams", opt=READ | FOR_AGENTS)
 async def list_teams(request: ApiRequest, limit: Limit = PAGE_DEFAULT, offset: Offset = 0) -> TeamList:
     """The Teams, newest first."""
-    return request.store.read(teams.page, request.store.home, Page(limit, offset))
+    return request.store.read(teams.page, request.store.home, Page(limit, offset), request.auth.bounds)
 
 
-@get("/api/teams/{id:str}", opt=READ)
+@get("/api/teams/{id:str}", opt=READ | FOR_AGENTS)
 async def get_team(request: ApiRequest, id: Id) -> TeamReply:
     """One Team."""
     return TeamReply(teams.get(request.store.db, request.store.home, id))

@@ -6,6 +6,7 @@ from litestar.params import QueryParameter
 from ...services.usage import reports
 from ...wire.usage import Grouping, UsageReport
 from ..access import READ
+from ..bounds import FOR_AGENTS
 from ..request import AgentFilter, ApiRequest
 
 Moment = Annotated[
@@ -14,7 +15,7 @@ Moment = Annotated[
 ]
 
 
-@get("/api/usage", opt=READ)
+@get("/api/usage", opt=READ | FOR_AGENTS)
 async def usage(
     request: ApiRequest,
     by: Annotated[Grouping, QueryParameter()] = "day",
@@ -24,4 +25,4 @@ async def usage(
 ) -> UsageReport:
     """Tokens and cost, with both ends of the period included. Days are those of the daemon's time zone."""
     store = request.store
-    return await store.read_in_thread(reports.report, store.clock(), by, since, until, agent_id or None)
+    return await store.read_in_thread(reports.report, store.clock(), by, since, until, agent_id or None, request.auth.bounds)

@@ -18,6 +18,7 @@ from ...services.runs.runs import last_failure
 from ...wire.base import EVERYTHING, Body, Page
 from ...wire.limits import MESSAGE_BODY_BYTES
 from ..access import OWNER, READ
+from ..bounds import FOR_AGENTS
 from ..request import AgentName, ApiRequest, Id
 from . import thread
 from .frame import Text, framing
@@ -34,13 +35,13 @@ PROVIDERS = {
 }
 
 
-@get("/", opt=READ)
+@get("/", opt=READ | FOR_AGENTS)
 async def first_page(request: ApiRequest) -> Redirect:
     first = next(iter((await framing(request)).agents), None)
     return Redirect(f"/agents/{first}" if first else "/settings", status_code=303)
 
 
-@get("/agents/{agent:str}", opt=READ)
+@get("/agents/{agent:str}", opt=READ | FOR_AGENTS)
 async def chat_page(request: ApiRequest, agent: AgentName) -> Response[str]:
     frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
     selection = selections.get(store.db, agent_id)
@@ -65,7 +66,7 @@ async def chat_page(request: ApiRequest, agent: AgentName) -> Response[str]:
     )
 
 
-@get(PART + "/conversations/{id:str}", opt=READ)
+@get(PART + "/conversations/{id:str}", opt=READ | FOR_AGENTS)
 async def thread_part(
     request: ApiRequest, agent: AgentName, id: Id, before: Text = "", after: Text = ""
 ) -> Response[str]:
@@ -74,13 +75,13 @@ async def thread_part(
     return page("thread.html", thread=found)
 
 
-@get(PART + "/conversations/{id:str}/count", opt=READ)
+@get(PART + "/conversations/{id:str}/count", opt=READ | FOR_AGENTS)
 async def count_part(request: ApiRequest, agent: AgentName, id: Id, before: Annotated[str, QueryParameter()]) -> int:
     store = request.store
     return await store.read_in_thread(thread.count_before, store.home, request.agent_id(agent), id, before)
 
 
-@get("/parts/cards/{id:str}", opt=READ)
+@get("/parts/cards/{id:str}", opt=READ | FOR_AGENTS)
 async def card_part(request: ApiRequest, id: Id) -> Response[str]:
     return page("card.html", card=request.store.read(thread.card, id))
 
@@ -89,7 +90,7 @@ class MarkdownSource(Body, frozen=True):
     text: str
 
 
-@post("/parts/markdown", opt=READ, request_max_body_size=MESSAGE_BODY_BYTES)
+@post("/parts/markdown", opt=READ | FOR_AGENTS, request_max_body_size=MESSAGE_BODY_BYTES)
 async def markdown_part(data: JSONBody[MarkdownSource]) -> Response[str]:
     return html_reply(await asyncio.to_thread(markdown, data.text))
 

@@ -8,12 +8,13 @@ from ...services.agents import agents
 from ...services.conversations import conversations
 from ...wire.base import Page
 from ..access import READ
+from ..bounds import FOR_AGENTS
 from ..request import AgentName, ApiRequest, Id, Offset
 from . import thread
 from .frame import Text, framing
 
 
-@get("/agents/{agent:str}/conversations", opt=READ)
+@get("/agents/{agent:str}/conversations", opt=READ | FOR_AGENTS)
 async def conversations_page(request: ApiRequest, agent: AgentName, q: Text = "", offset: Offset = 0) -> Response[str]:
     frame, agent_id, search = await framing(request), request.agent_id(agent), request.service.search
     listed = request.store.read(conversations.page, agent_id, Page(offset=offset))
@@ -26,7 +27,7 @@ async def conversations_page(request: ApiRequest, agent: AgentName, q: Text = ""
     )
 
 
-@get("/agents/{agent:str}/conversations/{id:str}", opt=READ)
+@get("/agents/{agent:str}/conversations/{id:str}", opt=READ | FOR_AGENTS)
 async def conversation_page(request: ApiRequest, agent: AgentName, id: Id, at: Text = "") -> Response[str]:
     frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
     return frame.show(

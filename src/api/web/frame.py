@@ -6,10 +6,11 @@ from litestar import Response
 from litestar.params import QueryParameter
 
 from ...projections import agents, approvals, teams
+from ...projections.bounds import UNBOUNDED
 from ...projections.teams import TeamRow
 from ...services.access import credentials
 from ...storage import log
-from ...wire.base import EVERYTHING
+from ...wire.base import EVERYTHING, Page
 from ...wire.tokens import Rights
 from .. import access
 from ..request import ApiRequest
@@ -28,13 +29,14 @@ class Frame(NamedTuple):
     agents: dict[str, str]  # names by id, oldest first
     teams: list[TeamRow]
     pending: int
+    is_limited: bool
 
     @property
     def is_owner(self) -> bool:
         return self.rights == "owner"
 
     def name(self, agent_id: str) -> str:
-        return self.agents.get(agent_id, "a deleted Agent")
+        return self.agents.get(agent_id, "another Agent" if self.is_limited else "a deleted Agent")
 
     def show(self, template: str, **values: object) -> Response[str]:
         return page(template, 200, frame=self, **values)
@@ -42,12 +44,14 @@ class Frame(NamedTuple):
 
 async def framing(request: ApiRequest) -> Frame:
     db, session = (await request.swept()).db, access.session_cookie(request)
+    bounds = request.auth.bounds
     return Frame(
         log.head(db)[0],
         request.scope["path"],
         credentials.csrf_token(session) if session else "",
         request.auth.rights,
-        {agent.id: agent.profile.name for agent in reversed(agents.page(db, None, EVERYTHING))},
-        teams.page(db, EVERYTHING)[0][::-1],
-        approvals.count(db, "pending", None),
+        {agent.id: agent.profile.name for agent in reversed(agents.page(db, None, EVERYTHING, bounds))},
+        teams.page(db, EVERYTHING, bounds)[0][::-1],
+        approvals.page(db, "pending", None, None, Page(limit=0), bounds)[1],
+        bounds != UNBOUNDED,
     )

@@ -18,6 +18,7 @@ from ...wire.errors import IntegrityFailed, NotFound, PreviewUnsupported, Result
 from ...wire.results import Result
 from ...wire.text_files import decode_text
 from ..access import READ
+from ..bounds import FOR_AGENTS
 from ..request import AgentFilter, ApiRequest, Id, Offset
 from . import thread
 from .frame import framing
@@ -31,23 +32,23 @@ class Preview(NamedTuple):
     problem: str | None = None
 
 
-@get("/teams/{id:str}/results", opt=READ)
+@get("/teams/{id:str}/results", opt=READ | FOR_AGENTS)
 async def results_page(request: ApiRequest, id: Id, agent_id: AgentFilter = None, offset: Offset = 0) -> Response[str]:
     frame, store, producer = await framing(request), request.store, agent_id or None
     return frame.show(
         "results.html",
         team=teams.get(store.db, store.home, id),
         producer=producer,
-        listed=store.read(result_view.page, id, producer, Page(offset=offset)),
-        quota=quota.get(store.db, store.home.settings.quota_bytes),
+        listed=store.read(result_view.page, id, producer, Page(offset=offset), request.auth.bounds),
+        quota=None if frame.is_limited else quota.get(store.db, store.home.settings.quota_bytes),
     )
 
 
-@get("/results/{id:str}", opt=READ)
+@get("/results/{id:str}", opt=READ | FOR_AGENTS)
 async def result_page(request: ApiRequest, id: Id) -> Response[str]:
     frame, store = await framing(request), request.store
     result, source = result_view.get(store.db, id), None
-    if result_view.run_is_kept(store.db, result.id):
+    if result.agent_id in frame.agents and result_view.run_is_kept(store.db, result.id):
         with suppress(NotFound):
             source = await store.read_in_thread(
                 thread.around, store.home, result.agent_id, result.session_id, result.id

@@ -8,20 +8,21 @@ from ...services.background import triggers
 from ...services.maintenance import status
 from ...wire.base import EVERYTHING
 from ..access import READ
+from ..bounds import FOR_AGENTS
 from ..request import AgentName, ApiRequest
 from .frame import framing
 
 
-@get("/settings", opt=READ)
+@get("/settings", opt=READ | FOR_AGENTS)
 async def settings_page(request: ApiRequest) -> Response[str]:
     frame, store = await framing(request), request.store
     found = await store.read_in_thread(status.of, store.home, "", request.service.telegram.problem)
     channels = [f"{channel.name.title()}: {channel.detail}" for channel in found.channels if not channel.ok]
     return frame.show(
         "settings.html",
-        problems=[*channels, *(problem.detail for problem in found.problems)],
-        teams=store.read(teams.page, store.home, EVERYTHING).teams[::-1],
-        agents=store.read(agents.page, None, EVERYTHING).agents[::-1],
+        problems=[] if frame.is_limited else [*channels, *(problem.detail for problem in found.problems)],
+        teams=store.read(teams.page, store.home, EVERYTHING, request.auth.bounds).teams[::-1],
+        agents=store.read(agents.page, None, EVERYTHING, request.auth.bounds).agents[::-1],
         tokens=tokens.page(store.db, EVERYTHING).tokens if frame.is_owner else [],
     )
 

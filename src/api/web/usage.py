@@ -6,17 +6,19 @@ from typing import Annotated, get_args
 from litestar import Response, get
 from litestar.params import QueryParameter
 
+from ...projections.bounds import Bounds
 from ...services.usage import reports
 from ...storage.database import Db
 from ...wire.usage import Grouping, UsageReport, UsageTotal, dollars
 from ..access import READ
+from ..bounds import FOR_AGENTS
 from ..request import AgentFilter, ApiRequest
 from .frame import framing
 
 PERIODS_DAYS = (7, 30, 90, 365)
 
 
-@get("/usage", opt=READ)
+@get("/usage", opt=READ | FOR_AGENTS)
 async def usage_page(
     request: ApiRequest,
     days: Annotated[int, QueryParameter(ge=1, le=max(PERIODS_DAYS))] = 30,
@@ -24,7 +26,7 @@ async def usage_page(
 ) -> Response[str]:
     frame, now = await framing(request), request.store.clock()
     dates = [str(date.fromtimestamp(now / 1000) - timedelta(back)) for back in reversed(range(days))]
-    by = await request.store.read_in_thread(_reports, now, dates[0], dates[-1], agent_id or None)
+    by = await request.store.read_in_thread(_reports, now, dates[0], dates[-1], agent_id or None, request.auth.bounds)
     used = {row.key: row for row in by["day"].rows}
     return frame.show(
         "usage.html",
@@ -36,5 +38,5 @@ async def usage_page(
     )
 
 
-def _reports(db: Db, now: int, since: str, until: str, agent_id: str | None) -> dict[str, UsageReport]:
-    return {by: reports.report(db, now, by, since, until, agent_id) for by in get_args(Grouping)}
+def _reports(db: Db, now: int, since: str, until: str, agent_id: str | None, bounds: Bounds) -> dict[str, UsageReport]:
+    return {by: reports.report(db, now, by, since, until, agent_id, bounds) for by in get_args(Grouping)}

@@ -9,7 +9,7 @@ from ...events.agent import AgentDeleted
 from ...events.base import SYSTEM
 from ...events.job import JobEvent
 from ...projections import jobs as job_view
-from ...projections import sources, teams
+from ...projections import sources
 from ...services.background import jobs
 from ...services.runs import workspaces
 from ...services.store import Store

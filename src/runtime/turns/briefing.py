@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from ...projections import conversations, spans, teams
+from ...projections import conversations, spans
 from ...services.agents import agents, notes, policies, sources
 from ...services.approvals import denials
 from ...services.conversations import history
@@ -19,7 +19,6 @@ from ...wire.agents import Agent, Limits
 from ...wire.context import ContextMessage, ContextSizes, RunContext
 from ...wire.frames import ContextOmitted
 from ...wire.runs import Scope
-from ..failure import RunFailed
 from ..text import utf8_size
 from ..tools.files import FILE_TOOLS
 from ..tools.messages import message_tools

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ...events import team as rules
 from ...projections import teams
-from ...projections.teams import TeamRow
 from ...projections.bounds import UNBOUNDED, Bounds
+from ...projections.teams import TeamRow
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction

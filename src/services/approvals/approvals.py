@@ -113,7 +113,14 @@ def get(db: Db, approval_id: str) -> Approval:
     return _as_approval(db, approvals.get(db, approval_id))
 
 
-def page(db: Db, status: ApprovalStatus | None, team_id: str | None, result_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> ApprovalList:
+def page(
+    db: Db,
+    status: ApprovalStatus | None,
+    team_id: str | None,
+    result_id: str | None,
+    page: Page,
+    bounds: Bounds = UNBOUNDED,
+) -> ApprovalList:
     holds, total = approvals.page(db, status, team_id, result_id, page, bounds)
     return ApprovalList(total, page.limit, page.offset, [_as_approval(db, hold) for hold in holds])
 

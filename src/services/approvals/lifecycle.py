@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from ...projections import approvals as view
+from ...projections import users
 from ...storage.database import Db
 from ...storage.transaction import Transaction
-from ..feature import AGENT_DELETED, Feature, Need
+from ..feature import AGENT_DELETED, USER_DELETED, Feature, Need
 from ..runs import pausing, settling
 from ..runs.pausing import RESTORED
 from . import approvals
@@ -21,6 +22,10 @@ class Approvals(Feature):
 
     def on_team_delete(self, tx: Transaction, team_id: str) -> None:
         approvals.cancel_where(tx, lambda hold: hold.team_id == team_id, "The Team was deleted.")
+
+    def on_user_delete(self, tx: Transaction, user: str) -> None:
+        theirs = users.conversations_of(tx.db, user)
+        approvals.cancel_where(tx, lambda hold: hold.conversation_id in theirs, USER_DELETED)
 
     def on_recovery(self, tx: Transaction) -> None:
         approvals.expire(tx)

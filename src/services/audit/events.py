@@ -5,20 +5,49 @@ from typing import Any
 import msgspec
 
 from ...events.catalog import EVENTS, type_of
+from ...projections.bounds import UNBOUNDED, Bounds
 from ...storage import log
 from ...storage.database import Db
 from ...storage.log import Payload, Record
 from ...wire.errors import InvalidRequest
 from ...wire.events import EventPage, LoggedEvent
+from ...wire.limits import EVENT_PAGE_MAX
 from .titles import with_title
 
 _decode = msgspec.json.Decoder(Payload[dict[str, Any]]).decode
+# What a limited token sees of the log: these families, each judged by the id of a row of a view.
+_SUBJECTS = {
+    **dict.fromkeys(("conversation", "selection", "run", "note"), ("agentId", "agents")),
+    "result": ("resultId", "results"),
+    "approval": ("approvalId", "approvals"),
+    "trigger": ("triggerId", "triggers"),
+    "job": ("jobId", "jobs"),
+}
 
 
 def page(db: Db, after: int, limit: int, stream: str | None = None, event_type: str | None = None) -> EventPage:
     topics = None if event_type is None else topics_named(event_type)
     events = [with_title(db, as_logged_event(record)) for record in log.records(db, after, limit, stream, topics)]
     return EventPage(events, events[-1].position if events else after)
+
+
+def page_within(db: Db, bounds: Bounds, after: int, limit: int, stream: str | None, event_type: str | None) -> EventPage:
+    """It reads on past what lies outside, because an empty page means that there is no more."""
+    if bounds == UNBOUNDED:
+        return page(db, after, limit, stream, event_type)
+    found: list[LoggedEvent] = []
+    read = EventPage([], after)
+    while len(found) < limit and (read := page(db, read.next, EVENT_PAGE_MAX, stream, event_type)).events:
+        found += within(db, bounds, read.events)[: limit - len(found)]
+    return EventPage(found, found[-1].position if found else after)
+
+
+def within(db: Db, bounds: Bounds, events: list[LoggedEvent]) -> list[LoggedEvent]:
+    def is_within(event: LoggedEvent) -> bool:
+        field, view = _SUBJECTS.get(event.type.partition(".")[0], ("", ""))
+        return field in event.data and bounds.holds(db, view, event.data[field])
+
+    return events if bounds == UNBOUNDED else list(filter(is_within, events))
 
 
 def topics_named(given: str) -> list[str]:

@@ -8,6 +8,7 @@ from ...events.trigger import TriggerSet
 from ...projections import jobs as job_view
 from ...projections import telegram as telegram_view
 from ...projections import triggers as trigger_view
+from ...projections import users
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ..feature import Feature, Need
@@ -33,6 +34,12 @@ class Exports(Feature):
 
     def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
         jobs.cancel_all(tx, agent_id)
+
+    def on_user_delete(self, tx: Transaction, user: str) -> None:
+        for conversation_id, agent_id in users.conversations_of(tx.db, user).items():
+            for job in job_view.running(tx.db, agent_id):
+                if job.conversation_id == conversation_id:
+                    jobs.cancel(tx, job.id)
 
     def on_restore(self, tx: Transaction) -> None:
         jobs.cancel_all(tx)

@@ -11,8 +11,8 @@ from ...events.base import OWNER, recast
 from ...events.run import StoredScope
 from ...events.trigger import TriggerDeleted, TriggerFired, TriggerMoved, TriggerSet
 from ...projections import agents, conversations, sources, triggers
-from ...projections.triggers import TriggerRow
 from ...projections.bounds import UNBOUNDED, Bounds
+from ...projections.triggers import TriggerRow
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction

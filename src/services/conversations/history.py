@@ -122,6 +122,20 @@ def show(db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | N
     return History(conversation, selections.get(db, agent_id), found[has_more:], has_more)
 
 
+def show_words(
+    db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None, before: str | None
+) -> History:
+    """Like `show`, where only what the user and the assistant said counts."""
+    reach = limit
+    while True:
+        read = show(db, home, agent_id, conversation_id, reach, before)
+        words = [message for message in read.messages if message.is_words]
+        if not (limit and reach) or len(words) > limit or not read.has_more:
+            kept = words[-limit:] if limit else words
+            return History(read.conversation, read.selection, kept, len(kept) < len(words))
+        reach *= 4
+
+
 def head(db: Db, home: Home, agent_id: str) -> Head:
     selection = selections.get(db, agent_id)
     if selection.conversation_id is None:

@@ -63,7 +63,9 @@ def of_team(db: Db, home: Home, team_id: str) -> Removal:
         "" if team.link else f"its workspace {team.workspace(home)}, with {files_in(team.workspace(home))}",
         some(len(released), "result", f"({size_text(sum(result.byte_length for result in released))})"),
         some(sum(hold.team_id == team_id for hold in approvals.in_status(db, "pending")), "pending approval"),
-        f"its end users' folders, with {files_in(folders)}" if (folders := home.user_folders / team_id).is_dir() else "",
+        f"its end users' folders, with {files_in(folders)}"
+        if (folders := home.user_folders / team_id).is_dir()
+        else "",
         some(len(tokens.ids_limited_to(db, team_id=team_id)), "token", "limited to it"),
         "its policy",
     )

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...projections import runs, sends
+from ...projections import runs, sends, users
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.errors import NotFound
-from ..feature import AGENT_DELETED, Feature, Need
+from ..feature import AGENT_DELETED, USER_DELETED, Feature, Need
 from . import outbox
 
 UNSURE = "The daemon stopped during the send, so it may or may not have arrived. It is not sent again."
@@ -24,6 +24,11 @@ class Outbox(Feature):
 
     def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
         outbox.give_up(tx, lambda send: send.agent_id == agent_id and send.status == "pending", AGENT_DELETED)
+
+    def on_user_delete(self, tx: Transaction, user: str) -> None:
+        theirs = users.conversations_of(tx.db, user).items()
+        run_ids = {run_id for one, agent_id in theirs for run_id in runs.ids_in(tx.db, agent_id, one)}
+        outbox.give_up(tx, lambda send: send.run_id in run_ids and send.status == "pending", USER_DELETED)
 
     def on_recovery(self, tx: Transaction) -> None:
         for send in sends.all_open(tx.db):

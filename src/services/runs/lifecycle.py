@@ -4,14 +4,14 @@ import logging
 from collections.abc import Iterable
 
 from ...events.run import RunState
-from ...projections import leases, runs
+from ...projections import leases, runs, users
 from ...storage import pi
 from ...storage.appender import salvage
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.errors import ConversationUnavailable
 from ..conversations import history
-from ..feature import AGENT_DELETED, Feature, Need
+from ..feature import AGENT_DELETED, USER_DELETED, Feature, Need
 from . import leasing, queue, settling
 from .settling import Outcome
 
@@ -28,6 +28,11 @@ class Runs(Feature):
     def on_agent_delete(self, tx: Transaction, agent_id: str) -> None:
         for run in runs.open_of(tx.db, agent_id):
             settling.drop(tx, run.id, AGENT_DELETED)
+
+    def on_user_delete(self, tx: Transaction, user: str) -> None:
+        for conversation_id, agent_id in users.conversations_of(tx.db, user).items():
+            for run in runs.open_in(tx.db, agent_id, conversation_id):
+                settling.drop(tx, run.id, USER_DELETED)
 
     def on_recovery(self, tx: Transaction) -> None:
         for run in runs.all_open(tx.db):

@@ -13,7 +13,15 @@ from ..audit.reading import Facts
 from .spending import zone_at
 
 
-def report(db: Db, now: int, by: Grouping, since: str | None, until: str | None, agent_id: str | None, bounds: Bounds = UNBOUNDED) -> UsageReport:
+def report(
+    db: Db,
+    now: int,
+    by: Grouping,
+    since: str | None,
+    until: str | None,
+    agent_id: str | None,
+    bounds: Bounds = UNBOUNDED,
+) -> UsageReport:
     period = _period(db, now, since, until)
     rows = [
         UsageRow(**asdict(sums), key=key, name=_agent_name(db, key) if by == "agent" else key)

@@ -32,7 +32,11 @@ def search(db: Db, query: str, among: Among | None, page: Page) -> tuple[list[Do
     if not (expression := words.expression(query)):
         return [], 0
     shards = [shard for (shard,) in db.execute("SELECT shard FROM shards WHERE documents > 0")]
-    values: Values = {"expression": expression, "among": among and json.dumps(among.ids), "wanted": page.offset + page.limit}
+    values: Values = {
+        "expression": expression,
+        "among": among and json.dumps(among.ids),
+        "wanted": page.offset + page.limit,
+    }
     counts = {shard: _count(db, shard, expression, among) for shard in shards}
     if not (total := sum(counts.values())):
         return [], 0

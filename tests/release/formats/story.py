@@ -94,6 +94,8 @@ async def members(api):
     await api.ok("DELETE", "/api/teams/passing")
     await api.ok("PATCH", A, {"instructions": "Be kind.", "limits": {"steps": 12}})
     await api.chat("Say it back", await api.add_agent("echo", command=["cat"], confined=False))
+    await api.ok("POST", "/api/tokens", {"label": "shop", "agentId": "assistant", "userId": "leaver@example.com"})
+    await api.ok("DELETE", "/api/users/leaver@example.com")
     with patch("secrets.token_urlsafe", return_value=DEVICE_TOKEN.removeprefix("tld_")):
         assert (await api.ok("POST", "/api/tokens", {"label": "phone", "readOnly": True}))["token"] == DEVICE_TOKEN
 

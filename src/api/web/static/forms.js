@@ -18,6 +18,7 @@ function fields(form) {
     const within = group ? (body[group] ??= {}) : body;
     if (field.type === "checkbox") within[name] = field.checked;
     else if (field.dataset.kind === "patterns") within[name] = patterns(field.value);
+    else if (field.type === "datetime-local" && field.value) within[name] = new Date(field.value).getTime();
     else if (field.value.trim()) within[name] = field.type === "number" ? field.valueAsNumber : field.value;
     else if (field.dataset.kind === "nullable") within[name] = null;
   }
