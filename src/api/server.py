@@ -13,7 +13,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from ..modules import defined_in
 from ..runtime.service import Service
 from ..wire.limits import BODY_BYTES
-from . import end_users, cors, openapi, query
+from . import cors, end_users, openapi, query
 from .access import READ, guard
 from .errors import error_reply
 from .methods import with_head_and_options

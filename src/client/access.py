@@ -54,7 +54,16 @@ class AccessMethods:
     async def preview_held_file(self, approval_id: str) -> bytes:
         return await self._http.content("GET", f"/api/approvals/{segment(approval_id)}/preview")
 
-    async def create_token(self, label: str, *, read_only: bool = False, team_id: str | None = None, agent_id: str | None = None, user_id: str | None = None, expires_at: int | None = None) -> IssuedToken:
+    async def create_token(
+        self,
+        label: str,
+        *,
+        read_only: bool = False,
+        team_id: str | None = None,
+        agent_id: str | None = None,
+        user_id: str | None = None,
+        expires_at: int | None = None,
+    ) -> IssuedToken:
         """Every limit that is given holds. `expires_at` is in epoch milliseconds."""
         new = NewToken(label, read_only, team_id, agent_id, user_id, expires_at)
         return await self._http.call(IssuedToken, "POST", "/api/tokens", new)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from tests.support.daemon import A, Api, attachment, frames_of, in_process
-from turnlog.api.server import PAGES, describe
+from turnlog.api.server import PAGES, ROUTES, describe
 
 ANN, BOB = "ann/o'neil+1@example.com", "bob@example.com"
 OTHER = "/api/agents/xoutsider"
@@ -33,7 +33,7 @@ async def furnish(api, agent, word, team):
     exit = await delivering(api, f"{word}.txt", agent)
     await api.set_posture("user", agent.rpartition("/")[2], "approval_required", team)
     held = (await api.post(f"{agent}/runs", json={"message": f"hello {word}"})).json()
-    await api.set_posture("user", agent.rpartition("/")[2], None, team)
+    await api.set_posture("user", agent.rpartition("/")[2], "allow", team)
     note = await api.ok("POST", f"{agent}/notes", {"text": word, "kind": "memory"})
     trigger = await api.ok("POST", f"{agent}/triggers", {"message": word, "kind": "interval", "intervalSec": 86400})
     return ids_of(exit) | {
@@ -55,7 +55,7 @@ def every_route():
         for method, operation in operations.items():
             if operation["x-rights"] != "public":
                 yield method.upper(), path, {one["name"] for one in operation.get("parameters", ())}
-    for page in PAGES:
+    for page in (*PAGES, *(route for route in ROUTES if route.include_in_schema is False)):
         if page.opt["rights"] != "public":
             for method, path in itertools.product(page.http_methods, page.paths):
                 yield method, path.replace(":str", ""), {"q"}
@@ -81,8 +81,10 @@ async def sweep(token, inside, outside, secrets):
             assert not [secret for secret in secrets if secret in reply.text], (path, reply.text)
             if reply.status_code != 404:
                 read[path] = reply
-            if reply.is_success and '"total":' in reply.text and isinstance(total := reply.json().get("total"), int):
-                assert total == len(next(one for one in reply.json().values() if isinstance(one, list))), path
+            if reply.text.startswith('{"total":'):
+                assert reply.json()["total"] == len(
+                    next(one for one in reply.json().values() if isinstance(one, list))
+                ), path
     return read
 
 

@@ -24,7 +24,9 @@ async def list_agents(
     request: ApiRequest, team_id: TeamFilter = None, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> AgentList:
     """The Agents, newest first."""
-    return request.store.read(partial(agents.page, with_keys=_is_owner(request)), team_id or None, Page(limit, offset), request.auth.bounds)
+    return request.store.read(
+        partial(agents.page, with_keys=_is_owner(request)), team_id or None, Page(limit, offset), request.auth.bounds
+    )
 
 
 @get(AGENT, opt=READ | FOR_AGENTS)

@@ -26,8 +26,7 @@ from ...wire.conversations import (
 from ...wire.limits import PAGE_DEFAULT, PAGE_MAX, TRANSCRIPT_BYTES
 from .. import bounds, streams
 from ..access import READ, WRITE
-from ..bounds import FOR_USERS
-from ..bounds import FOR_AGENTS
+from ..bounds import FOR_AGENTS, FOR_USERS
 from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
 from .removals import Results, Uploads
 

@@ -33,7 +33,9 @@ async def list_events(
     event_type: TypeFilter = None,
 ) -> EventPage:
     """The events after a position, oldest first."""
-    return await request.store.read_in_thread(events.page_within, request.auth.bounds, after, limit, stream or None, event_type or None)
+    return await request.store.read_in_thread(
+        events.page_within, request.auth.bounds, after, limit, stream or None, event_type or None
+    )
 
 
 @get("/api/events/stream", opt=READ | FOR_AGENTS, media_type=streams.SSE)

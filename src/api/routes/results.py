@@ -10,8 +10,7 @@ from ...wire.limits import PAGE_DEFAULT
 from ...wire.results import Quota, ResultList, ResultReply, ResultSource
 from .. import bounds, streams
 from ..access import READ, WRITE
-from ..bounds import FOR_USERS
-from ..bounds import FOR_AGENTS
+from ..bounds import FOR_AGENTS, FOR_USERS
 from ..request import AgentFilter, ApiRequest, Id, Limit, Offset, TeamFilter
 
 
@@ -24,7 +23,9 @@ async def list_results(
     offset: Offset = 0,
 ) -> ResultList:
     """The results that are released and not deleted, newest first."""
-    return (await request.swept()).read(result_view.page, team_id or None, agent_id or None, Page(limit, offset), request.auth.bounds)
+    return (await request.swept()).read(
+        result_view.page, team_id or None, agent_id or None, Page(limit, offset), request.auth.bounds
+    )
 
 
 @get("/api/results/{id:str}", opt=READ | FOR_USERS)

@@ -29,8 +29,7 @@ from ...wire.runs import (
 )
 from .. import bounds, streams
 from ..access import READ, WRITE
-from ..bounds import FOR_USERS
-from ..bounds import FOR_AGENTS
+from ..bounds import FOR_AGENTS, FOR_USERS
 from ..openapi import replies
 from ..request import AGENT, CONVERSATION, AgentFilter, AgentName, ApiRequest, Id, Limit, Offset
 
@@ -118,7 +117,9 @@ async def list_all_runs(
 ) -> RunList:
     """The runs of all Agents, newest first."""
     store, filters = await request.swept(), (agent_id or None, status or None, origin or None, since)
-    return await store.read_in_thread(run_list.page, store.home, store.clock(), *filters, Page(limit, offset), request.auth.bounds)
+    return await store.read_in_thread(
+        run_list.page, store.home, store.clock(), *filters, Page(limit, offset), request.auth.bounds
+    )
 
 
 @post("/api/runs/{id:str}/cancel", opt=WRITE | FOR_USERS, status_code=204)
@@ -144,7 +145,7 @@ async def get_transcript(request: ApiRequest, id: Id) -> RunTranscript:
     return await request.store.read_in_thread(runs.transcript, request.store.home, id)
 
 
-@get("/api/runs/{id:str}/stream", opt=READ | FOR_USERS, responses=_FRAMES)
+@get("/api/runs/{id:str}/stream", opt=READ | FOR_AGENTS, responses=_FRAMES)
 async def stream_run(request: ApiRequest, id: Id) -> Stream:
     """A run's frames from its start, then live."""
     return streams.frames_reply(request, await request.runner.follow(id))

@@ -31,7 +31,9 @@ async def list_all_triggers(
     request: ApiRequest, agent_id: AgentFilter = None, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> TriggerList:
     """The schedules of all Agents, newest first."""
-    return await (await request.swept()).read_in_thread(triggers.page, agent_id or None, Page(limit, offset), request.auth.bounds)
+    return await (await request.swept()).read_in_thread(
+        triggers.page, agent_id or None, Page(limit, offset), request.auth.bounds
+    )
 
 
 @get(TRIGGER, opt=READ | FOR_AGENTS)

@@ -25,4 +25,6 @@ async def usage(
 ) -> UsageReport:
     """Tokens and cost, with both ends of the period included. Days are those of the daemon's time zone."""
     store = request.store
-    return await store.read_in_thread(reports.report, store.clock(), by, since, until, agent_id or None, request.auth.bounds)
+    return await store.read_in_thread(
+        reports.report, store.clock(), by, since, until, agent_id or None, request.auth.bounds
+    )

@@ -20,10 +20,21 @@ async def list_tokens(*, limit: Limit = None, offset: Offset = None, json: Json 
     """List the devices' tokens, newest first."""
     page = await client.tokens(limit=limit, offset=offset)
     rows = (
-        (short(token.id), token.label, "read" if token.read_only else "read, write", _limits(token), when(token.created_at))
+        (
+            short(token.id),
+            token.label,
+            "read" if token.read_only else "read, write",
+            _limits(token),
+            when(token.created_at),
+        )
         for token in page.tokens
     )
-    answer(page, json, table(("Id", "Label", "Rights", "Limits", "Created"), rows, wrap=("Label", "Limits")), page_footer(page, "tokens"))
+    answer(
+        page,
+        json,
+        table(("Id", "Label", "Rights", "Limits", "Created"), rows, wrap=("Label", "Limits")),
+        page_footer(page, "tokens"),
+    )
 
 
 @app.command
@@ -41,7 +52,9 @@ async def create(
 ) -> None:
     """Make a token for a device. It may chat and decide approvals, but change no settings."""
     expires_at = None if expires_in is None else _after(expires_in)
-    issued = await client.create_token(label, read_only=read_only, team_id=team, agent_id=agent, user_id=user, expires_at=expires_at)
+    issued = await client.create_token(
+        label, read_only=read_only, team_id=team, agent_id=agent, user_id=user, expires_at=expires_at
+    )
     answer(issued, json, issued.token)
     if not json:
         note(f"Token {short(issued.id)} is shown only this once. Set it as TURNLOG_TOKEN.")

@@ -31,7 +31,9 @@ def page(db: Db, after: int, limit: int, stream: str | None = None, event_type: 
     return EventPage(events, events[-1].position if events else after)
 
 
-def page_within(db: Db, bounds: Bounds, after: int, limit: int, stream: str | None, event_type: str | None) -> EventPage:
+def page_within(
+    db: Db, bounds: Bounds, after: int, limit: int, stream: str | None, event_type: str | None
+) -> EventPage:
     """It reads on past what lies outside, because an empty page means that there is no more."""
     if bounds == UNBOUNDED:
         return page(db, after, limit, stream, event_type)
