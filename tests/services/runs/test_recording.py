@@ -6,7 +6,11 @@ import pytest
 
 import turnlog
 from tests.support.daemon import A, in_process
+from tests.support.pi import opened_by_pi
+from turnlog.services.backup.create import create
+from turnlog.services.backup.restore import restore
 from turnlog.services.conversations import history
+from turnlog.services.lifecycle import extent
 from turnlog.services.maintenance.verify import verify
 from turnlog.services.runs import recording
 from turnlog.storage.chat_messages import as_entries
@@ -153,3 +157,26 @@ async def test_a_malformed_recording_is_refused_and_makes_nothing(api):
         body = {"key": "k", "requestId": "r", "messages": said("a")} | fields
         assert await api.refused("POST", R, body) == (400, "invalid_request"), fields
     assert (await api.read(f"{A}/conversations"))["total"] == 0
+
+
+async def test_items_and_keys_outlive_a_rewrite_and_a_backup(api, client, home, tmp_path, monkeypatch):
+    agent = client.agent("assistant")
+    await agent.record("k", said("erased"), user_id="ann")
+    kept = await agent.record("k", TURN, user_id="ann", expected_count=1)
+    assert (await agent.recording("k", user_id="ann")).count == 6
+    monkeypatch.setattr(extent, "needed", lambda *_: {kept.conversation.id: {kept.run_id}})
+    await agent.clear_history()
+    rewritten = await api.read(R, key="k", userId="ann")
+    assert (rewritten["messages"], rewritten["count"]) == (TURN, 5)
+
+    await asyncio.to_thread(create, Home(home), archive := tmp_path / "backup.tar.gz")
+    await asyncio.to_thread(restore, Home(restored := tmp_path / "restored"), archive)
+    async with in_process(restored) as other:
+        assert await other.read(R, key="k", userId="ann") == rewritten
+
+
+async def test_pi_opens_a_recorded_transcript(api, client):
+    made = await client.agent("assistant").record("k", TURN)
+    opened = opened_by_pi(api.transcript_file(made.conversation.id))
+    assert not opened["rewrote"]
+    assert [message["role"] for message in opened["messages"]][-4:] == ["user", "assistant", "toolResult", "assistant"]
