@@ -108,7 +108,7 @@ def _print_run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
         "Run": f"{short(run.id)}, {run.status}" + (f": {run.reason}" if run.reason else ""),
         "Model": run.model,
         "Sources": ", ".join(run.sources),
-        "Scope": scope or "All of the Agent's tools",
+        "Scope": None if run.origin == "recorded" else scope or "All of the Agent's tools",
         "Tool calls": "\n".join(calls),
         "Reply": run.reply and excerpt(run.reply, REPLY_CHARACTERS),
         "Transcript": run.unavailable,

@@ -15,7 +15,7 @@ from ...wire.base import Wire
 from ...wire.conversations import Message, ToolCall
 from ...wire.errors import ConversationUnavailable, Damaged
 from ...wire.runs import Scope
-from ..runs.runs import final_text
+from ..runs.runs import final_text, question
 from .reading import Facts, read
 from .sentences import Entry, entry
 
@@ -96,7 +96,7 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
         [facts.name("source", source_id) for source_id in started.source_ids] if started else [],
         settled.kind if settled else "running" if started else waiting,
         texts.get_str(facts.db, settled.reason) if settled else None,
-        messages[0].content if messages and not accepted.continues else texts.get_str(facts.db, accepted.message),
+        question(messages) if messages and not accepted.continues else texts.get_str(facts.db, accepted.message),
         [_call(call, answers.get(call.id), hold_story(facts, held.get(call.id))) for call in calls],
         final_text(messages) or None,
         unavailable,

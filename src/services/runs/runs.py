@@ -56,6 +56,11 @@ def last_failure(db: Db, conversation_id: str) -> str | None:
     return texts.get_str(db, newest[0].reason) if newest and newest[0].status != "paused" else None
 
 
+def question(messages: list[Message]) -> str:
+    """What a run was asked. A recorded one may open with instructions, or have no user's message at all."""
+    return next((message for message in messages if message.role == "user"), messages[0]).content
+
+
 def final_text(messages: list[Message]) -> str:
     last = messages[-1] if messages else None
     return last.content if last and last.role == "assistant" and not last.tool_calls else ""
@@ -90,7 +95,4 @@ def _message_of(db: Db, run: RunState, messages: list[Message]) -> str:
     if run.continues:
         names = dict.fromkeys(call.tool_name or "" for call in approvals.calls_of(db, run.continues))
         return f"(continued after the decision on {', '.join(names)})"
-    asked = [
-        message for message in messages if message.role == "user"
-    ] or messages  # a recorded turn may open otherwise
-    return asked[0].content if asked else stored_message(db, run)
+    return question(messages) if messages else stored_message(db, run)

@@ -170,7 +170,7 @@ async def test_items_and_keys_outlive_a_rewrite_and_a_backup(api, client, home, 
     assert (rewritten["messages"], rewritten["count"]) == (TURN, 5)
 
     await asyncio.to_thread(create, Home(home), archive := tmp_path / "backup.tar.gz")
-    await asyncio.to_thread(restore, Home(restored := tmp_path / "restored"), archive)
+    await asyncio.to_thread(restore, archive, Home(restored := tmp_path / "restored"))
     async with in_process(restored) as other:
         assert await other.read(R, key="k", userId="ann") == rewritten
 
