@@ -12,14 +12,16 @@ from ..storage.database import as_refusal
 from ..wire import errors
 from ..wire.errors import TurnlogError
 from ..wire.limits import size_text
+from . import openai_shapes
 from .web.rendering import page
 
 logger = logging.getLogger(__name__)
 
 
 def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Response[Any]:
-    error = _as_turnlog_error(request, exception)
-    is_page = not request.scope["path"].startswith(("/api/", "/parts/"))
+    error = as_turnlog_error(request, exception)
+    speaks_openai = f"{request.scope['path']}/".startswith("/v1/")
+    is_page = not speaks_openai and not request.scope["path"].startswith(("/api/", "/parts/"))
     if error.status == 401 and is_page:
         asked = quote(request.scope["path"]) + (f"?{request.url.query}" if request.url.query else "")
         return Redirect(f"/login?{urlencode({'next': asked})}", status_code=303)
@@ -32,10 +34,12 @@ def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Respon
         headers["Retry-After"] = "1"
     if error.status == 416:
         headers["Content-Range"] = f"bytes */{error.details['byteLength']}"
+    if speaks_openai:
+        return openai_shapes.error_reply(error, headers)
     return Response(error.body(), status_code=error.status, headers=headers, media_type="application/json")
 
 
-def _as_turnlog_error(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:
+def as_turnlog_error(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:
     if isinstance(refusal := as_refusal(exception), TurnlogError):
         return refusal
     match exception:

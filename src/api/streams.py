@@ -23,11 +23,13 @@ NDJSON = "application/x-ndjson"
 SSE = "text/event-stream"
 
 
-def live_reply(request: ApiRequest, pieces: AsyncIterator[bytes], media_type: str) -> Stream:
+def live_reply(request: ApiRequest, pieces: AsyncIterator[bytes], media_type: str, if_revoked: bytes = b"") -> Stream:
     heartbeat = b":\n\n" if media_type == SSE else b"\n"
     # The header tells nginx not to buffer.
     return Stream(
-        [] if request.is_head else _with_heartbeats(pieces, heartbeat, request.service.revoked[request.actor]),
+        []
+        if request.is_head
+        else _with_heartbeats(pieces, heartbeat, request.service.revoked[request.actor], if_revoked),
         media_type=media_type,
         status_code=200,
         headers={"X-Accel-Buffering": "no"},
@@ -90,7 +92,7 @@ async def _chunks(request: ApiRequest, file: IO[bytes], part: range) -> AsyncIte
 
 
 async def _with_heartbeats(
-    pieces: AsyncIterator[bytes], heartbeat: bytes, revoked: asyncio.Event
+    pieces: AsyncIterator[bytes], heartbeat: bytes, revoked: asyncio.Event, if_revoked: bytes
 ) -> AsyncIterator[bytes]:
     ended: asyncio.Future[Any] = asyncio.ensure_future(revoked.wait())
     coming = asyncio.ensure_future(anext(pieces, None))
@@ -98,7 +100,10 @@ async def _with_heartbeats(
         while True:
             await asyncio.wait([coming, ended], timeout=HEARTBEAT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             piece = coming.result() if coming.done() else heartbeat
-            if piece is None or revoked.is_set():
+            if piece is None:
+                return
+            if revoked.is_set():
+                yield if_revoked
                 return
             if coming.done():
                 coming = asyncio.ensure_future(anext(pieces, None))

@@ -186,6 +186,10 @@ class ModelFailed(TurnlogError, code="model_failed", status=424):
     """The Agent's model gave no usable answer."""
 
 
+class RunUnfinished(TurnlogError, code="run_unfinished", status=424):
+    """The run of a chat completion failed or was stopped."""
+
+
 class QueueFull(TurnlogError, code="queue_full", status=429):
     """Too many inputs wait for this Agent."""
 

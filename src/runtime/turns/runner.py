@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -28,6 +28,7 @@ from .feed import Feed, replay
 from .turn import Turn
 
 T = TypeVar("T")
+Admit = Callable[[Transaction, str, Submission], tuple[RunState, bool]]
 
 SETTLE_PATIENCE_SECONDS = 15
 STOP_SECONDS = 2
@@ -67,11 +68,13 @@ class Runner:
         for feed in self._feeds.values():
             feed.abandon(_stopping_error())
 
-    async def submit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
+    async def submit(
+        self, actor: str, agent_id: str, request: Submission, admit: Admit = inputs.admit
+    ) -> tuple[RunState, Feed]:
         """Returns once the input is on disk. The run goes on whatever becomes of the caller."""
         if self._stopping_error:
             raise _stopping_error()
-        return await asyncio.shield(self._spawn(self._admit(actor, agent_id, request)))
+        return await asyncio.shield(self._spawn(self._admit(actor, agent_id, request, admit)))
 
     async def follow(self, run_id: str) -> Feed:
         if run_id not in self._feeds and runs.get(self._store.db, run_id).exit_kind:
@@ -124,9 +127,9 @@ class Runner:
             "cancelled. Name the run to cancel: `turnlog run list` shows them."
         )
 
-    async def _admit(self, actor: str, agent_id: str, request: Submission) -> tuple[RunState, Feed]:
+    async def _admit(self, actor: str, agent_id: str, request: Submission, admit: Admit) -> tuple[RunState, Feed]:
         await self._hash_transcript_early(agent_id, request)
-        run, started = await self._store.write(actor, inputs.admit, agent_id, request)
+        run, started = await self._store.write(actor, admit, agent_id, request)
         inputs.require_not_held(self._store.db, run)
         feed = self._begin(run, request.input) if started else await self.follow(run.id)
         if run.status == "running":

@@ -1,0 +1,1 @@
+"""Chat Completions: admitting a question, and telling its run as one text."""

@@ -1,0 +1,1 @@
+"""Chat Completions: an Agent that is asked as if it were a model."""
