@@ -7,6 +7,7 @@ from functools import partial
 from ...projections import conversations, spans
 from ...services.agents import agents, notes, policies, sources
 from ...services.approvals import denials
+from ...services.completions import system
 from ...services.conversations import history
 from ...services.conversations.conversations import selected
 from ...services.runs import pausing, workspaces
@@ -92,6 +93,7 @@ def prepare(
         _today(now),
         OMISSION_NOTICE if earlier.omitted else "",
         denials.for_model(db, agent_id, conversation_id),
+        system.for_model(db, agent_id, conversation_id),
     )
     return Briefing(
         conversation_id,

@@ -121,6 +121,8 @@ async def conversations(api):
     await api.ok("POST", f"{A}/conversations/{first}/fork", await api.creation())
     await api.ok("POST", f"{A}/chat/truncate", {"expectedSelection": await api.selection(), "keepCount": 2})
     await api.chat("Another branch")
+    said = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "From a chat app"}]
+    await api.ok("POST", "/v1/chat/completions", {"model": "assistant", "messages": said})
     exported = await api.get(f"{A}/conversations/{first}/export")
     (await api.post("/api/agents/clerk/conversations/import", content=exported.content)).raise_for_status()
 
