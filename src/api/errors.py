@@ -12,7 +12,7 @@ from ..storage.database import as_refusal
 from ..wire import errors
 from ..wire.errors import TurnlogError
 from ..wire.limits import size_text
-from . import openai_shapes
+from . import end_users, openai_shapes
 from .web.rendering import page
 
 logger = logging.getLogger(__name__)
@@ -40,6 +40,11 @@ def error_reply(request: Request[Any, Any, Any], exception: Exception) -> Respon
 
 
 def as_turnlog_error(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:
+    error, credential = _translated(request, exception), request.scope.get("auth")
+    return end_users.refusal(error) if credential and credential.bounds.user else error
+
+
+def _translated(request: Request[Any, Any, Any], exception: Exception) -> TurnlogError:
     if isinstance(refusal := as_refusal(exception), TurnlogError):
         return refusal
     match exception:

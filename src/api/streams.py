@@ -16,7 +16,7 @@ from ..wire.errors import TurnlogError
 from ..wire.limits import HEARTBEAT_SECONDS
 from ..wire.lines import json_line
 from ..wire.results import Result
-from . import ranges
+from . import end_users, ranges
 from .request import ApiRequest
 
 NDJSON = "application/x-ndjson"
@@ -41,7 +41,7 @@ def frames_reply(request: ApiRequest, feed: Feed) -> Stream:
         # The status has been sent, so all that can be done about an error is to end without a `done` frame.
         with suppress(TurnlogError):
             async for fresh in feed.follow():
-                yield b"".join(map(json_line, fresh))
+                yield b"".join(map(json_line, end_users.shown(fresh) if request.auth.bounds.user else fresh))
 
     return live_reply(request, lines(), NDJSON)
 

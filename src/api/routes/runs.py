@@ -145,7 +145,7 @@ async def get_transcript(request: ApiRequest, id: Id) -> RunTranscript:
     return await request.store.read_in_thread(runs.transcript, request.store.home, id)
 
 
-@get("/api/runs/{id:str}/stream", opt=READ | FOR_AGENTS, responses=_FRAMES)
+@get("/api/runs/{id:str}/stream", opt=READ | FOR_USERS, responses=_FRAMES)
 async def stream_run(request: ApiRequest, id: Id) -> Stream:
     """A run's frames from its start, then live."""
     return streams.frames_reply(request, await request.runner.follow(id))

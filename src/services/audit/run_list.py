@@ -22,7 +22,8 @@ def page(
     bounds: Bounds = UNBOUNDED,
 ) -> RunList:
     start = moments.parse(since, now, end_of_day=False) if since else moments.Moment(0, is_position=True)
-    moments.require_reached(db, start)
+    if not bounds.user:  # the refusal says how long the log is
+        moments.require_reached(db, start)
     position, time = (start.value, 0) if start.is_position else (0, start.value)
     ids, total = run_view.page(db, agent_id, status, origin, position, time, page, bounds)
     return RunList(total, page.limit, page.offset, [show(db, home, run_id).run for run_id in ids])
