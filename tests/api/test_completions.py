@@ -172,6 +172,37 @@ async def test_every_failure_has_openais_shape_and_a_refusal_leaves_nothing(scri
     slow.release()
 
 
+async def test_an_end_users_token_talks_as_that_user_to_its_agent_and_learns_nothing_else(scripted, api, ai):
+    await api.add_agent("other")
+    keyed = {"headers": {"x-turnlog-conversation": "chat"}}
+    scripted.say("For Bob")
+    _, bobs = await ask(ai, "hi", user="bob", **keyed)
+    limits = {"label": "Ann", "agentId": "assistant", "userId": "ann"}
+    async with client_of(api, (await api.ok("POST", "/api/tokens", limits))["token"]) as ann:
+        assert [model.id async for model in ann.models.list()] == ["assistant"]
+        assert await refused(ann.models.retrieve("other")) == (404, "not_found")
+        assert await refused(ask(ann, "hi", model="other")) == (404, "not_found")
+        scripted.say("For Ann")
+        text, anns = await ask(ann, "hi", user="bob", headers=keyed["headers"] | RETRY)
+        assert text == "For Ann" and anns != bobs
+        scripted.call("write_file", path="a.txt", content="hers")
+        scripted.call("deliver_file", path="a.txt")
+        scripted.say("Done")
+        text, seeded = await ask(ann, SYSTEM, "file")
+        link, hers = re.search(r"\((.+)\)", text)[1], {"Authorization": f"Bearer {ann.api_key}"}
+        assert (await api.get(link, headers=hers)).text == "hers" and not (api.workspace / "a.txt").exists()
+        for stream in (False, True):
+            scripted.fail(400, "the provider's own words")
+            with pytest.raises(openai.APIError, match="failed or was stopped") as caught:
+                await ask(ann, SYSTEM, "file", text, "more", stream=stream)
+            assert "provider" not in str(caught.value)
+        assert await api.asked(seeded) == ["file", "more"]
+    listed = (await api.read(f"{A}/conversations", userId="ann"))["conversations"]
+    assert len(listed) == 3 and {anns, seeded} < {one["id"] for one in listed}
+    await api.ok("DELETE", "/api/users/ann")
+    assert [one["id"] for one in (await api.read(f"{A}/conversations"))["conversations"]] == [bobs]
+
+
 async def drain(stream):
     return [chunk async for chunk in stream]
 

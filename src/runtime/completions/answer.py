@@ -22,10 +22,10 @@ FILE_HELD = "[A file waits for approval.]"
 class Answer:
     """With `live`, words are given as the model says them, and so before they are sure to stay."""
 
-    def __init__(self, service: Service, question: Question, run: RunState, *, live: bool) -> None:
+    def __init__(self, service: Service, question: Question, run: RunState, *, live: bool, tells_holds: bool) -> None:
         self.run = run
         self.exits: list[Exit] = []
-        self._service, self._question, self._live = service, question, live
+        self._service, self._question, self._live, self._tells_holds = service, question, live, tells_holds
         self._given: list[str] = []
         self._streamed: list[str] = []  # of the message that is under way
 
@@ -79,7 +79,8 @@ class Answer:
                 if result.deleted_at is None:
                     name = re.sub(r"([\\`*_\[\]<>&~$])", r"\\\1", result.name)
                     lines.append(f"[{name}]({self._service.site}/api/results/{result.id}/download)")
-            lines += [FILE_HELD] * completions.files_held(db, exit.run_id)
+            if self._tells_holds:
+                lines += [FILE_HELD] * completions.files_held(db, exit.run_id)
         return lines
 
     async def _note(self, mark: Mark | None) -> None:
