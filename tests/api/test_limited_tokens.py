@@ -135,6 +135,10 @@ async def test_an_end_users_token_sees_their_words_and_results_and_nothing_else(
         assert exit["conversationId"] == inside["conversations"]
         assert await ann.run("again", key="cart", requestId="xbob.txt") == exit
 
+        asked = {"model": "assistant", "user": BOB, "messages": [{"role": "user", "content": "hi"}]}
+        answered = await ann.post("/v1/chat/completions", json=asked, headers={"x-turnlog-conversation": "cart"})
+        assert answered.headers["x-turnlog-conversation-id"] == inside["conversations"]
+
         path, paged, cursor = f"{A}/conversations/{exit['conversationId']}", [], {}
         while (page := await ann.read(path, limit=1, **cursor))["hasMore"]:
             paged, cursor = page["messages"] + paged, {"before": page["messages"][0]["id"]}
