@@ -1,0 +1,5 @@
+"""The formats that can be imported."""
+
+from .reader import Reader
+
+READERS: tuple[type[Reader], ...] = ()
