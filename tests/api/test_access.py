@@ -10,7 +10,9 @@ from tests.support.daemon import A, Api, in_process, refusal
 # Written out here, apart from the routes, so that opening one up takes two changes.
 PUBLIC = {"GET /api/health", "POST /api/login"}
 READERS_TOO = {"DELETE /api/session"}
-DEVICE_WRITES = r"/(conversations|chat|runs|cancel|results|approvals|queue|triggers|notes|review|candidates)\b"
+DEVICE_WRITES = (
+    r"/(conversations|chat|runs|recordings|cancel|results|approvals|queue|triggers|notes|review|candidates)\b"
+)
 NOT_FOR_READERS = {
     "GET /api/notify-secret": "owner",
     "GET /api/tokens": "owner",

@@ -71,7 +71,8 @@ class Launcher:
         shown += [(path, "read") for path in readable]
         for path, how in shown:
             real = path.resolve()
-            if path.is_relative_to(self.home.root) or path.is_relative_to(self.home.teams.resolve()):
+            is_workspace = path.parent == self.home.teams.resolve() or path.parent.parent == self.home.user_folders
+            if path.is_relative_to(self.home.root) or is_workspace:
                 access[path] = how  # under this name too, should a link in the home lead to it
             elif path == workspace and any(map(real.is_relative_to, hidden)):
                 raise RunFailed("The Team's linked folder leads into turnlog's own files. Link another folder.")
