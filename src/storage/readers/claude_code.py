@@ -1,0 +1,194 @@
+"""Claude Code's sessions. Records form a tree, but only a rewind leaves a branch behind: the rest is read in order."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ...events.usage import Charge
+from .. import pi
+from .converting import Converter, Count, remember, text_of, texts_of
+from .reader import PREVIOUS, Json, Used
+
+_TITLES = ("summary", "ai-title", "custom-title")  # a later kind outranks an earlier one
+_STOPS = {"max_tokens": "length", "refusal": "error"}
+_COMMAND = re.compile(r"<command-name>([^<]*)</command-name>")
+_INJECTED = (
+    *("<command-name>", "<local-command-", "<bash-std", "<system-reminder>", "<task-notification>", "<ide_"),
+    *("<user-prompt-submit-hook>", "[Request interrupted by user"),
+)
+
+
+class _Usage(msgspec.Struct, gc=False):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+
+
+class _Message(msgspec.Struct, gc=False):
+    content: str | list[Json] | None = None
+    id: str | None = None
+    model: str | None = None
+    stop_reason: str | None = None
+    usage: _Usage | None = None
+
+
+class _Attachment(msgspec.Struct, rename="camel", gc=False):
+    type: str | None = None
+    prompt: Any = None
+    command_mode: Any = None
+
+
+class _Compaction(msgspec.Struct, rename="camel", gc=False):
+    pre_tokens: Count = 0
+
+
+class _Record(msgspec.Struct, rename="camel", gc=False):
+    type: str
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    session_id: str | None = None
+    agent_id: str | None = None
+    timestamp: str | None = None
+    cwd: str | None = None
+    message: _Message | None = None
+    attachment: _Attachment | None = None
+    compact_metadata: _Compaction | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    summary: str | None = None
+    ai_title: str | None = None
+    custom_title: str | None = None
+
+
+_decode = msgspec.json.Decoder(_Record).decode
+
+
+class ClaudeCode(Converter, kw_only=True):
+    format = "claude-code"
+
+    title_rank: int = 0
+    is_subagent: bool | None = None  # whether the whole file is one's
+    step: dict[str, None] = {}  # the records since the last prompt or reply began
+    counted: dict[str, list[int]] = {}  # the tokens of the latest replies
+    tokens_before: int = 0
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return "type" in record and ("sessionId" in record or "leafUuid" in record or "isSnapshotUpdate" in record)
+
+    def read(self, line: bytes) -> Iterator[pi.Entry | Used]:
+        record = _decode(line)
+        self._learn(record)
+        if not (own := record.uuid):
+            return
+        self.set_clock(record.timestamp)
+        entries = []
+        if record.type == "assistant" and record.message:
+            tokens, used = self._count(record.message, own)
+            yield from used
+            entries = self._reply(record, record.message, own, tokens)
+        elif record.type == "user" and record.message:
+            entries = self._user(record, record.message.content, own)
+        elif (queued := record.attachment) and queued.type == "queued_command":  # typed while the agent worked
+            is_meta = queued.command_mode not in (None, "prompt")
+            entries = self._said(queued.prompt, own, PREVIOUS, is_meta=is_meta)
+        elif record.compact_metadata:
+            self.tokens_before = record.compact_metadata.pre_tokens or 0
+        if not record.is_sidechain or self.is_subagent:
+            remember(self.step, own, None)
+            yield from entries or [self.silent(own)]
+
+    def _learn(self, record: _Record) -> None:
+        if self.session_id is None and (session := record.session_id):
+            self.session_id = session
+            if record.is_sidechain and record.agent_id and session != (agent := f"agent-{record.agent_id}"):
+                self.session_id, self.parent_session_id = f"{session}/{agent}", session
+        if self.is_subagent is None and record.uuid:
+            self.is_subagent = bool(record.is_sidechain)
+        self.folder = self.folder or record.cwd
+        if record.type in _TITLES and (rank := _TITLES.index(record.type)) >= self.title_rank:
+            if title := record.custom_title or record.ai_title or record.summary:
+                self.title, self.title_rank = title, rank
+
+    def _count(self, message: _Message, own: str) -> tuple[pi.Tokens, list[Used]]:
+        """Each record of a reply repeats its usage so far. An entry gets what is new, so that entries add up."""
+        key, usage = message.id or own, message.usage or _Usage()
+        if key not in self.counted:
+            self.step.clear()
+        before = self.counted.get(key, [0, 0, 0, 0])
+        now = [max(count or 0, old) for count, old in zip(msgspec.structs.astuple(usage), before, strict=True)]
+        remember(self.counted, key, now)
+        if now == before:
+            return pi.Tokens(), []
+        fresh, output, read, written = (count - old for count, old in zip(now, before, strict=True))
+        tokens = pi.Tokens(fresh, output, read, written, fresh + output + read + written)
+        fresh, output, read, written = now
+        return tokens, [self.used(key, Charge(_model(message), fresh + read + written, output, read, written))]
+
+    def _reply(self, record: _Record, message: _Message, own: str, tokens: pi.Tokens) -> list[pi.Entry]:
+        blocks = []
+        for block in _blocks(message.content):
+            if block.get("type") == "tool_use":
+                call_id, name = text_of(block.get("id")) or own, text_of(block.get("name"))
+                blocks.append(self.call(call_id, name, block.get("input")))
+            elif thinking := text_of(block.get("thinking")):
+                blocks.append(pi.Block("thinking", thinking=thinking))
+            elif text := text_of(block):
+                blocks.append(pi.Block("text", text))
+        if not blocks and not tokens.total_tokens:
+            return []
+        stop = "error" if record.is_api_error_message else _STOPS.get(message.stop_reason or "", "stop")
+        return [self.reply(own, blocks or [pi.Block("text", "")], _model(message), stop, tokens)]
+
+    def _user(self, record: _Record, content: str | list[Json] | None, own: str) -> list[pi.Entry]:
+        if record.is_compact_summary:
+            return [self.summary(own, text_of(content), self.tokens_before)]
+        if results := [block for block in _blocks(content) if block.get("type") == "tool_result"]:
+            rest = [block for block in _blocks(content) if block.get("type") != "tool_result"]
+            said = self._said(rest, own, PREVIOUS, is_meta=record.is_meta)
+            # The record's own id goes to its last entry, where a later rewind must land.
+            ids = [f"{own}.{number}" for number in range(len(results) - (not said))] + [own]
+            return [self._result(*pair) for pair in zip(ids, results, strict=False)] + said
+        # Parallel results hang on sibling branches, so to follow any record of this step is to follow them all.
+        parent = record.parent_uuid if record.parent_uuid and record.parent_uuid not in self.step else PREVIOUS
+        said = self._said(content, own, parent, is_meta=record.is_meta)
+        if said and said[-1].message:
+            self.step.clear()
+        return said
+
+    def _result(self, own: str, block: Json) -> pi.Entry:
+        call_id, text = text_of(block.get("tool_use_id")), text_of(block.get("content"))
+        return self.result(own, call_id, text, is_error=block.get("is_error") is True)
+
+    def _said(self, content: Any, own: str, parent: str, *, is_meta: bool | None) -> list[pi.Entry]:
+        typed: list[str] = []
+        injected: list[str] = []
+        for text in texts_of(content):
+            (injected if is_meta or text.startswith(_INJECTED) else typed).append(_unwrapped(text))
+        entries = []
+        if injected:
+            entries.append(self.injected(f"{own}.context" if typed else own, "\n".join(injected), parent))
+        if typed:
+            entries.append(self.typed(own, "\n".join(typed), PREVIOUS if injected else parent))
+        return entries
+
+
+def _blocks(content: str | list[Json] | None) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def _model(message: _Message) -> str:
+    return f"anthropic:{message.model or 'unknown'}"
+
+
+def _unwrapped(text: str) -> str:
+    """A slash command, as it was typed."""
+    if not text.startswith("<command-") or not (name := _COMMAND.search(text)):
+        return text
+    arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
+    return f"{name[1]} {arguments}".strip()
