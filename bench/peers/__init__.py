@@ -91,7 +91,7 @@ class Adk(Peer):
 
 @contextmanager
 def serving(kind: type[Agno | Adk], variables: dict[str, str] | None = None) -> Iterator[Peer]:
-    programs, port = _installed(kind), free_port()
+    programs, port = installed(kind.__name__.lower(), kind.requirement, "uvloop", "httptools"), free_port()
     url = f"http://127.0.0.1:{port}"
     with (
         scratch_folder() as folder,
@@ -100,12 +100,13 @@ def serving(kind: type[Agno | Adk], variables: dict[str, str] | None = None) -> 
         yield kind(folder, url, pid)
 
 
-def _installed(kind: type[Agno | Adk]) -> Path:
-    folder = SCRATCH / "peers" / kind.__name__.lower()
+def installed(name: str, requirement: str, *more: str) -> Path:
+    """The programs of an environment that holds a peer."""
+    folder = SCRATCH / "peers" / name
     if not folder.exists():
-        print(f"  Installing {kind.requirement}, once.", flush=True)
+        print(f"  Installing {requirement}, once.", flush=True)
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    pip = subprocess.run([folder / "bin/pip", "install", kind.requirement, "uvloop", "httptools"], capture_output=True)
+    pip = subprocess.run([folder / "bin/pip", "install", requirement, *more], capture_output=True)
     if pip.returncode:
-        raise BenchError(f"{kind.requirement} could not be installed:\n{pip.stderr.decode()}")
+        raise BenchError(f"{requirement} could not be installed:\n{pip.stderr.decode()}")
     return folder / "bin"
