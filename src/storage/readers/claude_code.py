@@ -73,8 +73,8 @@ class ClaudeCode(Converter, kw_only=True):
 
     title_rank: int = 0
     is_subagent: bool | None = None  # whether the whole file is one's
-    step: dict[str, None] = {}  # the records since the last prompt or reply began
-    counted: dict[str, list[int]] = {}  # the tokens of the latest replies
+    step: dict[str, None] = msgspec.field(default_factory=dict)  # the records since the last prompt or reply began
+    counted: dict[str, list[int]] = msgspec.field(default_factory=dict)  # the tokens of the latest replies
     tokens_before: int = 0
 
     @staticmethod
@@ -111,9 +111,9 @@ class ClaudeCode(Converter, kw_only=True):
         if self.is_subagent is None and record.uuid:
             self.is_subagent = bool(record.is_sidechain)
         self.folder = self.folder or record.cwd
-        if record.type in _TITLES and (rank := _TITLES.index(record.type)) >= self.title_rank:
-            if title := record.custom_title or record.ai_title or record.summary:
-                self.title, self.title_rank = title, rank
+        title = record.custom_title or record.ai_title or record.summary
+        if title and record.type in _TITLES[self.title_rank :]:
+            self.title, self.title_rank = title, _TITLES.index(record.type)
 
     def _count(self, message: _Message, own: str) -> tuple[pi.Tokens, list[Used]]:
         """Each record of a reply repeats its usage so far. An entry gets what is new, so that entries add up."""

@@ -98,12 +98,12 @@ class Codex(Converter, kw_only=True):
     format = "codex"
 
     entries: int = 0  # records have no ids, so entries are numbered
-    prompts: list[int] = []  # the entry before each of the latest, for a rollback
+    prompts: list[int] = msgspec.field(default_factory=list)  # the entry before each of the latest, for a rollback
     last_prompt: tuple[str, int] | None = None  # the kind of its event, and a checksum
     provider: str = "openai"
     model: str = "unknown"
     turn: str = ""  # what a fork's copy of a request has in common with the original
-    total: list[int] = []
+    total: list[int] = msgspec.field(default_factory=list)
 
     @staticmethod
     def recognises(record: Json) -> bool:

@@ -20,7 +20,7 @@ class Converter(Reader, kw_only=True):
 
     timestamp: str = "1970-01-01T00:00:00.000Z"
     at: int = 0
-    tools: dict[str, str] = {}  # by the id of each call that awaits its result
+    tools: dict[str, str] = msgspec.field(default_factory=dict)  # by the id of each call that awaits its result
 
     def set_clock(self, timestamp: str | None) -> None:
         try:
