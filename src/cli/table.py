@@ -20,6 +20,8 @@ COMMANDS = {
     "cancel": ("run:cancel", "Interrupt an Agent's run."),
     "conversation": ("conversation:app", "List, read, start, resume, fork, erase, import and export them."),
     "search": ("search:search", "Find words in titles and messages."),
+    "follow": ("follow:app", "Keep up with the sessions of Claude Code, Codex and Pi."),
+    "mcp": ("mcp:mcp", "Let an MCP client search and read the history."),
     "context": ("context:context", "Show what the next message would be sent with."),
     "compact": ("context:compact", "Summarise the selected conversation."),
     "truncate": ("context:truncate", "Go on from an earlier message."),

@@ -18,13 +18,16 @@ from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, Tur
 from ..wire.sources import NewSource, Source, SourceList, SourceReply
 from .background import AgentBackgroundMethods
 from .conversations import ConversationMethods
+from .follows import AgentFollowMethods
 from .http import read_frames, segment, without_none, without_unset
 from .notes import NoteMethods
 from .recordings import RecordingMethods
 from .removals import AgentRemovalMethods
 
 
-class AgentClient(ConversationMethods, AgentBackgroundMethods, NoteMethods, RecordingMethods, AgentRemovalMethods):
+class AgentClient(
+    ConversationMethods, AgentBackgroundMethods, AgentFollowMethods, NoteMethods, RecordingMethods, AgentRemovalMethods
+):
     async def get(self) -> Agent:
         return (await self._http.call(AgentReply, "GET", self._path)).agent
 

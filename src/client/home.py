@@ -17,6 +17,7 @@ from .agent import AgentClient
 from .background import BackgroundMethods
 from .decoding import decode
 from .finding import find_daemon
+from .follows import FollowMethods
 from .http import Http, connection_lost, read_frames, segment
 from .removals import RemovalMethods
 from .results import ResultMethods
@@ -27,7 +28,7 @@ def connect(url: str | None = None, token: str | None = None) -> "Client":
     return Client(Http(*find_daemon(url, token)))
 
 
-class Client(ResultMethods, AccessMethods, BackgroundMethods, RemovalMethods):
+class Client(ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, RemovalMethods):
     """Use it with `async with`. A refusal raises one of `turnlog.errors`."""
 
     def __init__(self, http: Http) -> None:

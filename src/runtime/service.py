@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from ..events.approval import ApprovalRequested, Transition
 from ..events.base import OWNER, SYSTEM, Event, device_actor
 from ..events.policy import PolicyEvent
@@ -18,14 +20,17 @@ from ..services.access import credentials
 from ..services.agents import agents
 from ..services.background import triggers
 from ..services.lifecycle import recovery, sweep
+from ..services.maintenance import status
 from ..services.store import Clock, Store, open_store
 from ..storage.home import Home
 from ..wire.errors import NotFound
+from ..wire.system import Status
 from .access.sign_in import SignIn
 from .background import alarm
 from .background.exports import keep_exporting
 from .background.indexing import Search
 from .background.sending import keep_sending, notify
+from .following.following import Following
 from .telegram.channel import Telegram
 from .turns.runner import Runner
 
@@ -43,6 +48,7 @@ class Service:
         self.telegram = Telegram(store, self.site)
         self.runner = Runner(store)
         self.search = Search(store)
+        self.following = Following(store)
         self.sign_in = SignIn(store)
         self.owner_token = store.home.owner_token()
         self.owner = credentials.owner(self.owner_token)
@@ -64,6 +70,7 @@ class Service:
             partial(alarm.keep, store, tokens.next_expiry, credentials.revoke_expired, (TokenLimited,)),
             partial(keep_exporting, store),
             self.search.keep_up,
+            self.following.keep_up,
         ]
         if settings.notify_url and self.notify_secret:
             deliver = partial(notify, store, self.site, settings.notify_url, self.notify_secret)
@@ -80,6 +87,10 @@ class Service:
                 task.cancel()
             await asyncio.gather(self.runner.stop(), *self._background, return_exceptions=True)
             self.store.wake()
+
+    async def status(self, version: str) -> Status:
+        found = await self.store.read_in_thread(status.of, self.store.home, version, self.telegram.problem)
+        return replace(found, problems=(*found.problems, *self.following.problems()))
 
     def _committed(self, events: list[Event]) -> None:
         for event in events:

@@ -10,6 +10,7 @@ EVENT_PAGE_MAX = 1000
 
 TITLE_CHARACTERS = 200
 NAME_CHARACTERS = 64
+FOLLOWS = 32  # in a home; each takes two threads, and one of a user's 128 inotify instances
 QUERY_CHARACTERS = 1000
 FILE_NAME_BYTES = 240  # file systems allow 255, and a taken name needs room for a number
 PATH_BYTES = KIB  # in a workspace; so its folders nest no deeper than Python can walk and remove them

@@ -36,9 +36,9 @@ class ChannelStatus(Wire, frozen=True):
 
 
 class Problem(Wire, frozen=True):
-    """A schedule that failed, or damage that the daemon has met. `id` is that of the thing concerned."""
+    """A schedule or a follow that failed, or damage that the daemon met. `id` is that of the thing concerned."""
 
-    kind: Literal["schedule", "damage"]
+    kind: Literal["schedule", "damage", "follow"]
     id: str
     detail: str
 

@@ -5,7 +5,6 @@ from litestar import get
 from litestar.params import PathParameter
 
 from ...services import ids
-from ...services.maintenance import status
 from ...wire.system import FullId, Health, IdKind, Status
 from ..access import PUBLIC, READ, require_rights
 from ..bounds import FOR_USERS
@@ -29,5 +28,5 @@ async def complete_id(request: ApiRequest, kind: Annotated[IdKind, PathParameter
 @get("/api/status", opt=READ)
 async def get_status(request: ApiRequest) -> Status:
     """The Agents, the quota, and what waits for the owner."""
-    store = await request.swept()
-    return await store.read_in_thread(status.of, store.home, version("turnlog"), request.service.telegram.problem)
+    await request.swept()
+    return await request.service.status(version("turnlog"))

@@ -3,9 +3,8 @@
 from litestar import Response, get
 
 from ...projections import sources, tokens
-from ...services.agents import agents, notes, policies, teams
+from ...services.agents import agents, follows, notes, policies, teams
 from ...services.background import triggers
-from ...services.maintenance import status
 from ...wire.base import EVERYTHING
 from ..access import READ
 from ..bounds import FOR_AGENTS
@@ -16,7 +15,7 @@ from .frame import framing
 @get("/settings", opt=READ | FOR_AGENTS)
 async def settings_page(request: ApiRequest) -> Response[str]:
     frame, store = await framing(request), request.store
-    found = await store.read_in_thread(status.of, store.home, "", request.service.telegram.problem)
+    found = await request.service.status("")
     channels = [f"{channel.name.title()}: {channel.detail}" for channel in found.channels if not channel.ok]
     return frame.show(
         "settings.html",
@@ -37,6 +36,8 @@ async def agent_settings_page(request: ApiRequest, agent: AgentName) -> Response
         policy=policies.get(db, found.team_id),
         colleagues=[other for other in agents.page(db, found.team_id, EVERYTHING).agents if other.id != found.id],
         sources=sources.of_agent(db, request.store.home, found.id),
+        follows=request.service.following.of_agent(found.id) if frame.is_owner else [],
+        usual_folders=follows.usual_folders() if frame.is_owner else [],
         triggers=triggers.page(db, found.id, EVERYTHING).triggers,
         notes=notes.page(db, found.id, EVERYTHING).notes,
         candidates=notes.candidates(db, found.id, EVERYTHING).candidates,

@@ -1,4 +1,4 @@
-"""Workspaces, sources and programs: what Teams and Agents use besides the database."""
+"""Workspaces, sources, follows and programs: what Teams and Agents use besides the database."""
 
 import shlex
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from ...storage.home import Home
 from ...storage.transaction import Transaction
 from ...wire.base import EVERYTHING
 from ..feature import Feature
-from . import agents
+from . import agents, follows
 
 
 class Workspaces(Feature):
@@ -39,6 +39,11 @@ class Sources(Feature):
         for source in sources.of_agent(db, home, None):
             where = home.relative(Path(source.path)) if source.path else f"the database at ${source.url_env}"
             yield f"Source {source.name} reads {where}"
+
+
+class Follows(Feature):
+    def on_restore(self, tx: Transaction) -> None:
+        follows.pause_all(tx)  # here the same path may hold another's sessions, or those erased since the backup
 
 
 class Programs(Feature):

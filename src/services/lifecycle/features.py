@@ -1,7 +1,7 @@
 """Every feature that has a part in erasing, deleting, recovering or restoring."""
 
 from ..access.lifecycle import Devices
-from ..agents.lifecycle import Programs, Sources, Workspaces
+from ..agents.lifecycle import Follows, Programs, Sources, Workspaces
 from ..approvals.lifecycle import Approvals
 from ..background.lifecycle import Exports, Schedules, TelegramChats
 from ..outbox.lifecycle import Outbox
@@ -20,5 +20,6 @@ FEATURES = (
     Devices(),
     Workspaces(),
     Sources(),
+    Follows(),
     Programs(),
 )

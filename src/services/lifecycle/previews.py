@@ -7,6 +7,7 @@ from ...projections import (
     agents,
     approvals,
     conversations,
+    follows,
     jobs,
     notes,
     results,
@@ -41,6 +42,7 @@ def of_agent(db: Db, home: Home, agent_id: str) -> Removal:
         some(len(notes.candidates_of(db, agent_id)), "proposed note"),
         named([schedule(db, row.plan) for row in triggers.page(db, agent_id, EVERYTHING)[0]], "schedule"),
         named([source.name for source in sources.of_agent(db, home, agent_id)], "source"),
+        some(len(followed := follows.of_agent(db, agent_id)), "follow"),
         some(sum(run.status != "paused" for run in runs.open_of(db, agent_id)), "waiting message"),
         some(len(holds), "pending approval"),
         some(len(jobs.running(db, agent_id)), "running export"),
@@ -51,6 +53,7 @@ def of_agent(db: Db, home: Home, agent_id: str) -> Removal:
         some(results.page(db, None, agent_id, Page(limit=0)).total, "result"),
         some(uploads.count(db, agent_id), "upload"),
         f"the workspace of Team {agent.team_id}",
+        *(f"the files in {follow.path}" for follow in followed),
     )
     return Removal(f"Delete Agent {agent.profile.name} for good?", goes, stays)
 

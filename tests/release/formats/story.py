@@ -41,6 +41,8 @@ async def mishaps(home, clock):
 async def before_the_restore(api, model, archive):
     """The backup is taken with a message running and a file held, long enough ago for the hold to expire."""
     await api.add_agent("analyst", model="openai-chat:scripted", instructions="Be brief.")
+    (sessions := archive.parent / "followed").mkdir()
+    await api.ok("POST", f"{ANALYST}/follows", {"path": str(sessions)})
     assert (await api.chat("Hello", ANALYST))[-1]["exit"]["finalText"] == "ok"
     await api.ok("POST", "/api/tokens", {"label": "lost phone"})
     await hold(api, "expired.txt")
@@ -54,6 +56,8 @@ async def before_the_restore(api, model, archive):
 async def after_the_restore(api, model, bot):
     (item,) = (await api.read(f"{ANALYST}/queue"))["items"]
     await api.ok("POST", f"{ANALYST}/queue/{item['id']}/reconcile")
+    (paused,) = (await api.read("/api/follows"))["follows"]
+    await api.ok("DELETE", f"{ANALYST}/follows/{paused['id']}")
     await members(api)
     await erasures(api)
     await conversations(api)
