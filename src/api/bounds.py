@@ -4,7 +4,6 @@ An open route is reached only if all that its path and its filters name lies wit
 gives `request.auth.bounds` to its query.
 """
 
-import hmac
 from urllib.parse import parse_qsl
 
 from ..projections import agents, tokens
@@ -70,12 +69,6 @@ def user_id(request: ApiRequest, given: str | None) -> str | None:
     if own is None or given not in (None, own):
         raise _outside()
     return own
-
-
-def request_id(request: ApiRequest, given: str | None) -> str | None:
-    """An end user's are their own, so that they can neither meet nor use up another's."""
-    user = request.auth.bounds.user
-    return hmac.new(user.encode(), given.encode(), "sha256").hexdigest() if user and given else given
 
 
 def _outside() -> NotFound:

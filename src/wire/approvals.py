@@ -26,6 +26,7 @@ class HeldTool(Wire, frozen=True):
 class Approval(Wire, frozen=True, omit_defaults=True):
     """A held file has `result_id` and `file`. A pending input has the start of its text in `excerpt`.
 
+    If that came through Chat Completions, `system` has the whole of its system messages.
     A held call has `tool`, and `continued_run_id` once all the calls of its reply are decided.
     """
 
@@ -48,6 +49,7 @@ class Approval(Wire, frozen=True, omit_defaults=True):
     excerpt: str | None = None
     tool: HeldTool | None = None
     continued_run_id: str | None = None
+    system: str | None = None
 
 
 class Decision(Body, frozen=True):

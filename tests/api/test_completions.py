@@ -80,21 +80,32 @@ async def test_a_history_goes_on_only_where_the_same_caller_left_exactly_it(scri
     assert (await api.selection())["conversationId"] is None
 
 
-async def test_a_retry_joins_its_run(scripted, api, ai, clock):
+async def test_a_retry_joins_its_run_and_the_same_message_again_gets_a_new_answer(scripted, api, ai, clock):
     slow = scripted.say("Once", hold=True)
-    body = {"model": "assistant", "messages": [SYSTEM, {"role": "user", "content": "pay"}]}
+    body = {"model": "assistant", "messages": [SYSTEM, {"role": "user", "content": "pay"}], "stream": True}
     lost = asyncio.create_task(ask(ai, SYSTEM, "pay"))
     await scripted.received(1)
     lost.cancel()
-    async with api.stream("POST", "/v1/chat/completions", json=body | {"stream": True}) as silent_about_retries:
-        slow.release()
-        assert (await silent_about_retries.aread()).endswith(b"data: [DONE]\n\n")
-    assert (await ask(ai, SYSTEM, "pay", headers=RETRY))[0] == "Once"
-    assert len(scripted.requests) == (await api.read(f"{A}/conversations"))["total"] == 1
-    clock.advance(RETRY_MILLISECONDS / 1000 + 1)
-    for text, headers in (("Later", RETRY), ("First", {"Idempotency-Key": "1"}), ("Next", {"Idempotency-Key": "2"})):
+    async with api.stream("POST", "/v1/chat/completions", json=body, headers=RETRY) as retry:
+        scripted.say("Twice")
+        async with api.stream("POST", "/v1/chat/completions", json=body) as sent_again:
+            assert sent_again.headers["x-turnlog-run-id"] != retry.headers["x-turnlog-run-id"]
+            slow.release()
+            assert b"Once" in await retry.aread() and b"Twice" in await sent_again.aread()
+    scripted.say("Thrice")  # for a request whose first attempt never arrived
+    assert (await ask(ai, SYSTEM, "pay", headers=RETRY))[0] == "Thrice"
+    assert len(scripted.requests) == (await api.read(f"{A}/conversations"))["total"] == 3
+    for text, key, seconds in (("First", "1", 0), ("Next", "2", 0), ("Later", "1", RETRY_MILLISECONDS / 1000 + 1)):
+        clock.advance(seconds)
         scripted.say(text)
-        assert {(await ask(ai, SYSTEM, "pay", headers=headers))[0] for _ in range(2)} == {text}
+        assert {(await ask(ai, SYSTEM, "pay", headers={"Idempotency-Key": key}))[0] for _ in range(2)} == {text}
+
+
+async def test_a_hold_shows_the_system_messages_that_the_model_would_get(api, ai):
+    await api.set_posture("user", "assistant", "approval_required")
+    assert await refused(ask(ai, SYSTEM, "hello")) == (409, "communication_pending")
+    assert [(hold["excerpt"], hold["system"]) for hold in await api.pending()] == [("hello", SYSTEM["content"])]
+    assert SYSTEM["content"] in (await api.get("/approvals")).text
 
 
 async def test_images_come_in_and_files_go_out_as_links_with_the_usage(scripted, api, ai):
@@ -210,7 +221,7 @@ async def drain(stream):
 async def test_an_erasure_leaves_no_hash_by_which_a_guess_could_be_checked(api, ai):
     answer, conversation = await ask(ai, "my pin is 1234")
     request = CompletionRequest("assistant", [ChatMessage("user", "my pin is 1234")])
-    guess = Question("", Sender("owner", None, None, None, None), request)
+    guess = Question("", Sender("owner", None, None, None, False), request)
 
     def found():
         stored = b"".join(path.read_bytes() for path in api.home.rglob("*.db*"))

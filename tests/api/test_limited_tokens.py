@@ -6,7 +6,7 @@ import re
 from urllib.parse import quote
 from uuid import uuid4
 
-from tests.support.daemon import A, Api, attachment, frames_of, in_process
+from tests.support.daemon import A, Api, in_process
 from turnlog.api.server import PAGES, ROUTES, describe
 
 ANN, BOB = "ann/o'neil+1@example.com", "bob@example.com"
@@ -149,6 +149,23 @@ async def test_an_end_users_token_sees_their_words_and_results_and_nothing_else(
         assert held.status_code == 202 and "approval" not in held.text
 
 
+async def test_nothing_that_goes_to_the_selection_can_reach_an_end_user(api):
+    hers = f"{A}/conversations/{(await api.run('hello', userId=ANN))['conversationId']}"
+    seen = {"expectedSelection": await api.selection()}
+    assert await api.refused("POST", f"{hers}/select", seen) == (403, "forbidden")
+    assert await api.refused("POST", f"{hers}/fork", await api.creation()) == (403, "forbidden")
+    page = (await api.get(hers.removeprefix("/api"))).text
+    assert "neil+1@example.com" in page and "/select" not in page and "/fork" not in page
+
+
+async def test_a_request_id_belongs_to_its_user(api):
+    whose = [{}, {"userId": ANN}, {"userId": BOB}]
+    ran = [(await api.run("hi", requestId="1", **one))["runId"] for one in whose * 2]
+    assert ran[:3] == ran[3:] and len(set(ran)) == 3
+    async with await holder(api, userId=ANN) as ann:
+        assert (await ann.run("hi", requestId="1"))["runId"] == ran[1]
+
+
 async def test_a_token_ends_with_its_time_and_with_what_it_is_limited_to(api, clock):
     for wrong in ({"expiresAt": clock() // 1000}, {"teamId": ""}, {"agentId": ""}, {"userId": ""}):
         assert (await api.refused("POST", "/api/tokens", {"label": "app", **wrong}))[0] in (400, 404)
@@ -194,21 +211,21 @@ async def test_erasing_a_user_leaves_no_byte_of_them_and_all_of_the_others(home,
         bobs = await delivering(api, "bob.txt", userId=BOB)
         purged = await delivering(api, "old.txt", userId=ANN)
         await api.ok("DELETE", f"{A}/conversations/{purged['conversationId']}")
-        first = await api.run(f"I am {ANN}", userId=ANN, key=ANN)
-        await api.ok("POST", f"{A}/conversations/{first['conversationId']}/fork", await api.creation())
-        await api.chat("mine", attachments=[attachment("me.txt", ANN.encode())])
+        first = await api.run(f"I am {ANN}", userId=ANN, key=ANN, requestId="tel:555-0100:1")
+        await api.run(f"/write me.txt {ANN}", userId=ANN, key=ANN)
         await api.set_posture("assistant", "user", "approval_required")
-        frames_of(await api.post(f"{A}/chat", json=await api.message("/deliver uploads/me.txt")))
+        await api.run("/deliver me.txt", conversationId=first["conversationId"], requestId="tel:555-0100:2")
         await api.set_posture("user", "assistant", "approval_required")
         async with await holder(api, userId=ANN, label=ANN) as ann:
             assert (await ann.post(f"{A}/runs", json={"message": ANN})).status_code == 202
             assert len(await api.pending()) == 2 and (await api.read("/api/search", q="example"))["total"]
             path = f"/api/users/{quote(ANN, safe='')}"
             goes = " ".join((await api.read(f"{path}/removal"))["goes"])
-            assert all(words in goes for words in ("3 conversations", "1 file", "1 result", "1 token"))
+            assert all(words in goes for words in ("2 conversations", "1 file", "1 result", "1 token"))
             await api.ok("DELETE", path)
             assert await ann.refused("GET", "/api/session") == (401, "unauthorized")
         assert not [file for file in home.rglob("*") if file.is_file() and b"neil+1@example" in file.read_bytes()]
+        assert "tel:555" not in str(await api.events())
         assert await api.refused("DELETE", path) == (404, "not_found")
         assert await api.pending() == []
         assert [one["id"] for one in (await api.read("/api/results"))["results"]] == bobs["resultIds"]

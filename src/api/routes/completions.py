@@ -75,7 +75,7 @@ def _sender(request: ApiRequest, data: CompletionRequest) -> Sender:
         raise InvalidRequest(f"user and {KEY_HEADER} may each have 256 characters, in UTF-8.") from None
     if request.auth.bounds.user:  # a chat app fills `user` with an id of its own
         user_id = bounds.user_id(request, None)
-    is_retry = retries != "0" if retries else None
+    is_retry = retries not in ("", "0")
     return Sender(request.actor, user_id, key, request.headers.get("idempotency-key") or None, is_retry)
 
 

@@ -74,7 +74,7 @@ async def start_run(request: ApiRequest, agent: AgentName, data: JSONBody[NewRun
         Input(data.message),
         conversation_id=str(data.conversation_id) if data.conversation_id else None,
         scope=FILES_ONLY if data.files_only else None,
-        request_id=bounds.request_id(request, data.request_id),
+        request_id=data.request_id,
         source=data.source_id,
         key=data.key,
         user_id=bounds.user_id(request, data.user_id),

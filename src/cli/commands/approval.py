@@ -59,6 +59,7 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
         "SHA-256": file and file.sha256,
         "Result": approval.result_id,
         "Message": approval.excerpt,
+        "System messages": approval.system,
         "Team": approval.team_id,
         "Agent": (await agent_names(client))(approval.agent_id),
         "Conversation": short(approval.conversation_id),

@@ -14,7 +14,8 @@ def subject(approval: Approval) -> str:
         return f"{approval.file.name} ({size_text(approval.file.byte_length)})"
     if approval.tool:
         return f"the call of {approval.tool.name}"
-    return f'"{excerpt(approval.excerpt)}"' if approval.excerpt else "a message"
+    message = f'"{excerpt(approval.excerpt)}"' if approval.excerpt else "a message"
+    return f"{message} with system messages" if approval.system else message
 
 
 def print_held_input(pending: CommunicationPending, json: bool = False) -> None:

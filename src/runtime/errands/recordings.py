@@ -71,4 +71,4 @@ def _as_turn(new: NewRecording, now: int) -> OutsideTurn:
         charges.append(priced(charge, now, "") if used.cost_usd is None else charge)
     # Stored, so no field of the request may be renamed. Defaults are left out, so one may be added.
     fingerprint = hashlib.sha256(msgspec.json.encode(new, order="sorted")).digest()
-    return OutsideTurn(as_entries(new.messages, model, now), model, charges, new.request_id, fingerprint)
+    return OutsideTurn(as_entries(new.messages, model, now), model, charges, new.request_id, fingerprint, new.user_id)

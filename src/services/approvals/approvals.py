@@ -19,7 +19,7 @@ from ...events.approval import (
     Transition,
 )
 from ...events.result import ResultReleased
-from ...projections import approvals, policies, results, runs
+from ...projections import approvals, completions, policies, results, runs
 from ...projections.bounds import UNBOUNDED, Bounds
 from ...storage import texts
 from ...storage.database import Db
@@ -158,7 +158,7 @@ def _inspectable(db: Db, approval_id: str, now: int) -> Result:
 
 
 def _as_approval(db: Db, hold: Hold) -> Approval:
-    file = excerpt = tool = None
+    file = excerpt = tool = system = None
     if hold.result_id:
         result = results.get_even_if_private(db, hold.result_id)
         file = HeldFile(result.name, result.mime_type, result.byte_length, result.sha256)
@@ -166,6 +166,9 @@ def _as_approval(db: Db, hold: Hold) -> Approval:
         tool = HeldTool(hold.tool_name, texts.get_str(db, hold.arguments))
     elif hold.status == "pending":
         excerpt = inputs.stored_message(db, runs.get(db, hold.run_id))[:EXCERPT_CHARACTERS]
+        system = completions.system_of(db, hold.run_id)
     fields = {name: value for name, value in asdict(hold).items() if name in Approval.__struct_fields__}
     reason, error = texts.get_str(db, hold.reason), texts.get_str(db, hold.error)
-    return Approval(**fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt, tool=tool)
+    return Approval(
+        **fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt, tool=tool, system=system
+    )

@@ -52,11 +52,12 @@ def for_chat(db: Db, home: Home, site: str, send: Send) -> str:
     if send.kind == "reply":
         return _reply(db, home, send.run_id or "")
     told = notice(db, site, send)
-    held = None
+    held = system = None
     if send.approval_id and send.kind == "hold":
         approval = approvals.get(db, send.approval_id)
         held = call_text(approval.tool) if approval.tool else approval.excerpt
-    return "\n\n".join(filter(None, (told.text, held, told.link)))
+        system = approval.system and f"With these system messages:\n{approval.system}"
+    return "\n\n".join(filter(None, (told.text, held, system, told.link)))
 
 
 def _reply(db: Db, home: Home, run_id: str) -> str:

@@ -72,14 +72,13 @@ def note_answer(tx: Transaction, run: RunState, mark: Mark | None) -> None:
 def _retried(db: Db, question: Question, now: int) -> RunState | None:
     """The same messages may also ask for another answer, so they alone do not make a retry."""
     sender, lately = question.sender, now - RETRY_MILLISECONDS
-    says_so = bool(sender.is_retry or sender.idempotency_key)
-    run_id = completions.last_asked(db, _caller(db, question), question.request_mark, lately if says_so else UNANSWERED)
-    if not run_id:
+    answered_since = lately if sender.idempotency_key else UNANSWERED
+    if not (run_id := completions.last_asked(db, _caller(db, question), question.request_mark, answered_since)):
         return None
     run = runs.get(db, run_id)
     was_told_to_ask_again = run.status == "paused" or approvals.of_input(db, run.id)
     is_recent = run.exit_kind is None or run.created_at >= lately
-    return run if says_so or was_told_to_ask_again or (sender.is_retry is None and is_recent) else None
+    return run if sender.idempotency_key or was_told_to_ask_again or (sender.is_retry and is_recent) else None
 
 
 def continued(db: Db, question: Question) -> str | None:

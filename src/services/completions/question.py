@@ -20,13 +20,11 @@ _SYSTEM = ("system", "developer")
 
 
 class Sender(NamedTuple):
-    """`is_retry` is None if the client does not say."""
-
     actor: str
     user_id: str | None
     key: str | None
     idempotency_key: str | None
-    is_retry: bool | None
+    is_retry: bool
 
 
 class Question:

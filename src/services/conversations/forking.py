@@ -56,6 +56,7 @@ def _original_to_copy(db: Db, agent_id: str, fork_id: str, request: Creation, ti
         return None
     assert request.fork_of
     original = conversations.get(db, agent_id, request.fork_of)
+    keys.require_selectable(db, original.id)
     expected = Selection(request.expected_conversation_id, request.expected_revision)
     selection.require(selections.get(db, agent_id), expected)
     agent.require_idle(runs.workload_at(db, agent_id, expected.conversation_id, original.id))
@@ -78,7 +79,6 @@ def _adopt(
         copy.hand_over(tx, tx.home.transcript(agent_id, fork_id))
         title = title or original.title[: TITLE_CHARACTERS - len(_TITLE_ENDING)] + _TITLE_ENDING
         record_creation(tx, agent_id, fork_id, title, copy.spans, request, copy.summary_at)
-        keys.attach(tx, agent_id, fork_id, None, original.user_id)  # so that erasing the user reaches the copy
         if original.source_id:
             tx.emit([ConversationPinned(fork_id, agent_id, original.source_id)])
         tx.emit(selection.select(agent_id, selections.get(tx.db, agent_id), fork_id))

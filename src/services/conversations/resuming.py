@@ -5,7 +5,7 @@ from ...projections import conversations, runs, selections
 from ...storage.transaction import Transaction
 from ...wire.conversations import ConversationAndSelection, Select
 from ..store import Store
-from . import history
+from . import history, keys
 from .conversations import with_selection
 
 
@@ -18,6 +18,7 @@ async def select(
 
 def _select(tx: Transaction, agent_id: str, conversation_id: str, asked: Select) -> ConversationAndSelection:
     conversations.get(tx.db, agent_id, conversation_id)
+    keys.require_selectable(tx.db, conversation_id)
     current, expected = selections.get(tx.db, agent_id), asked.expected_selection.as_selection()
     is_repeat = current.conversation_id == conversation_id and expected == selections.previous(tx.db, agent_id)
     if not is_repeat:

@@ -53,7 +53,8 @@ class Submission(Value, frozen=True, omit_defaults=True):
 
 def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState, bool]:
     """Return the input's run, and whether this call started it."""
-    if earlier := repeated(tx.db, agent_id, request.request_id, request.fingerprint):
+    request_id = _request_id_to_store(tx, request)
+    if earlier := repeated(tx.db, agent_id, request_id, request.fingerprint):
         return earlier, False
     if request.expected:
         selection.require(selections.get(tx.db, agent_id), request.expected)
@@ -87,8 +88,8 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
         conversation_id=conversation_id,
         origin=request.origin,
         scope=recast(request.scope, StoredScope) if request.scope else None,
-        request_id=request.request_id,
-        fingerprint=texts.put(tx.db, request.fingerprint()) if request.request_id else None,
+        request_id=request_id,
+        fingerprint=texts.put(tx.db, request.fingerprint()) if request_id else None,
         message=message,
         attachments=attachments,
         held=held,
@@ -162,6 +163,18 @@ def stored_input(db: Db, run: RunState) -> Input | None:
 
 def stored_message(db: Db, run: RunState) -> str:
     return texts.get_str(db, run.message) or ""
+
+
+def _request_id_to_store(tx: Transaction, request: Submission) -> str | None:
+    if not request.request_id:
+        return None
+    if request.key or request.user_id:
+        keys.require_secret(tx)
+    if request.user_id:
+        user: str | None = keys.user_hash(tx.db, request.user_id)
+    else:
+        user = request.conversation_id and conversations.user_hash(tx.db, request.conversation_id)
+    return keys.request_hash(tx.db, user, request.request_id) if user or request.key else request.request_id
 
 
 def _require_room(db: Db, agent_id: str, origin: Origin, *, held: bool) -> None:

@@ -39,6 +39,7 @@ class OutsideTurn(NamedTuple):
     charges: Sequence[Charge] = ()  # already priced
     request_id: str | None = None
     fingerprint: bytes = b""  # tells a repeat from another request under the same id
+    user_id: str | None = None  # whose request id it is
 
 
 class Branch(NamedTuple):
@@ -57,7 +58,7 @@ def require_count(expected: int | None, count: int) -> None:
 
 
 def earlier_run(db: Db, agent_id: str, turn: OutsideTurn) -> rules.RunState | None:
-    return inputs.repeated(db, agent_id, turn.request_id, lambda: turn.fingerprint)
+    return inputs.repeated(db, agent_id, _request_hash(db, turn), lambda: turn.fingerprint)
 
 
 def take_lease(tx: Transaction, agent_id: str, conversation_id: str) -> None:
@@ -92,8 +93,10 @@ def commit_turn(tx: Transaction, agent_id: str, conversation_id: str, turn: Outs
     if earlier_run(tx.db, agent_id, turn):
         raise RunRequestConflict("This request was recorded meanwhile. Send it again for its answer.")
     run = (run_id := str(uuid4()), agent_id, conversation_id)
+    if turn.request_id:
+        keys.require_secret(tx)
     fingerprint = texts.put(tx.db, turn.fingerprint) if turn.request_id else None
-    accepted = RunAccepted(*run, "recorded", None, turn.request_id, fingerprint, None, None, held=False)
+    accepted = RunAccepted(*run, "recorded", None, _request_hash(tx.db, turn), fingerprint, None, None, held=False)
     tx.emit([accepted, RunStarted(*run, conversations.turns(tx.db, conversation_id), turn.model)])
     tx.emit(UsageRecorded(agent_id, run_id, "run", charge) for charge in turn.charges)
     steps = sum(1 for entry in turn.entries if entry.message and entry.message.role == "assistant")
@@ -124,6 +127,10 @@ def read(db: Db, home: Home, agent_id: str, key: str, user_id: str | None, limit
         transcript.size = transcript.committed  # a turn is seen whole or not at all
         last, count = _last(db, conversation_id, transcript, limit), history.count(db, conversation_id, transcript)
     return Recording(conversations.get(db, agent_id, conversation_id), last, count)
+
+
+def _request_hash(db: Db, turn: OutsideTurn) -> str | None:
+    return turn.request_id and keys.request_hash(db, turn.user_id and keys.user_hash(db, turn.user_id), turn.request_id)
 
 
 def _last(db: Db, conversation_id: str, transcript: Transcript, limit: int | None) -> list[ChatMessage]:
