@@ -79,7 +79,9 @@ async def test_a_key_belongs_to_its_user_and_both_are_erased(api, client, home):
         await agent.run("mine now", conversation_id=hers.id, user_id="bob")
     assert "example.com" not in json.dumps(await api.events())
 
-    turns = [await agent.record(key, said("same"), user_id=who, request_id="example.com") for who in (ann, "bob", None, ann)]
+    turns = [
+        await agent.record(key, said("same"), user_id=who, request_id="example.com") for who in (ann, "bob", None, ann)
+    ]
     assert len({turn.run_id for turn in turns}) == 3 and turns[0].run_id == turns[3].run_id
     assert [(await agent.erase_recording(key, user_id=ann)).deleted for _ in range(2)] == [True, False]
     await agent.clear_history()
