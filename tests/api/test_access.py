@@ -17,6 +17,8 @@ NOT_FOR_READERS = {
     "GET /api/notify-secret": "owner",
     "GET /api/tokens": "owner",
     "GET /api/pairings": "owner",
+    "GET /api/follows": "owner",
+    "GET /api/follows/suggestions": "owner",
     "GET /api/approvals/{id}/preview": "write",
 }
 RANKS = ["public", "read", "write", "owner"]

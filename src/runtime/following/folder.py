@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections import OrderedDict
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from itertools import islice
 from pathlib import Path
@@ -23,24 +23,49 @@ NAMED_SKIPS = 20
 logger = logging.getLogger(__name__)
 
 
+class _Line:
+    """Files that wait to be read, each once and in turn."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[Path, None] = {}
+        self._has_work = asyncio.Event()
+        self._is_reading = False
+
+    def __len__(self) -> int:
+        return len(self._waiting) + self._is_reading
+
+    def add(self, *paths: Path) -> None:
+        self._waiting |= dict.fromkeys(paths)
+        self._has_work.set()
+
+    async def serve(self, read: Callable[[Path], Awaitable[None]]) -> None:
+        while await self._has_work.wait():
+            self._has_work.clear()
+            self._is_reading = True
+            for path in list(self._waiting):
+                del self._waiting[path]
+                await read(path)
+                await asyncio.sleep(0)  # an unchanged file waits for nothing
+            self._is_reading = False
+
+
 class Folder:
     def __init__(self, store: Store, follow: Follow) -> None:
         self._store, self._follow, self._root = store, follow, Path(follow.path)
         self._seen: dict[Path, files.Version] = {}
-        self._waiting = OrderedDict[Path, None]()
-        self._reading: Path | None = None
+        self._backlog, self._live = _Line(), _Line()  # so that a session in use does not wait for years of old ones
         self._skipped: dict[Path, str] = {}
-        self._has_work = asyncio.Event()
         self._has_looked = False
         self._problem: str | None = None
 
     async def keep_up(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_watching())
-            tasks.create_task(self._keep_reading())
+            tasks.create_task(self._backlog.serve(self._read))
+            tasks.create_task(self._live.serve(self._read))
 
     def described(self) -> Follow:
-        waiting = len(self._waiting) + (self._reading is not None)
+        waiting = len(self._backlog) + len(self._live)
         state: FollowState = "catching_up" if waiting or not self._has_looked else "following"
         named = islice(self._skipped.items(), NAMED_SKIPS)
         return replace(
@@ -57,6 +82,7 @@ class Folder:
         while True:
             try:
                 await self._watch()
+                continue
             except FileNotFoundError:
                 self._problem = "The folder is gone. It is followed again when it comes back."
             except (OSError, RuntimeError) as error:  # the library's own errors are the latter
@@ -64,7 +90,7 @@ class Folder:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _watch(self) -> None:
-        """Until another folder has taken this one's place."""
+        """Until the folder itself changes, as when another takes its place."""
         identity = await asyncio.to_thread(self._identity)
         await self._look_at_all()
         self._problem, was_busy = None, True
@@ -74,8 +100,7 @@ class Folder:
                 if await asyncio.to_thread(self._identity) != identity or self._root in changed:
                     return
                 if changed:
-                    for path in await self._look(changed):
-                        self._waiting.move_to_end(path, last=False)  # a live session goes before a backlog
+                    self._live.add(*await self._look(changed))
                 elif was_busy:
                     await self._look_at_all()  # notices are lost while the watch starts, and in a flood
                 was_busy = bool(changed)
@@ -88,32 +113,18 @@ class Folder:
         return about.st_dev, about.st_ino
 
     async def _look_at_all(self) -> None:
-        await self._look({self._root})
+        self._backlog.add(*await self._look({self._root}))
         self._has_looked = True
 
     async def _look(self, tops: set[Path]) -> list[Path]:
-        """Line up the files that are new or changed, and give them newest first. Forget those that are gone."""
+        """The files that are new or changed. Those that are gone are forgotten."""
         found = await asyncio.to_thread(files.find, tops, self._store.home.root)
         for path in (self._seen.keys() if self._root in tops else tops) - found.keys():
             self._seen.pop(path, None)
             self._skipped.pop(path, None)
         changed = [path for path, version in found.items() if self._seen.get(path) != version]
         self._seen |= found
-        self._line_up(*changed)
-        return changed[::-1]
-
-    def _line_up(self, *paths: Path) -> None:
-        self._waiting.update(dict.fromkeys(paths))
-        self._has_work.set()
-
-    async def _keep_reading(self) -> None:
-        while await self._has_work.wait():
-            while self._waiting:
-                self._reading, _ = self._waiting.popitem(last=False)
-                await self._read(self._reading)
-                await asyncio.sleep(0)  # an unchanged file may not wait for anything
-            self._reading = None
-            self._has_work.clear()
+        return changed
 
     async def _read(self, path: Path) -> None:
         """A file that is at fault is tried again when it changes, and any other failure soon."""
@@ -124,7 +135,7 @@ class Folder:
             pass
         except (AgentBusy, StorageUnavailable) as error:
             self._skipped[path] = str(error)
-            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._line_up, path)
+            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._backlog.add, path)
         except TurnlogError as error:
             self._skipped[path] = str(error)
         except OSError as error:
