@@ -1,9 +1,14 @@
+from typing import Literal
+
 from .base import Listing, Wire
 from .conversations import Role
 
+# Where a search can look. `tool` is both calls and their output.
+SearchRole = Literal["user", "assistant", "tool", "system", "title", "result"]
+
 
 class Hit(Wire, frozen=True):
-    """A match in a title has no `message_id` and no `role`."""
+    """A match in a title has no `message_id` and no `role`. Nor has one in a result's name, which is its `title`."""
 
     agent_id: str
     conversation_id: str
@@ -11,6 +16,8 @@ class Hit(Wire, frozen=True):
     message_id: str | None
     role: Role | None
     snippet: str
+    at: int = 0
+    result_id: str | None = None
 
 
 class HitList(Listing, frozen=True):

@@ -8,18 +8,17 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ...events.base import Event
-from ...projections import conversations
 from ...projections.bounds import UNBOUNDED, Bounds
-from ...services.conversations import indexing
+from ...services.conversations import indexing, searching
 from ...services.store import Store
 from ...storage import log
 from ...storage.database import Db, as_refusal, connect, is_corrupt, transaction
-from ...storage.search import ranking, shards, words
+from ...storage.search import ranking, shards
 from ...storage.search.file import IndexFile
 from ...wire.base import Page
 from ...wire.conversations import ConversationList
-from ...wire.errors import ErasureUnfinished, NotFound, StorageUnavailable
-from ...wire.search import Hit, HitList
+from ...wire.errors import ErasureUnfinished, StorageUnavailable
+from ...wire.search import HitList
 
 # Gathering a burst of turns into one step keeps indexing out of their way.
 PAUSE_SECONDS = 0.3
@@ -66,7 +65,7 @@ class Search:
         for opened in (self._matches, self._previews, self._indexer, self._db):
             opened.close()
 
-    async def find(self, query: str, agent_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> HitList:
+    async def find(self, query: ranking.Query, agent_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) -> HitList:
         bounds = bounds._replace(agent_id=agent_id or bounds.agent_id)
         position, _ = log.head(self._store.db)
         await self._nearly_current(SEARCH_PATIENCE_SECONDS)
@@ -140,22 +139,12 @@ class Search:
                     return shards.previews(index, conversation_ids)
         return {}
 
-    def _find(self, query: str, bounds: Bounds, page: Page, position: int) -> HitList:
+    def _find(self, query: ranking.Query, bounds: Bounds, page: Page, position: int) -> HitList:
         db, index = self._store.db, self._matches.existing()
         if index is None:
             return HitList(0, page.limit, page.offset, [], behind=True)
         with transaction(index):
-            found, total = ranking.search(index, query, _among(db, bounds), page)
+            found, total = ranking.search(index, searching.within(db, query, bounds), page)
             behind = not indexing.reflects(db, index, position)
-        hits = []
-        for agent_id, conversation_id, message_id, role, _, text in found:
-            with suppress(NotFound):
-                title = conversations.get(db, agent_id, conversation_id).title
-                hits.append(Hit(agent_id, conversation_id, title, message_id, role, words.snippet(text, query)))
+        hits = [hit for document in found if (hit := searching.hit(db, document, query))]
         return HitList(total, page.limit, page.offset, hits, behind)
-
-
-def _among(db: Db, bounds: Bounds) -> ranking.Among | None:
-    if bounds.user:
-        return ranking.Among("conversation_id", bounds.ids(db, "conversations"))
-    return None if bounds == UNBOUNDED else ranking.Among("agent_id", bounds.ids(db, "agents"))

@@ -10,7 +10,7 @@ changes is put right by the event of that change, which the index takes in after
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
@@ -19,14 +19,16 @@ from ...events.agent import AgentDeleted
 from ...events.base import Event, Span
 from ...events.conversation import ConversationEvent, ConversationTruncated
 from ...events.erasure import ConversationErasure
+from ...events.result import ResultErased, ResultReleased
 from ...events.run import RunSettled
-from ...projections import conversations
-from ...storage import log, pi
+from ...events.team import TeamDeleted
+from ...projections import conversations, results, spans
+from ...storage import log
 from ...storage.database import Db, empty_wal, is_corrupt, refusing, transaction
 from ...storage.follower import Place, follow, has_taken
 from ...storage.home import Home
 from ...storage.log import EventLog
-from ...storage.search import backlog, shards
+from ...storage.search import backlog, pieces, shards
 from ...storage.search.backlog import Indexed
 from ...storage.search.file import TURN_TRY_SECONDS, IndexFile
 from ...storage.search.shards import Document
@@ -37,7 +39,7 @@ from . import history
 
 T = TypeVar("T")
 
-MOVED_BY = (ConversationEvent, RunSettled, AgentDeleted)
+MOVED_BY = (ConversationEvent, RunSettled, AgentDeleted, ResultReleased, ResultErased, TeamDeleted)
 ERASED_BY = (ConversationErasure, AgentDeleted)
 STEP_SECONDS = 0.05
 
@@ -49,23 +51,35 @@ class IndexFollower:
     """The index as a `Follower` of the log."""
 
     db: Db
+    source: Db
     kinds: tuple[type[Event], ...] = MOVED_BY
 
     def take(self, events: Sequence[tuple[int, Event]]) -> None:
         removed: set[str] = set()
         for position, event in events:
-            for conversation_id in self._voided_by(event):
-                backlog.remove(self.db, conversation_id)
-                removed.add(conversation_id)
+            for subject in self._voided_by(event):
+                backlog.remove(self.db, subject)
+                removed.add(subject)
             if isinstance(event, ConversationEvent | RunSettled):
                 backlog.add(self.db, event.agent_id, event.conversation_id, position)
+            elif isinstance(event, ResultReleased):
+                self._add_result(event.result_id)
         if removed:
-            shards.remove_conversations(self.db, removed)
+            shards.remove(self.db, removed)
 
     def _voided_by(self, event: Event) -> list[str]:
         if isinstance(event, AgentDeleted):
             return backlog.of_agent(self.db, event.agent_id)
+        if isinstance(event, TeamDeleted):
+            return backlog.results_of_team(self.db, event.team_id)
+        if isinstance(event, ResultErased):
+            return [event.result_id]
         return [event.conversation_id] if isinstance(event, ConversationErasure | ConversationTruncated) else []
+
+    def _add_result(self, result_id: str) -> None:
+        if (one := results.find(self.source, result_id)) and one.deleted_at is None:
+            backlog.add_result(self.db, one.id, one.team_id)
+            shards.add(self.db, [Document(one.id, one.agent_id, one.team_id, None, "result", one.created_at, one.name)])
 
 
 class Indexer:
@@ -122,7 +136,7 @@ class Indexer:
     def _forget_erased(self, index: Db) -> bool:
         done = Place(index).position == 0  # an empty index has nothing to forget
         while not done:
-            done = follow(self._log, IndexFollower(index))
+            done = follow(self._log, IndexFollower(index, self._db))
         return empty_wal(index)
 
     def _step(self, index: Db) -> bool:
@@ -131,7 +145,7 @@ class Indexer:
             self._has_retried_away = True
         deadline = time.monotonic() + STEP_SECONDS
         with transaction(index, write=True):
-            if not follow(self._log, IndexFollower(index)):
+            if not follow(self._log, IndexFollower(index, self._db)):
                 return False
             while indexed := backlog.oldest(index, but=self._faults):
                 self._read(index, indexed)
@@ -143,10 +157,10 @@ class Indexer:
         return True
 
     def _read(self, index: Db, indexed: Indexed) -> None:
-        """Take in one span, so that a step is short however long the conversation is."""
+        """Take in a few spans, so that a step is short however long the conversation is."""
         try:
             self._read_title(index, indexed)
-            messages, end = self._next_messages(indexed)
+            lines, end, size = self._next_lines(indexed)
         except NotFound:
             backlog.mark_read(index, indexed.conversation_id, indexed.end, is_all=True)
         except ConversationUnavailable:
@@ -154,44 +168,54 @@ class Indexer:
         except (StorageUnavailable, OSError) as fault:
             self._faults[indexed.conversation_id] = fault
         else:
-            for message in messages:
-                shards.add(index, message, as_preview=message is messages[0])
+            shards.add(index, _documents(indexed, lines), size)
             backlog.mark_read(index, indexed.conversation_id, end, is_all=not self._unread)
 
     def _read_title(self, index: Db, indexed: Indexed) -> None:
         now = conversations.get(self._db, indexed.agent_id, indexed.conversation_id)
         if now.title_revision != indexed.title_revision:
             shards.remove_title(index, now.id)
-            shards.add(index, Document(now.agent_id, now.id, None, None, now.created_at, now.title))
+            shards.add(index, [Document(now.id, now.agent_id, None, None, "title", now.created_at, now.title)])
             backlog.mark_title(index, now.id, now.title_revision)
 
-    def _next_messages(self, indexed: Indexed) -> tuple[list[Document], int]:
-        """The messages of the oldest span that the index lacks, and how far the transcript is then read."""
+    def _next_lines(self, indexed: Indexed) -> tuple[list[pieces.Line], int, int]:
+        """The lines of the oldest spans that the index lacks, how far the transcript is then read, and its size."""
         agent_id, conversation_id = indexed.agent_id, indexed.conversation_id
         with history.unchecked(self._db, self._home, agent_id, conversation_id) as transcript:
-            transcript.size = transcript.committed  # a run in progress is indexed when it ends
             if self._left_off != (conversation_id, indexed.end, transcript.committed):
                 self._unread = self._branch_from(indexed, transcript)
             self._left_off = None
-            if not self._unread:
-                return [], transcript.committed
-            span, on_branch = self._unread.popitem()
-            messages = [pi.as_message(entry) for entry in transcript.entries(span) if entry.id in on_branch]
-        self._left_off = (conversation_id, span.end, transcript.committed)
-        return [
-            Document(agent_id, conversation_id, message.id, message.role, message.at, message.content)
-            for message in messages
-            if message and message.content and message.role in ("user", "assistant")
-        ], span.end
+            lines, end = [], indexed.end
+            while self._unread and end - indexed.end < shards.BATCH_BYTES:
+                span, on_branch = self._unread.popitem()
+                lines += [line for line in _lines(transcript, span) if line.id in on_branch]
+                end = span.end
+        self._left_off = (conversation_id, end, transcript.committed)
+        return lines, end if self._unread else transcript.committed, transcript.committed
 
     def _branch_from(self, indexed: Indexed, transcript: Transcript) -> dict[Span, set[str]]:
-        """The ids that a transcript's branch has gained, by span, newest first."""
+        """The ids that the branch has gained, by span, newest first. A run in progress is indexed when it ends."""
         gained: dict[Span, set[str]] = {}
-        for entry, span in history.backwards(self._db, indexed.conversation_id, transcript):
-            if span is None or span.start < indexed.end:
+        wanted: str | None = None
+        for span in spans.newest_first(self._db, indexed.conversation_id, transcript.committed):
+            if span.start < indexed.end:
                 break
-            gained.setdefault(span, set()).add(entry.id)
+            for entry_id, parent_id in [(line.id, line.parent_id) for line in reversed(_lines(transcript, span))]:
+                if wanted in (None, entry_id):
+                    gained.setdefault(span, set()).add(entry_id)
+                    if (wanted := parent_id) is None:
+                        return gained
         return gained
+
+
+def _lines(transcript: Transcript, span: Span) -> list[pieces.Line]:
+    return pieces.lines(transcript.read(span), skip_header=span.start == 0)
+
+
+def _documents(indexed: Indexed, lines: list[pieces.Line]) -> Iterator[Document]:
+    for line in lines:
+        for role, at, text in pieces.of(line):
+            yield Document(indexed.conversation_id, indexed.agent_id, None, line.id, role, at, text)
 
 
 def reflects(db: Db, index: Db, position: int) -> bool:

@@ -12,6 +12,7 @@ TABLES = (
         end_at INTEGER NOT NULL DEFAULT 0, due INTEGER, away INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID""",
     "CREATE INDEX conversations_due ON conversations (away, due) WHERE due IS NOT NULL",
     "CREATE INDEX conversations_by_agent ON conversations (agent_id)",
+    "CREATE TABLE results (result_id TEXT PRIMARY KEY, team_id TEXT NOT NULL) WITHOUT ROWID",
 )
 
 
@@ -64,5 +65,14 @@ def of_agent(db: Db, agent_id: str) -> list[str]:
     return [one for (one,) in db.execute("SELECT conversation_id FROM conversations WHERE agent_id = ?", (agent_id,))]
 
 
-def remove(db: Db, conversation_id: str) -> None:
-    db.execute("DELETE FROM conversations WHERE conversation_id = ?", (conversation_id,))
+def add_result(db: Db, result_id: str, team_id: str) -> None:
+    db.execute("INSERT INTO results VALUES (?, ?)", (result_id, team_id))
+
+
+def results_of_team(db: Db, team_id: str) -> list[str]:
+    return [one for (one,) in db.execute("SELECT result_id FROM results WHERE team_id = ?", (team_id,))]
+
+
+def remove(db: Db, subject: str) -> None:
+    db.execute("DELETE FROM conversations WHERE conversation_id = ?", (subject,))
+    db.execute("DELETE FROM results WHERE result_id = ?", (subject,))

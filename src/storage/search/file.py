@@ -12,12 +12,12 @@ from ..disk import FILE_MODE
 from ..follower import Place
 from . import backlog, shards
 
-CACHE_KIB = 512
+CACHE_KIB = 2048
 READER_WAIT_SECONDS = 5
 TURN_WAIT_SECONDS = 30
 TURN_TRY_SECONDS = 0.002
 # Raise it when the tables or the folding of words change, and the index is made again.
-_VERSION = 3
+_VERSION = 4
 
 
 def paths(path: Path) -> list[Path]:

@@ -6,81 +6,140 @@ Here the same formula gets the figures of the whole index.
 
 import json
 import math
-from typing import Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ...wire.base import Page
+from ...wire.base import MAX_INTEGER, Page
+from ...wire.search import SearchRole
 from ..database import Db
-from . import words
-from .shards import Document
+from . import shards, words
+from .shards import OPENING_CHARACTERS, Document, as_json
 
+# The newest this many matches are ranked among themselves, then the next, so a common word costs little more.
+RANKED_TOGETHER = 1000
 # A longer query still needs all of its words, and is ranked by its first.
 RANKED_PHRASES = 32
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 
 Values = dict[str, str | float | None]
+Match = tuple[int, int]  # a document's id, and its shard
 
 
-class Among(NamedTuple):
-    """The documents whose column has one of these values."""
+class Query(NamedTuple):
+    """All that is given must hold."""
 
-    column: Literal["agent_id", "conversation_id"]
-    ids: list[str]
+    words: str
+    roles: Sequence[SearchRole] | None = None
+    since: int = 0
+    until: int = MAX_INTEGER
+    agent_id: str | None = None
+    team: tuple[str, list[str]] | None = None  # its id, and the Agents that it has now
+    subjects: list[str] | None = None
 
 
-def search(db: Db, query: str, among: Among | None, page: Page) -> tuple[list[Document], int]:
+def search(db: Db, query: Query, page: Page) -> tuple[list[Document], int]:
     """One page of the matches, best first and then newest first, and how many there are."""
-    if not (expression := words.expression(query)):
+    if not words.expression(query.words):
         return [], 0
-    shards = [shard for (shard,) in db.execute("SELECT shard FROM shards WHERE documents > 0")]
-    values: Values = {
-        "expression": expression,
-        "among": among and json.dumps(among.ids),
-        "wanted": page.offset + page.limit,
+    every = [shard for (shard,) in db.execute("SELECT shard FROM shards WHERE documents > 0 ORDER BY shard DESC")]
+    matches = _Matches(db, query)
+    counts = {
+        shard: matches.count(shard)
+        for shard in (every if query.subjects is None else shards.holding(db, query.subjects))
     }
-    counts = {shard: _count(db, shard, expression, among) for shard in shards}
-    if not (total := sum(counts.values())):
-        return [], 0
-    score, weights = _score(db, shards, words.phrases(query)[:RANKED_PHRASES])
-    best = []
-    for shard in filter(counts.get, shards):
+    if (total := sum(counts.values())) <= page.offset:
+        return [], total
+    skipped = page.offset - page.offset % RANKED_TOGETHER
+    tiers = range(skipped, min(page.offset + page.limit, total), RANKED_TOGETHER)
+    newest = matches.newest([shard for shard in counts if counts[shard]], tiers[-1] + RANKED_TOGETHER)
+    score = _score(db, every, words.phrases(query.words)[:RANKED_PHRASES])
+    ranked = [match for start in tiers for match in _ranked(db, newest[start : start + RANKED_TOGETHER], *score)]
+    return [_document(db, *match) for match in ranked[page.offset - skipped :][: page.limit]], total
+
+
+class _Matches:
+    def __init__(self, db: Db, query: Query) -> None:
+        self._db, self._query = db, query
+        self._values: Values = {
+            "expression": _expression(query),
+            "first": shards.ids_at(query.since)[0],
+            "last": shards.ids_at(query.until)[-1],
+            "subjects": as_json(query.subjects),
+        }
+
+    def count(self, shard: int) -> int:
+        is_dated = self._query.since > 0 or self._query.until < MAX_INTEGER
+        return int(self._db.execute(f"SELECT COUNT(*) {self._of(shard, is_dated)}", self._values).fetchone()[0])
+
+    def newest(self, among: list[int], wanted: int) -> list[Match]:
+        found: list[Match] = []
+        for shard in among:
+            values = self._values | ({"first": found[-1][0]} if len(found) == wanted else {})
+            ids = f"SELECT terms.rowid AS id {self._of(shard, True)} ORDER BY terms.rowid DESC LIMIT {wanted}"
+            (listed,) = self._db.execute(f"SELECT json_group_array(id) FROM ({ids})", values).fetchone()
+            found = sorted(found + [(row, shard) for row in json.loads(listed)], reverse=True)[:wanted]
+        return found
+
+    def _of(self, shard: int, is_dated: bool) -> str:
+        tables, where = f"terms_{shard} AS terms", f"terms_{shard} MATCH :expression"
+        if is_dated:
+            where += " AND terms.rowid BETWEEN :first AND :last"
+        if self._query.subjects is not None:
+            tables += f" CROSS JOIN documents_{shard} ON id = terms.rowid"
+            where += " AND subject IN (SELECT value FROM json_each(:subjects))"
+        return f"FROM {tables} WHERE {where}"
+
+
+def _expression(query: Query) -> str:
+    required = [words.expression(query.words)]
+    if query.roles is not None:
+        required.append(_any_label(query.roles))
+    if query.agent_id:
+        required.append(_any_label([query.agent_id]))
+    if query.team:
+        team_id, agent_ids = query.team
+        required.append(f"(({_any_label(agent_ids)} NOT {_any_label(['result'])}) OR {_any_label([team_id])})")
+    return " AND ".join(required)
+
+
+def _any_label(names: Sequence[str]) -> str:
+    return f"({' OR '.join(map(words.label, names or ['none']))})"
+
+
+def _ranked(db: Db, matches: list[Match], score: str, values: Values) -> list[Match]:
+    by_shard, scored = defaultdict(list), []
+    for row, shard in matches:
+        by_shard[shard].append(row)
+    for shard, ids in by_shard.items():
         # No tie is left to the shard or the row's id, which depend on when the index was made.
-        ranked = f"""SELECT -({score}), -at, conversation_id, COALESCE(message_id, ''), {shard}, id
-            {_matches(shard, among)} ORDER BY 1, 2, 3, 4 LIMIT :wanted"""
-        best += db.execute(ranked, values | weights).fetchall()
-    return [_document(db, shard, row) for *_, shard, row in sorted(best)[page.offset :][: page.limit]], total
+        query = f"""SELECT json_group_array(json_array(-({score}), -at, subject, COALESCE(message_id, ''), role, id))
+            FROM documents_{shard} WHERE id IN (SELECT value FROM json_each(:ids))"""
+        (listed,) = db.execute(query, values | {"ids": as_json(ids)}).fetchone()
+        scored += [(*row, shard) for row in json.loads(listed)]
+    return [(row, shard) for *_, row, shard in sorted(scored)]
 
 
-def _matches(shard: int, among: Among | None) -> str:
-    narrowed = f"AND {among.column} IN (SELECT value FROM json_each(:among))" if among else ""
-    return f"""FROM terms_{shard} CROSS JOIN documents_{shard} AS document ON id = terms_{shard}.rowid
-        WHERE terms_{shard} MATCH :expression {narrowed}"""
-
-
-def _count(db: Db, shard: int, expression: str, among: Among | None = None) -> int:
-    matches = _matches(shard, among) if among else f"FROM terms_{shard} WHERE terms_{shard} MATCH :expression"
-    values = {"expression": expression, "among": among and json.dumps(among.ids)}
-    return int(db.execute(f"SELECT COUNT(*) {matches}", values).fetchone()[0])
-
-
-def _score(db: Db, shards: list[int], phrases: list[str]) -> tuple[str, Values]:
+def _score(db: Db, every: list[int], phrases: list[str]) -> tuple[str, Values]:
     """BM25 as an SQL expression, and the values that it names."""
-    documents, length = db.execute("SELECT SUM(documents), SUM(words) FROM shards").fetchone()
+    documents, length = db.execute("SELECT SUM(documents), SUM(length) FROM shards").fetchone()
     parts, values = [], Values(average=length / documents)
     for n, phrase in enumerate(phrases):
-        values[f"phrase{n}"] = words.countable(phrase.split())
-        values[f"rarity{n}"] = _rarity(db, shards, phrase, documents) if len(phrases) > 1 else 1.0
-        times = f"(length(document.terms) - length(replace(document.terms, :phrase{n}, ''))) / length(:phrase{n})"
-        damping = f"{_K1} * ({1 - _B} + {_B} * words / :average)"
+        values[f"phrase{n}"] = words.countable(phrase)
+        values[f"rarity{n}"] = _rarity(db, every, phrase, documents) if len(phrases) > 1 else 1.0
+        counted = f"(length(opening) - length(replace(opening, :phrase{n}, ''))) / length(:phrase{n})"
+        times = f"MAX({counted}, length > {OPENING_CHARACTERS})"
+        damping = f"{_K1} * ({1 - _B} + {_B} * length / :average)"
         # This is times / (times + damping), in a form that counts only once.
         parts.append(f":rarity{n} * (1 - 1 / (1 + {times} / ({damping})))")
     return " + ".join(parts), values
 
 
-def _rarity(db: Db, shards: list[int], phrase: str, documents: int) -> float:
-    holding = sum(_count(db, shard, f'"{phrase}"') for shard in shards)
+def _rarity(db: Db, every: list[int], phrase: str, documents: int) -> float:
+    count = "SELECT COUNT(*) FROM terms_{0} WHERE terms_{0} MATCH ?"
+    holding = sum(db.execute(count.format(shard), (words.quoted(phrase),)).fetchone()[0] for shard in every)
     return math.log(1 + (documents - holding + 0.5) / (holding + 0.5))
 
 
-def _document(db: Db, shard: int, row: int) -> Document:
-    query = f"SELECT agent_id, conversation_id, message_id, role, at, text FROM documents_{shard} WHERE id = ?"
-    return Document(*db.execute(query, (row,)).fetchone())
+def _document(db: Db, row: int, shard: int) -> Document:
+    return Document(*db.execute(f"SELECT {shards.DOCUMENT} FROM documents_{shard} WHERE id = ?", (row,)).fetchone())

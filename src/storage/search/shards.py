@@ -2,118 +2,179 @@
 
 A deleted row leaves its words in FTS5's segments, and copies in SQLite's pages. Only emptying a table wipes them all.
 So a removal writes the shards that it touches again, and costs the same however many others there are.
+
+Documents go in by the batch, as JSON. Each call of SQLite lets go of the GIL, and may wait long to get it back.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from ...wire.conversations import Role
-from ...wire.limits import KIB
+import msgspec
+
+from ...wire.limits import KIB, MIB
+from ...wire.search import SearchRole
 from ..database import Db
 from . import words
 
-# Larger shards make an erasure slower, and smaller ones a search.
-SHARD_BYTES = 320 * KIB
+# Larger shards make an erasure slower, and smaller ones a search. So only long conversations go in large ones.
+SMALL_SHARD_BYTES = 384 * KIB
+LARGE_SHARD_BYTES = 4 * MIB
+SHORT_CONVERSATION_BYTES = 16 * KIB
+BATCH_BYTES = MIB
 PREVIEW_CHARACTERS = 120
+OPENING_CHARACTERS = 1000  # ranking counts a word's repeats this far into a document
 _ROW_BYTES = 160  # a document's ids and numbers
+# A document's id is its time and then a serial number, so FTS5 alone can find the newest matches, or a period's.
+_SERIALS = 2**20
+_LATEST = 2**63 // _SERIALS - 1  # in the year 2248
 
 TABLES = (
     """CREATE TABLE shards (
-        shard INTEGER PRIMARY KEY, bytes INTEGER NOT NULL, documents INTEGER NOT NULL, words INTEGER NOT NULL)""",
+        shard INTEGER PRIMARY KEY, capacity INTEGER NOT NULL, serial INTEGER NOT NULL DEFAULT 0,
+        bytes INTEGER NOT NULL DEFAULT 0, documents INTEGER NOT NULL DEFAULT 0, length INTEGER NOT NULL DEFAULT 0)""",
     """CREATE TABLE placements (
-        conversation_id TEXT NOT NULL, shard INTEGER NOT NULL, PRIMARY KEY (conversation_id, shard)) WITHOUT ROWID""",
-    """CREATE TABLE previews (
-        conversation_id TEXT PRIMARY KEY, shard INTEGER NOT NULL, id INTEGER NOT NULL) WITHOUT ROWID""",
+        subject TEXT NOT NULL, shard INTEGER NOT NULL, PRIMARY KEY (subject, shard)) WITHOUT ROWID""",
+    "CREATE TABLE previews (subject TEXT PRIMARY KEY, shard INTEGER NOT NULL, id INTEGER NOT NULL) WITHOUT ROWID",
 )
 _SHARD_TABLES = (
     """CREATE TABLE documents_{0} (
-        id INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, message_id TEXT, role TEXT,
-        at INTEGER NOT NULL, bytes INTEGER NOT NULL, words INTEGER NOT NULL, preview TEXT, terms TEXT NOT NULL,
+        id INTEGER PRIMARY KEY, length INTEGER NOT NULL, opening TEXT NOT NULL, preview TEXT, subject TEXT NOT NULL,
+        agent_id TEXT NOT NULL, team_id TEXT, message_id TEXT, role TEXT NOT NULL, at INTEGER NOT NULL,
         text TEXT NOT NULL)""",
-    """CREATE VIRTUAL TABLE terms_{0} USING fts5(
-        terms, content = documents_{0}, content_rowid = id, columnsize = 0, tokenize = 'ascii')""",
+    "CREATE VIRTUAL TABLE terms_{0} USING fts5(terms, content = '', columnsize = 0, tokenize = 'ascii')",
 )
+_COLUMNS = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(11))
+DOCUMENT = "subject, agent_id, team_id, message_id, role, at, text"
 
 
 class Document(NamedTuple):
-    """A message, or with no `message_id` and `role` a title."""
+    """A title, a message or a piece of one, or a result's name. `subject` is the conversation's id, or the result's."""
 
+    subject: str
     agent_id: str
-    conversation_id: str
+    team_id: str | None  # of a result, which stays with its Team when its Agent moves
     message_id: str | None
-    role: Role | None
+    role: SearchRole
     at: int
     text: str
 
+    @property
+    def size(self) -> int:
+        return _ROW_BYTES + len(self.text)
 
-def add(db: Db, document: Document, *, as_preview: bool = False) -> None:
-    conversation_id, text = document.conversation_id, document.text
-    found = words.indexed(text).split()
-    terms = words.countable(found)
-    size = _ROW_BYTES + len(terms.encode()) + len(text.encode())
-    preview = " ".join(text[: 4 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS] if as_preview else None
-    shard = _with_room(db, size)
-    row = db.execute(
-        f"INSERT INTO documents_{shard} VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (*document[:-1], size, len(found), preview, terms, text),
-    ).lastrowid
-    db.execute(f"INSERT INTO terms_{shard} (rowid, terms) VALUES (?, ?)", (row, terms))
-    db.execute(
-        "UPDATE shards SET bytes = bytes + ?, documents = documents + 1, words = words + ? WHERE shard = ?",
-        (size, len(found), shard),
-    )
-    db.execute("INSERT OR IGNORE INTO placements VALUES (?, ?)", (conversation_id, shard))
-    if as_preview:
-        db.execute("INSERT OR IGNORE INTO previews VALUES (?, ?, ?)", (conversation_id, shard, row))
+
+def ids_at(at: int) -> range:
+    first = min(max(at, 0), _LATEST) * _SERIALS
+    return range(first, first + _SERIALS)
+
+
+def add(db: Db, documents: Iterable[Document], subject_bytes: int = 0) -> None:
+    """Add documents of one subject. `subject_bytes` is the size of its transcript."""
+    capacity = LARGE_SHARD_BYTES if subject_bytes > SHORT_CONVERSATION_BYTES else SMALL_SHARD_BYTES
+    for batch in _batches(documents):
+        subject = batch[0].subject
+        shard, serial = _with_room(db, subject, capacity, sum(one.size for one in batch))
+        rows = {ids_at(one.at)[serial + n]: one for n, one in enumerate(batch)}
+        first = next((row for row, one in rows.items() if one.role in ("user", "assistant")), None)
+        _insert(db, shard, rows, previewed=[first])
+        db.execute("INSERT OR IGNORE INTO placements VALUES (?, ?)", (subject, shard))
+        if first is not None:
+            db.execute("INSERT OR IGNORE INTO previews VALUES (?, ?, ?)", (subject, shard, first))
 
 
 def remove_title(db: Db, conversation_id: str) -> None:
-    for (shard,) in db.execute("SELECT shard FROM placements WHERE conversation_id = ?", (conversation_id,)).fetchall():
-        _rewrite_without(db, shard, "conversation_id = ? AND role IS NULL", conversation_id)
+    query = "SELECT shard FROM placements JOIN shards USING (shard) WHERE subject = ? AND capacity = ?"
+    for (shard,) in db.execute(query, (conversation_id, SMALL_SHARD_BYTES)).fetchall():
+        _rewrite_without(db, shard, "subject = ? AND role = 'title'", conversation_id)
 
 
-def remove_conversations(db: Db, conversation_ids: Collection[str]) -> None:
-    among, ids = "conversation_id IN (SELECT value FROM json_each(?))", json.dumps(list(conversation_ids))
-    for (shard,) in db.execute(f"SELECT DISTINCT shard FROM placements WHERE {among}", (ids,)).fetchall():
+def remove(db: Db, subjects: Collection[str]) -> None:
+    among, ids = "subject IN (SELECT value FROM json_each(?))", as_json(list(subjects))
+    for shard in holding(db, subjects):
         _rewrite_without(db, shard, among, ids)
     for table in ("placements", "previews"):
         db.execute(f"DELETE FROM {table} WHERE {among}", (ids,))
 
 
+def holding(db: Db, subjects: Collection[str]) -> list[int]:
+    query = "SELECT DISTINCT shard FROM placements WHERE subject IN (SELECT value FROM json_each(?))"
+    return [shard for (shard,) in db.execute(query, (as_json(list(subjects)),))]
+
+
 def previews(db: Db, conversation_ids: Iterable[str]) -> dict[str, str]:
     among, rows, found = "IN (SELECT value FROM json_each(?))", defaultdict(list), dict[str, str]()
-    places = f"SELECT shard, id FROM previews WHERE conversation_id {among}"
-    for shard, row in db.execute(places, (json.dumps(list(conversation_ids)),)):
+    places = f"SELECT shard, id FROM previews WHERE subject {among}"
+    for shard, row in db.execute(places, (as_json(list(conversation_ids)),)):
         rows[shard].append(row)
     for shard, ids in rows.items():
-        query = f"SELECT conversation_id, preview FROM documents_{shard} WHERE id {among}"
-        found.update(db.execute(query, (json.dumps(ids),)).fetchall())
+        query = f"SELECT subject, preview FROM documents_{shard} WHERE id {among}"
+        found.update(db.execute(query, (as_json(ids),)).fetchall())
     return found
 
 
-def _with_room(db: Db, size: int) -> int:
-    """The newest shard with room. A document that is larger than a shard gets one to itself."""
-    query = "SELECT shard FROM shards WHERE bytes = 0 OR bytes + ? <= ? ORDER BY shard DESC LIMIT 1"
-    if row := db.execute(query, (size, SHARD_BYTES)).fetchone():
-        return int(row[0])
-    shard = db.execute("INSERT INTO shards VALUES (NULL, 0, 0, 0)").lastrowid or 0
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        if (size := size + document.size) >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _with_room(db: Db, subject: str, capacity: int, size: int) -> tuple[int, int]:
+    """A shard and its next serial number. A subject may fill one twice over, so that erasing it touches few."""
+    query = f"""SELECT shard, serial, shard IN (SELECT shard FROM placements WHERE subject = ?) AS is_own FROM shards
+        WHERE capacity = ? AND serial < {_SERIALS // 2} AND (bytes = 0 OR bytes + ? <= capacity * (1 + is_own))
+        ORDER BY is_own DESC, shard DESC LIMIT 1"""
+    if row := db.execute(query, (subject, capacity, size)).fetchone():
+        return row[0], row[1]
+    shard = db.execute("INSERT INTO shards (capacity) VALUES (?)", (capacity,)).lastrowid or 0
     for statement in _SHARD_TABLES:
         db.execute(statement.format(shard))
-    return shard
+    return shard, 0
+
+
+def _insert(db: Db, shard: int, documents: dict[int, Document], previewed: Collection[int | None]) -> None:
+    rows, terms = [], {}
+    for row, one in sorted(documents.items()):  # FTS5 starts a new segment whenever an id goes down
+        text, folded = one.text.replace("\0", " "), words.indexed(one.text)  # SQLite's JSON ends a string at a NUL
+        preview = " ".join(text[: 4 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS] if row in previewed else None
+        rows.append((row, len(text), words.countable(folded[:OPENING_CHARACTERS]), preview, *one[:-1], text))
+        terms[row] = " ".join([folded, *map(words.label, filter(None, (one.role, one.agent_id, one.team_id)))])
+    db.execute(f"INSERT INTO documents_{shard} SELECT {_COLUMNS} FROM json_each(?)", (as_json(rows),))
+    db.execute(
+        f"INSERT INTO terms_{shard} (rowid, terms) SELECT CAST(key AS INTEGER), value FROM json_each(?)",
+        (as_json(terms),),
+    )
+    db.execute(
+        """UPDATE shards SET serial = MAX(serial, ?), bytes = bytes + ?, documents = documents + ?, length = length + ?
+        WHERE shard = ?""",
+        (
+            max(row % _SERIALS for row in documents) + 1,
+            sum(one.size for one in documents.values()),
+            len(documents),
+            sum(len(one.text) for one in documents.values()),
+            shard,
+        ),
+    )
 
 
 def _rewrite_without(db: Db, shard: int, condition: str, value: str) -> None:
     documents = f"documents_{shard}"
     if not db.execute(f"SELECT 1 FROM {documents} WHERE {condition} LIMIT 1", (value,)).fetchone():
         return
-    kept = db.execute(f"SELECT * FROM {documents} WHERE NOT ({condition})", (value,)).fetchall()
+    kept = db.execute(f"SELECT id, preview, {DOCUMENT} FROM {documents} WHERE NOT ({condition})", (value,)).fetchall()
     db.execute(f"DELETE FROM {documents}")
-    db.executemany(f"INSERT INTO {documents} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", kept)
-    db.execute(f"INSERT INTO terms_{shard} (terms_{shard}) VALUES ('rebuild')")
-    db.execute(
-        f"""UPDATE shards SET (bytes, documents, words) = (SELECT TOTAL(bytes), COUNT(*), TOTAL(words) FROM {documents})
-        WHERE shard = ?""",
-        (shard,),
-    )
+    db.execute(f"INSERT INTO terms_{shard} (terms_{shard}) VALUES ('delete-all')")
+    db.execute("UPDATE shards SET serial = 0, bytes = 0, documents = 0, length = 0 WHERE shard = ?", (shard,))
+    previewed = {row[0] for row in kept if row[1] is not None}
+    ids = iter([row[0] for row in kept])
+    for batch in _batches(Document(*row[2:]) for row in kept):
+        _insert(db, shard, {next(ids): one for one in batch}, previewed)

@@ -2,21 +2,28 @@
 
 import re
 import unicodedata
+from bisect import bisect
+from itertools import accumulate
 
 # Marks the edges of a character of a script that has no spaces. In the index it parts words; in a query it binds them.
 _EDGE = "\x1f"
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "IDEOGRAPHIC")
-# Punctuation that people type or leave out.
+# Punctuation that people type or leave out. The mark comes first, which makes the scan several times quicker.
 _JOINER = re.compile(
-    r"(?<=[\w\u0300-\u036f])['’ʼ\u2010\u2011-](?=\w)"  # doesn't, e-mail
-    r"|(?<=\d)[,.](?=(?:\d\d,){0,4}\d{3}(?!\d))"  # 1,000 and 1.000 and 1,00,000
-    r"|(?<=\b[^\W\d])\.(?=[^\W\d]\b)"  # U.S.A.
+    r"['’ʼ\u2010\u2011,.-](?=\w)(?:"
+    r"(?<=[\w\u0300-\u036f][^,.])"  # doesn't, e-mail
+    r"|(?<=\d[,.])(?=(?:\d\d,){0,4}\d{3}(?!\d))"  # 1,000 and 1.000 and 1,00,000
+    r"|(?<=\b[^\W\d]\.)(?=[^\W\d]\b))"  # U.S.A.
 )
+_NOT_ASCII = re.compile(r"[^\0-\x7f][^\0-\x7f]*")
+_LABEL = "§"  # folding leaves none in a text
+QUOTED = r'["“„][^"“”]*["“”]'
+_ASKED = re.compile(rf"{QUOTED}\*?|\S[^\s\"“„]*")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 
 SNIPPET_CHARACTERS = 160
-# A stretch of text that ends with a whole word, and the next one, so that a match across the two is seen.
-_STRETCH = re.compile(r".{1,160}\S{0,40}(?=(?P<next>.{0,160}\S{0,40}))", re.DOTALL)
+# A text is scanned for a match in long stretches, and then in short ones.
+_STRETCH_CHARACTERS = (8000, 160)
 
 
 class _Folding(dict[int, str]):
@@ -41,70 +48,107 @@ def _plain(character: str) -> str:
 
 
 _FOLDING = _Folding()
+_ASCII_FOLDING = "".join(_FOLDING[code] for code in range(128)).encode() + bytes(range(128, 256))
 
 
 def terms(text: str) -> str:
     """The index's tokenizer then only has to split at ASCII spaces and controls."""
-    return unicodedata.normalize("NFC", text).translate(_FOLDING)
+    text = text.encode(errors="replace").translate(_ASCII_FOLDING).decode()
+    if text.isascii():
+        return text
+    return _NOT_ASCII.sub(lambda run: unicodedata.normalize("NFC", run[0]).translate(_FOLDING), text)
 
 
 def indexed(text: str) -> str:
-    """A word with punctuation that joins its parts can also be found without."""
-    return terms(" ".join([text, *(_JOINER.sub("", word) for word in text.split() if _JOINER.search(word))]))
+    """A word with punctuation that joins its parts can also be found without. No phrase runs on into those."""
+    marked, joiners = _JOINER.subn("\0", text)
+    if not joiners:
+        return terms(text)
+    joined = " ".join([word for word in marked.split() if "\0" in word]).replace("\0", "")
+    return f"{terms(text)} {_LABEL} {terms(joined)}"
+
+
+def label(name: str) -> str:
+    """A term for a document's role or owner, which no word of a query can match."""
+    return _LABEL + name.replace("-", "")
 
 
 def expression(query: str) -> str:
     """For FTS5: every word of a query, as typed or with its parts joined. Empty if it has no words."""
-    required = []
-    for word in query.split():
-        spellings = dict.fromkeys((word, _JOINER.sub("", word)))
-        if either := [" AND ".join(f'"{one}"' for one in parts) for parts in map(_phrases, spellings) if parts]:
-            required.append(f"({' OR '.join(either)})")
-    return " AND ".join(required)
+    required = [" OR ".join(" AND ".join(map(quoted, spelling)) for spelling in word) for word in _asked(query)]
+    return " AND ".join(f"({either})" for either in required)
 
 
 def phrases(query: str) -> list[str]:
-    """What a query asks for, in either spelling, each once."""
-    return list(dict.fromkeys(_phrases(_both_spellings(query))))
+    """What a query asks for, in either spelling, each once. One that ends with `*` is a prefix."""
+    return list(dict.fromkeys(phrase for word in _asked(query) for spelling in word for phrase in spelling))
 
 
-def countable(found: list[str]) -> str:
+def quoted(phrase: str) -> str:
+    return f'"{phrase}"'.replace('*"', '"*')
+
+
+def countable(folded: str) -> str:
     """Each term between spaces of its own, so that a phrase written this way can be counted in a text."""
-    return f" {'  '.join(found)} "
+    return f" {'  '.join(folded.split())} ".removesuffix("* ")
 
 
-def _both_spellings(query: str) -> str:
-    return f"{query} {_JOINER.sub('', query)}"
-
-
-def _phrases(query: str) -> list[str]:
-    """They have no quote or operator left in them."""
-    return [phrase for word in terms(query).split(" ") if (phrase := " ".join(word.split()))]
+def _asked(query: str) -> list[list[list[str]]]:
+    """For each word or quotation, its spellings. Each is phrases that have no quote or operator left in them."""
+    asked = []
+    for word in _ASKED.findall(query):
+        spellings = []
+        for folded in dict.fromkeys(map(terms, (word, _JOINER.sub("", word)))):
+            parts = [folded] if re.match(QUOTED, word) else folded.split(" ")
+            if found := [phrase for part in parts if (phrase := " ".join(part.split()))]:
+                spellings.append([*found[:-1], found[-1] + ("*" if word.endswith("*") else "")])
+        if spellings:
+            asked.append(spellings)
+    return asked
 
 
 def marked(text: str, query: str) -> list[tuple[str, bool]]:
     """Each word of a text, and whether it holds something that the query asks for."""
-    wanted = phrases(query)
-    spaced = [(word, f" {' '.join(indexed(word).split())} ") for word in text.split()]
-    return [(word, any(f" {phrase} " in folded for phrase in wanted)) for word, folded in spaced]
+    wanted, parts = [countable(phrase) for phrase in phrases(query)], text.split()
+    found = [any(phrase in countable(indexed(word)) for phrase in wanted) for word in parts]
+    spaced = [countable(terms(word)) if terms(word).strip() else "" for word in parts]
+    starts, whole = list(accumulate(map(len, spaced))), "".join(spaced)
+    for phrase in wanted:  # a quotation runs over several words
+        for match in re.finditer(re.escape(phrase), whole):
+            for n in range(bisect(starts, match.start()), bisect(starts, match.end() - 1) + 1):
+                found[n] = True
+    return list(zip(parts, found, strict=True))
 
 
 def snippet(text: str, query: str) -> str:
     """The stretch of a text around its first match: of a whole word of the query, or else of a part of one."""
-    if (match := _first(text, [terms(word) for word in _both_spellings(query).split()])) is None:
-        match = _first(text, _phrases(query)) or 0
+    if len(text) <= SNIPPET_CHARACTERS // 3:
+        return " ".join(text.split())
+    whole_words = [" ".join(spelling) for word in _asked(query) for spelling in word]
+    if (match := _first(text, _needle(whole_words), _STRETCH_CHARACTERS)) is None:
+        match = _first(text, _needle(phrases(query)), _STRETCH_CHARACTERS) or 0
     at = max(match - SNIPPET_CHARACTERS // 3, 0)
     end = at + SNIPPET_CHARACTERS
     return ("…" if at else "") + " ".join(text[at:end].split()) + ("…" if end < len(text) else "")
 
 
-def _first(text: str, wanted: list[str]) -> int | None:
+def _needle(wanted: list[str]) -> re.Pattern[str]:
+    """Each alternative starts with a plain character, which lets the scan skip ahead."""
+    either = []
+    for phrase in wanted:
+        first, rest = re.escape(phrase[0]), r"\s+".join(map(re.escape, phrase[1:].removesuffix("*").split(" ")))
+        either.append(rf"{first}(?<!\S.){rest}" + ("" if phrase.endswith("*") else r"(?!\S)"))
+    return re.compile("|".join(either))
+
+
+def _first(text: str, needle: re.Pattern[str], sizes: tuple[int, ...]) -> int | None:
     """Only roughly, since folding changes a text's length."""
-    either = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in wanted if phrase.strip())
-    needle = re.compile(rf"(?<!\S)(?:{either})(?!\S)")
-    for stretch in _STRETCH.finditer(text):
+    # A stretch ends with a whole word. The start of the next is read too, so that a match across the two is seen.
+    for stretch in re.finditer(rf"(?s).{{1,{sizes[0]}}}\S{{0,40}}(?=(?P<next>.{{0,160}}\S{{0,40}}))", text):
         window = stretch[0] + stretch["next"]
         if found := needle.search(terms(window)) or needle.search(terms(_JOINER.sub("", window))):
+            if sizes[1:] and (closer := _first(window, needle, sizes[1:])) is not None:
+                return stretch.start() + closer
             before, whole = (len(part.replace(_EDGE, "")) for part in (found.string[: found.start()], found.string))
             return stretch.start() + before * len(window) // max(whole, 1)
     return None

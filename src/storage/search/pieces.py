@@ -1,0 +1,123 @@
+"""The searchable text of a transcript's lines, in pieces of bounded size.
+
+Text stays raw JSON, a view of the bytes that were read, until its piece is due. So a huge message is held only once.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from ...wire.conversations import Message, Role
+from ...wire.limits import KIB, MESSAGE_BYTES
+from .. import pi
+from ..transcript import unavailable
+
+PIECE_CHARACTERS = MESSAGE_BYTES  # so that whatever was sent as one message is one piece
+OVERLAP_CHARACTERS = 200  # so that a word or a phrase at a cut is whole in the next piece
+_SLICE_BYTES = 256 * KIB
+_LONGEST_ESCAPE = len(r"\ud83d\ude00")
+
+
+class _Said(msgspec.Struct, rename="camel", gc=False):
+    """The fields that hold text, in a line, its message or a block."""
+
+    type: str = ""
+    role: str = ""
+    timestamp: int | None = None
+    name: str | None = None
+    arguments: Raw = pi.ABSENT
+    content: Raw = pi.ABSENT
+    text: Raw = pi.ABSENT
+    summary: Raw = pi.ABSENT
+    command: Raw = pi.ABSENT
+    output: Raw = pi.ABSENT
+
+
+class Line(msgspec.Struct, rename="camel", gc=False):
+    type: str
+    id: str
+    parent_id: str | None = None
+    timestamp: Any = None
+    message: Raw = pi.ABSENT
+    content: Raw = pi.ABSENT
+    summary: Raw = pi.ABSENT
+
+
+_lines = msgspec.json.Decoder(Line).decode_lines
+_said = msgspec.json.Decoder(_Said).decode
+_blocks = msgspec.json.Decoder(list[_Said]).decode
+_parts = msgspec.json.Decoder(dict[str, Raw] | list[Raw]).decode
+
+
+def lines(data: bytes, *, skip_header: bool) -> list[Line]:
+    try:
+        return _lines(data)[skip_header:]
+    except pi.UNREADABLE:
+        raise unavailable("has a line that cannot be read") from None
+
+
+def of(line: Line) -> Iterator[tuple[Role, int, str]]:
+    """Each piece, after its role and time. An assistant's calls have the role `tool`, like their output."""
+    with suppress(*pi.UNREADABLE):  # such as an entry of an unknown type that uses these names in its own way
+        said = _said(line.message) if line.type == "message" else _Said(content=line.content, summary=line.summary)
+        if message := _bare(line, said):
+            blocks = _blocks(said.content) if _first_byte(said.content) == b"[" else [_Said(text=said.content)]
+            texts = [said.summary, said.command, said.output, *(block.text for block in blocks)]
+            calls = [block for block in blocks if block.type == "toolCall"]
+            for piece in _cut(part for text in texts if _first_byte(text) == b'"' for part in ("\n", text)):
+                yield message.role, message.at, piece
+            for piece in _cut(part for call in calls for part in (f"\n{call.name or ''} ", call.arguments)):
+                yield "tool", message.at, piece
+
+
+def _bare(line: Line, said: _Said) -> Message | None:
+    """The message as history shows it, but for its text."""
+    timestamp = line.timestamp if isinstance(line.timestamp, str) else ""
+    return pi.as_message(pi.Entry(line.type, line.id, None, timestamp, pi.PiMessage(said.role, None, said.timestamp)))
+
+
+def _cut(parts: Iterable[str | Raw]) -> Iterator[str]:
+    gathered, length = [], 0
+    for part in parts:
+        for text in [part] if isinstance(part, str) else _plain(part):
+            gathered.append(text)
+            if (length := length + len(text)) > PIECE_CHARACTERS + OVERLAP_CHARACTERS:
+                whole = "".join(gathered)
+                yield whole[:PIECE_CHARACTERS]
+                gathered = [whole[PIECE_CHARACTERS - OVERLAP_CHARACTERS :]]
+                length = len(gathered[0])
+    if rest := "".join(gathered).strip():
+        yield rest
+
+
+def _plain(value: Raw) -> Iterator[str]:
+    """Any JSON as text with no escapes, which would join a word to the `n` of a line break before it."""
+    first = _first_byte(value)
+    if first == b'"':
+        yield from _unquoted(memoryview(value)[1:-1])
+    elif first in (b"{", b"["):
+        parts = _parts(value)
+        for name, part in parts.items() if isinstance(parts, dict) else (("", part) for part in parts):
+            yield f" {name}: " if name else " "
+            yield from _plain(part)
+    else:
+        yield str(value, "ascii")
+
+
+def _unquoted(rest: memoryview) -> Iterator[str]:
+    while rest:
+        for end in range(_SLICE_BYTES, _SLICE_BYTES - _LONGEST_ESCAPE, -1):
+            with suppress(*pi.UNREADABLE):  # the slice ends within a character
+                text = msgspec.json.decode(b'"%b"' % rest[:end])
+                break
+        else:
+            return
+        yield text
+        rest = rest[end:]
+
+
+def _first_byte(value: Raw) -> bytes:
+    return bytes(memoryview(value)[:1])
