@@ -5,7 +5,7 @@ from litestar import Response, get
 from ...projections import conversations as conversation_view
 from ...projections import selections
 from ...services.agents import agents
-from ...services.conversations import conversations
+from ...services.conversations import conversations, searching
 from ...wire.base import Page
 from ..access import READ
 from ..bounds import FOR_AGENTS
@@ -18,12 +18,14 @@ from .frame import Text, framing
 async def conversations_page(request: ApiRequest, agent: AgentName, q: Text = "", offset: Offset = 0) -> Response[str]:
     frame, agent_id, search = await framing(request), request.agent_id(agent), request.service.search
     listed = request.store.read(conversations.page, agent_id, Page(offset=offset))
+    query = searching.query(q, request.store.clock())
     return frame.show(
         "conversations.html",
         agent=agents.get(request.store.db, agent_id),
         selection=listed.selection,
         q=q.strip(),
-        listed=await (search.find(q, agent_id, Page(offset=offset)) if q.strip() else search.with_previews(listed)),
+        words=query.words,
+        listed=await (search.find(query, agent_id, Page(offset=offset)) if q.strip() else search.with_previews(listed)),
     )
 
 

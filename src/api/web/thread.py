@@ -33,6 +33,7 @@ class Thread(NamedTuple):
     whole: bool = True
     unavailable: str | None = None
     has_later: bool = False
+    marked: str | None = None  # the id of the message that was asked for
 
 
 EMPTY = Thread([], {}, {})
@@ -61,7 +62,7 @@ def around(db: Db, home: Home, agent_id: str, conversation_id: str, wanted: str)
                 before = later[0] if len(later) == later.maxlen else ""
                 break
             later.append(message.id)
-    return read(db, home, agent_id, conversation_id, before)._replace(has_later=bool(before))
+    return read(db, home, agent_id, conversation_id, before)._replace(has_later=bool(before), marked=wanted)
 
 
 def count_before(db: Db, home: Home, agent_id: str, conversation_id: str, message_id: str) -> int:

@@ -40,7 +40,7 @@ class Query(NamedTuple):
 
 def search(db: Db, query: Query, page: Page) -> tuple[list[Document], int]:
     """One page of the matches, best first and then newest first, and how many there are."""
-    if not words.expression(query.words):
+    if not words.expression(query.words) or query.since > query.until:
         return [], 0
     every = [shard for (shard,) in db.execute("SELECT shard FROM shards WHERE documents > 0 ORDER BY shard DESC")]
     matches = _Matches(db, query)

@@ -18,7 +18,7 @@ _JOINER = re.compile(
 _NOT_ASCII = re.compile(r"[^\0-\x7f][^\0-\x7f]*")
 _LABEL = "§"  # folding leaves none in a text
 QUOTED = r'["“„][^"“”]*["“”]'
-_ASKED = re.compile(rf"{QUOTED}\*?|\S[^\s\"“„]*")
+_ASKED = re.compile(rf"{QUOTED}\*?|\S+")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 
 SNIPPET_CHARACTERS = 160

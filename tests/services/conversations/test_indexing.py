@@ -15,11 +15,11 @@ from turnlog.services.conversations import indexing
 from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.storage import new_transcript
 from turnlog.storage.home import Home
-from turnlog.storage.search import shards
+from turnlog.storage.search import pieces, ranking, shards
 
 
-async def imported(api, *texts):
-    entries = [{"type": "message", "message": {"role": "user", "content": text}} for text in texts]
+async def imported(api, *texts, **fields):
+    entries = [{"type": "message", "message": {"role": "user", "content": text, **fields}} for text in texts]
     file = "\n".join(map(json.dumps, [{"type": "session"}, *entries]))
     return (await api.post(f"{A}/conversations/import", content=file)).json()["conversation"]["id"]
 
@@ -54,19 +54,40 @@ def unreadable(monkeypatch):
 
 async def test_rare_repeated_and_short_rank_first_wherever_the_shards_end(api, monkeypatch):
     best_first = ["rare rare common", "rare common common", "rare common and other words too"]
-    monkeypatch.setattr(shards, "SHARD_BYTES", 700)
+    monkeypatch.setattr(shards, "SMALL_SHARD_BYTES", 700)
+    monkeypatch.setattr(shards, "BATCH_BYTES", 300)
     await imported(api, best_first[2], *["common filler"] * 9, best_first[0], *["common"] * 7, best_first[1])
     pages = [("common rare", {}), ("common", {"limit": 5, "offset": 6}), ("filler", {"agentId": "assistant"})]
     in_many = [await searched(api, words, **params) for words, params in pages]
     assert [hit["snippet"] for hit in in_many[0]["hits"]] == best_first
     assert [(page["total"], len(page["hits"])) for page in in_many] == [(3, 3), (19, 5), (9, 9)]
-    monkeypatch.setattr(shards, "SHARD_BYTES", 10**6)
+    monkeypatch.setattr(shards, "SMALL_SHARD_BYTES", 10**6)
     await asyncio.to_thread(rebuild, Home(api.home))
     assert [await searched(api, words, **params) for words, params in pages] == in_many
 
 
-async def test_erased_words_leave_no_copy_in_any_shard_and_the_others_stay(api, monkeypatch):
-    monkeypatch.setattr(shards, "SHARD_BYTES", 40_000)
+async def test_pages_give_every_match_once_and_the_newest_are_ranked_first(api, monkeypatch):
+    monkeypatch.setattr(ranking, "RANKED_TOGETHER", 4)
+    monkeypatch.setattr(shards, "SMALL_SHARD_BYTES", 700)
+    for day in random.Random(1).sample(range(1, 11), 10):
+        await imported(api, "needle" + " filler" * day, timestamp=day * 86_400_000)
+    pages = [await searched(api, "needle", limit=3, offset=offset) for offset in range(0, 15, 3)]
+    assert [hit["at"] // 86_400_000 for page in pages for hit in page["hits"]] == [7, 8, 9, 10, 3, 4, 5, 6, 1, 2]
+    assert {page["total"] for page in pages} == {10}
+
+
+async def test_every_word_and_phrase_of_a_message_is_found_wherever_its_pieces_end(api, monkeypatch):
+    for name, size in (("PIECE_CHARACTERS", 150), ("OVERLAP_CHARACTERS", 40), ("_SLICE_BYTES", 17)):
+        monkeypatch.setattr(pieces, name, size)
+    await imported(api, "".join(f'first{n}\n"é🎉\\ last{n}\0' for n in range(30)))
+    for n in range(30):
+        assert (await searched(api, f'"first{n} e 🎉 last{n}"'))["total"], n
+
+
+@pytest.mark.parametrize("short_bytes", [0, 10**6])
+async def test_erased_words_leave_no_copy_in_any_shard_and_the_others_stay(api, monkeypatch, short_bytes):
+    monkeypatch.setattr(shards, "SHORT_CONVERSATION_BYTES", short_bytes)
+    monkeypatch.setattr(shards, "SMALL_SHARD_BYTES", 40_000)
     chance, made = random.Random(1), {}
     for word in (f"qz{chance.getrandbits(64):x}" for _ in range(12)):
         made[word] = await imported(api, *(f"{word}{n} " * chance.randint(1, 30) + "shared" for n in range(20)))
@@ -80,7 +101,7 @@ async def test_erased_words_leave_no_copy_in_any_shard_and_the_others_stay(api, 
 
 async def test_an_erasure_during_indexing_empties_the_wal_at_once(api, monkeypatch):
     note = (await api.ok("POST", f"{A}/notes", {"kind": "memory", "text": "xylophone"}))["note"]
-    reading, go, real = threading.Event(), threading.Event(), indexing.pi.as_message
+    reading, go, real = threading.Event(), threading.Event(), indexing.pieces.of
 
     def slowly(entry):
         if "indexer" in threading.current_thread().name:
@@ -88,7 +109,7 @@ async def test_an_erasure_during_indexing_empties_the_wal_at_once(api, monkeypat
             go.wait(30)
         return real(entry)
 
-    monkeypatch.setattr(indexing.pi, "as_message", slowly)
+    monkeypatch.setattr(indexing.pieces, "of", slowly)
     try:
         await imported(api, "marimba")
         await eventually(reading.is_set)
@@ -134,12 +155,13 @@ async def test_an_erasure_does_not_wait_until_a_long_conversation_is_indexed(api
     await searched(api, "xylophone")
     added, purged, real = [], threading.Event(), shards.add
 
-    def slowly(db, document, **options):
-        added.append(document)
+    def slowly(db, *documents):
+        added.append(documents)
         purged.wait(0.06)
-        real(db, document, **options)
+        real(db, *documents)
 
     monkeypatch.setattr(new_transcript, "SPAN_BYTES", 1)
+    monkeypatch.setattr(shards, "BATCH_BYTES", 1)
     monkeypatch.setattr(shards, "add", slowly)
     await imported(api, *(f"needle {n}" for n in range(200)))
     await eventually(lambda: len(added) > 2)

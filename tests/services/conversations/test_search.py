@@ -1,4 +1,5 @@
 import asyncio
+import re
 import subprocess
 import sys
 import unicodedata
@@ -51,7 +52,74 @@ async def test_a_snippet_shows_the_whole_word_that_matched_however_it_is_punctua
         assert "fill 12,500 by email 周五的会议纪要" in hit["snippet"], query
 
 
-async def test_titles_and_replies_are_searched_and_tool_output_is_not(api, scripted):
+async def test_phrases_prefixes_roles_and_times_narrow_a_search(api, scripted, clock, cli):
+    scripted.say("Fox, brown and quick: role=button")
+    await api.chat("the Quick, brown fox's e-mail")
+    for query, params, roles in (
+        ("quick brown", {}, "assistant user"),
+        ('"quick brown"', {}, "user"),
+        ("“brown and” fox", {}, "assistant"),
+        ('"quick bro"*', {}, "user"),
+        ('"brown quick"', {}, ""),
+        ('"brown quick', {}, "assistant user"),
+        ("QUÍ* ema*", {}, "user"),
+        ("qui", {}, ""),
+        ("user", {}, ""),
+        ("fox role=user", {}, "user"),
+        ("role=button", {}, "assistant"),
+        ('"fox role=user now"', {}, ""),
+        ("fox", {"role": "assistant, tool"}, "assistant"),
+        ("fox role=user", {"role": "assistant"}, ""),
+        ("fox since=1h", {"until": "today"}, "assistant user"),
+        ("fox until=1h", {}, ""),
+        ("fox", {"since": "9999-01-01"}, ""),
+        ("fox", {"until": "1960-01-01"}, ""),
+    ):
+        assert sorted(hit["role"] for hit in await found(api, query, **params)) == roles.split(), query
+    (hit,) = await found(api, "email")
+    assert await found(api, "email", since=hit["at"], until=hit["at"]) == [hit]
+    assert await found(api, "email", since=hit["at"] + 1) == await found(api, "email", until=hit["at"] - 1) == []
+    for wrong in ({"role": "button"}, {"since": "2026"}, {"until": "03/04/2026"}):
+        assert await api.refused("GET", "/api/search", q="fox", **wrong) == (400, "invalid_request")
+    printed = (await cli("search", "fox", "--role", "user", "--since", "7d")).out
+    assert "e-mail" in printed and "button" not in printed
+    page = (await api.get("/agents/assistant/conversations", params={"q": '"quick bro"* role=user'})).text
+    assert "the <mark>Quick,</mark> <mark>brown</mark> fox" in page
+
+
+async def test_tool_calls_and_output_are_found_and_open_marked_but_not_for_an_end_user(api, scripted):
+    (api.workspace / "a.txt").write_text("failed:\nENOSPC")
+    scripted.call("write_file", path="b.txt", content="one\nxylophone")
+    scripted.call("read_file", path="a.txt")
+    scripted.say("done")
+    await api.run("marimba", userId="ann")
+    token = (await api.ok("POST", "/api/tokens", {"label": "ann", "scope": "read", "userId": "ann"}))["token"]
+    as_ann = {"Authorization": f"Bearer {token}"}
+    for query, total in (("marimba", 1), ("xylophone", 0), ("enospc", 0), ("enospc role=tool", 0), ("eno*", 0)):
+        assert (await api.get("/api/search", params={"q": query}, headers=as_ann)).json()["total"] == total
+    for word in ("xylophone", "ENOSPC"):
+        (hit,) = await found(api, word)
+        page = await api.get(f"/agents/assistant/conversations/{hit['conversationId']}?at={hit['messageId']}")
+        (marked,) = re.findall(r'(?s)aria-current="true">(.*?)</article>', page.text)
+        assert hit["role"] == "tool" and word in hit["snippet"] and word in marked and "<details open>" in marked
+
+
+async def test_a_results_name_is_found_from_its_release_to_its_deletion(api):
+    await api.set_posture("assistant", "user", "approval_required")
+    await api.deliver("budget-2026.csv", b"1")
+    assert await found(api, "budget", role="result") == []
+    (held,) = await api.pending()
+    await api.ok("POST", f"/api/approvals/{held['id']}/approve", {})
+    (result,) = (await api.read("/api/results"))["results"]
+    await asyncio.to_thread(rebuild, Home(api.home))
+    (hit,) = await found(api, "budget csv", role="result", agentId="assistant")
+    assert (hit["resultId"], hit["title"], hit["at"]) == (result["id"], "budget-2026.csv", result["createdAt"])
+    assert f'href="/results/{result["id"]}"' in (await api.get("/agents/assistant/conversations?q=budget")).text
+    await api.ok("DELETE", f"/api/results/{result['id']}")
+    assert (await api.read("/api/search", q="budget", role="result"))["total"] == 0
+
+
+async def test_titles_and_replies_are_searched(api, scripted):
     conversation = await api.new(title="Budget plans")
     (api.workspace / "a.txt").write_text("toolonly")
     scripted.call("read_file", path="a.txt")
@@ -61,7 +129,7 @@ async def test_titles_and_replies_are_searched_and_tool_output_is_not(api, scrip
     assert (title["messageId"], title["snippet"], reply["title"]) == (None, "Budget plans", "Budget plans")
     assert (reply["messageId"], reply["role"]) == ((await api.messages(conversation))[-1]["id"], "assistant")
     assert "the budget is fine" in reply["snippet"] and len(reply["snippet"]) < 200
-    assert await found(api, "toolonly") == await found(api, "budget", agentId=(await api.add_agent("b"))[-36:]) == []
+    assert await found(api, "budget", agentId=(await api.add_agent("b"))[-36:]) == []
     assert (await api.read(f"{A}/conversations"))["conversations"][0]["preview"] == "first question"
 
     await api.ok("PATCH", f"{A}/conversations/{conversation}", {"title": "Other", "expectedTitleRevision": 1})
