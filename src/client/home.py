@@ -58,11 +58,19 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, Rem
         return (await self._http.call(FullId, "GET", f"/api/ids/{kind}/{segment(prefix)}")).id
 
     async def search(
-        self, words: str, *, agent_id: str | None = None, limit: int | None = None, offset: int | None = None
+        self,
+        words: str,
+        *,
+        agent_id: str | None = None,
+        role: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
     ) -> HitList:
-        return await self._http.call(
-            HitList, "GET", "/api/search", q=words, agentId=agent_id, limit=limit, offset=offset
-        )
+        """`words` may hold `"a phrase"` or a `prefix*`. `since` and `until` take a date, a time or an age."""
+        narrowed = {"agentId": agent_id, "role": role, "since": since, "until": until}
+        return await self._http.call(HitList, "GET", "/api/search", q=words, limit=limit, offset=offset, **narrowed)
 
     async def usage(
         self, *, by: Grouping = "day", since: str | None = None, until: str | None = None, agent_id: str | None = None
