@@ -11,7 +11,6 @@ from ..access import READ
 from ..bounds import FOR_USERS
 from ..request import AgentFilter, ApiRequest, Limit, Offset
 
-
 Words = Annotated[
     str, QueryParameter(max_length=QUERY_CHARACTERS, description='Words in any script, "a phrase" or a prefix*')
 ]

@@ -27,7 +27,9 @@ async def search(
     """Find words in titles, messages, tool calls and their output, and results' names, best match first."""
     if not words:
         raise UsageError(f"Give the words to find, as in `{command('search', 'budget', 'march')}`.")
-    page = await client.search(" ".join(words), agent_id=agent, role=role, since=since, until=until, limit=limit, offset=offset)
+    page = await client.search(
+        " ".join(words), agent_id=agent, role=role, since=since, until=until, limit=limit, offset=offset
+    )
     name_of = await agent_names(client)
     rows = (
         (

@@ -12,7 +12,7 @@ from ...projections.bounds import UNBOUNDED, Bounds
 from ...services.conversations import indexing, searching
 from ...services.store import Store
 from ...storage import log
-from ...storage.database import Db, as_refusal, connect, is_corrupt, transaction
+from ...storage.database import as_refusal, connect, is_corrupt, transaction
 from ...storage.search import ranking, shards
 from ...storage.search.file import IndexFile
 from ...wire.base import Page

@@ -88,12 +88,14 @@ async def test_phrases_prefixes_roles_and_times_narrow_a_search(api, scripted, c
 
 
 async def test_tool_calls_and_output_are_found_and_open_marked_but_not_for_an_end_user(api, scripted):
-    (api.workspace / "a.txt").write_text("failed:\nENOSPC")
+    await api.run("hello", userId="ann")
+    (workspace,) = api.home.glob("teams/.users/*/*")
+    (workspace / "a.txt").write_text("failed:\nENOSPC")
     scripted.call("write_file", path="b.txt", content="one\nxylophone")
     scripted.call("read_file", path="a.txt")
     scripted.say("done")
     await api.run("marimba", userId="ann")
-    token = (await api.ok("POST", "/api/tokens", {"label": "ann", "scope": "read", "userId": "ann"}))["token"]
+    token = (await api.ok("POST", "/api/tokens", {"label": "ann", "userId": "ann"}))["token"]
     as_ann = {"Authorization": f"Bearer {token}"}
     for query, total in (("marimba", 1), ("xylophone", 0), ("enospc", 0), ("enospc role=tool", 0), ("eno*", 0)):
         assert (await api.get("/api/search", params={"q": query}, headers=as_ann)).json()["total"] == total
@@ -106,7 +108,8 @@ async def test_tool_calls_and_output_are_found_and_open_marked_but_not_for_an_en
 
 async def test_a_results_name_is_found_from_its_release_to_its_deletion(api):
     await api.set_posture("assistant", "user", "approval_required")
-    await api.deliver("budget-2026.csv", b"1")
+    (api.workspace / "budget-2026.csv").write_text("1")
+    await api.run("/deliver budget-2026.csv")
     assert await found(api, "budget", role="result") == []
     (held,) = await api.pending()
     await api.ok("POST", f"/api/approvals/{held['id']}/approve", {})
