@@ -11,7 +11,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -23,7 +23,7 @@ from ...events.result import ResultErased, ResultReleased
 from ...events.run import RunSettled
 from ...events.team import TeamDeleted
 from ...projections import conversations, results, spans
-from ...storage import log
+from ...storage import log, pi
 from ...storage.database import Db, empty_wal, is_corrupt, refusing, transaction
 from ...storage.follower import Place, follow, has_taken
 from ...storage.home import Home
@@ -214,8 +214,10 @@ def _lines(transcript: Transcript, span: Span) -> list[pieces.Line]:
 
 def _documents(indexed: Indexed, lines: list[pieces.Line]) -> Iterator[Document]:
     for line in lines:
-        for role, at, text in pieces.of(line):
-            yield Document(indexed.conversation_id, indexed.agent_id, None, line.id, role, at, text)
+        for role, at, texts in pieces.of(line):
+            with suppress(*pi.UNREADABLE):  # nothing may have checked the text of a field that history ignores
+                for text in texts:
+                    yield Document(indexed.conversation_id, indexed.agent_id, None, line.id, role, at, text)
 
 
 def reflects(db: Db, index: Db, position: int) -> bool:

@@ -56,7 +56,7 @@ def hit(db: Db, found: Document, query: Query) -> Hit | None:
             role = None if found.role == "title" else found.role
             return Hit(agent_id, found.subject, title, found.message_id, role, snippet, found.at)
         if (result := results.get(db, found.subject)).deleted_at is None:
-            return Hit(agent_id, result.conversation_id, result.name, None, None, snippet, found.at, result.id)
+            return Hit(agent_id, result.session_id, result.name, None, None, snippet, found.at, result.id)
     return None
 
 

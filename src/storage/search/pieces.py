@@ -3,7 +3,7 @@
 Text stays raw JSON, a view of the bytes that were read, until its piece is due. So a huge message is held only once.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -49,6 +49,7 @@ class Line(msgspec.Struct, rename="camel", gc=False):
 _lines = msgspec.json.Decoder(Line).decode_lines
 _said = msgspec.json.Decoder(_Said).decode
 _blocks = msgspec.json.Decoder(list[_Said]).decode
+_string = msgspec.json.Decoder(str).decode
 _parts = msgspec.json.Decoder(dict[str, Raw] | list[Raw]).decode
 
 
@@ -59,18 +60,20 @@ def lines(data: bytes, *, skip_header: bool) -> list[Line]:
         raise unavailable("has a line that cannot be read") from None
 
 
-def of(line: Line) -> Iterator[tuple[Role, int, str]]:
-    """Each piece, after its role and time. An assistant's calls have the role `tool`, like their output."""
-    with suppress(*pi.UNREADABLE):  # such as an entry of an unknown type that uses these names in its own way
+def of(line: Line) -> list[tuple[Role, int, Iterator[str]]]:
+    """A role, a time and pieces, for what was said and for the calls. Those have the role `tool`, like their output."""
+    try:
         said = _said(line.message) if line.type == "message" else _Said(content=line.content, summary=line.summary)
-        if message := _bare(line, said):
-            blocks = _blocks(said.content) if _first_byte(said.content) == b"[" else [_Said(text=said.content)]
-            texts = [said.summary, said.command, said.output, *(block.text for block in blocks)]
-            calls = [block for block in blocks if block.type == "toolCall"]
-            for piece in _cut(part for text in texts if _first_byte(text) == b'"' for part in ("\n", text)):
-                yield message.role, message.at, piece
-            for piece in _cut(part for call in calls for part in (f"\n{call.name or ''} ", call.arguments)):
-                yield "tool", message.at, piece
+        blocks = _blocks(said.content) if _starts(said.content, b"[") else [_Said(text=said.content)]
+    except pi.UNREADABLE:  # an entry of an unknown type may use these names in its own way
+        return []
+    if not (message := _bare(line, said)):
+        return []
+    texts = [said.summary, said.command, said.output, *[block.text for block in blocks]]
+    found = [(message.role, message.at, _cut([("\n", text) for text in texts if text and _starts(text, b'"')]))]
+    if calls := [(f"\n{block.name or ''}", block.arguments) for block in blocks if block.type == "toolCall"]:
+        found.append(("tool", message.at, _cut(calls)))
+    return found
 
 
 def _bare(line: Line, said: _Said) -> Message | None:
@@ -79,10 +82,12 @@ def _bare(line: Line, said: _Said) -> Message | None:
     return pi.as_message(pi.Entry(line.type, line.id, None, timestamp, pi.PiMessage(said.role, None, said.timestamp)))
 
 
-def _cut(parts: Iterable[str | Raw]) -> Iterator[str]:
+def _cut(values: list[tuple[str, Raw]]) -> Iterator[str]:
+    """Each value comes after its heading."""
     gathered, length = [], 0
-    for part in parts:
-        for text in [part] if isinstance(part, str) else _plain(part):
+    for heading, value in values:
+        gathered.append(heading)
+        for text in _plain(value):
             gathered.append(text)
             if (length := length + len(text)) > PIECE_CHARACTERS + OVERLAP_CHARACTERS:
                 whole = "".join(gathered)
@@ -95,10 +100,9 @@ def _cut(parts: Iterable[str | Raw]) -> Iterator[str]:
 
 def _plain(value: Raw) -> Iterator[str]:
     """Any JSON as text with no escapes, which would join a word to the `n` of a line break before it."""
-    first = _first_byte(value)
-    if first == b'"':
-        yield from _unquoted(memoryview(value)[1:-1])
-    elif first in (b"{", b"["):
+    if _starts(value, b'"'):
+        yield from [_string(value)] if len(value) < _SLICE_BYTES else _slices(memoryview(value)[1:-1])
+    elif _starts(value, b"{["):
         parts = _parts(value)
         for name, part in parts.items() if isinstance(parts, dict) else (("", part) for part in parts):
             yield f" {name}: " if name else " "
@@ -107,11 +111,11 @@ def _plain(value: Raw) -> Iterator[str]:
         yield str(value, "ascii")
 
 
-def _unquoted(rest: memoryview) -> Iterator[str]:
+def _slices(rest: memoryview) -> Iterator[str]:
     while rest:
         for end in range(_SLICE_BYTES, _SLICE_BYTES - _LONGEST_ESCAPE, -1):
             with suppress(*pi.UNREADABLE):  # the slice ends within a character
-                text = msgspec.json.decode(b'"%b"' % rest[:end])
+                text = _string(b'"%b"' % rest[:end])
                 break
         else:
             return
@@ -119,5 +123,5 @@ def _unquoted(rest: memoryview) -> Iterator[str]:
         rest = rest[end:]
 
 
-def _first_byte(value: Raw) -> bytes:
-    return bytes(memoryview(value)[:1])
+def _starts(value: Raw, characters: bytes) -> bool:
+    return len(value) > 0 and memoryview(value)[0] in characters

@@ -104,7 +104,7 @@ def _expression(query: Query) -> str:
 
 
 def _any_label(names: Sequence[str]) -> str:
-    return f"({' OR '.join(map(words.label, names or ['none']))})"
+    return f"({' OR '.join(map(words.labels, names or ['none']))})"
 
 
 def _ranked(db: Db, matches: list[Match], score: str, values: Values) -> list[Match]:

@@ -3,7 +3,7 @@
 A deleted row leaves its words in FTS5's segments, and copies in SQLite's pages. Only emptying a table wipes them all.
 So a removal writes the shards that it touches again, and costs the same however many others there are.
 
-Documents go in by the batch, as JSON. Each call of SQLite lets go of the GIL, and may wait long to get it back.
+Documents go in by the batch, in one statement. Each call of SQLite lets go of the GIL, and may wait long to get it back.
 """
 
 from collections import defaultdict
@@ -23,7 +23,7 @@ LARGE_SHARD_BYTES = 4 * MIB
 SHORT_CONVERSATION_BYTES = 16 * KIB
 BATCH_BYTES = MIB
 PREVIEW_CHARACTERS = 120
-OPENING_CHARACTERS = 1000  # ranking counts a word's repeats this far into a document
+OPENING_CHARACTERS = 300  # ranking counts a word's repeats this far into a document
 _ROW_BYTES = 160  # a document's ids and numbers
 # A document's id is its time and then a serial number, so FTS5 alone can find the newest matches, or a period's.
 _SERIALS = 2**20
@@ -44,7 +44,9 @@ _SHARD_TABLES = (
         text TEXT NOT NULL)""",
     "CREATE VIRTUAL TABLE terms_{0} USING fts5(terms, content = '', columnsize = 0, tokenize = 'ascii')",
 )
-_COLUMNS = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(11))
+# A batch's texts lie end to end in one blob, and its rows say where, because SQLite reads long JSON slowly.
+_TEXT = "CAST(substr(:texts, json_extract(value, '$[{0}][0]'), json_extract(value, '$[{0}][1]')) AS TEXT)"
+_COLUMNS = ", ".join([*(f"json_extract(value, '$[{n}]')" for n in range(10)), _TEXT.format(10)])
 DOCUMENT = "subject, agent_id, team_id, message_id, role, at, text"
 
 
@@ -142,16 +144,27 @@ def _with_room(db: Db, subject: str, capacity: int, size: int) -> tuple[int, int
 
 
 def _insert(db: Db, shard: int, documents: dict[int, Document], previewed: Collection[int | None]) -> None:
-    rows, terms = [], {}
+    rows, terms, texts = [], [], bytearray()
+
+    def placed(text: str) -> tuple[int, int]:
+        start = len(texts)
+        texts.extend(text.encode())
+        return start + 1, len(texts) - start
+
     for row, one in sorted(documents.items()):  # FTS5 starts a new segment whenever an id goes down
-        text, folded = one.text.replace("\0", " "), words.indexed(one.text)  # SQLite's JSON ends a string at a NUL
-        preview = " ".join(text[: 4 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS] if row in previewed else None
-        rows.append((row, len(text), words.countable(folded[:OPENING_CHARACTERS]), preview, *one[:-1], text))
-        terms[row] = " ".join([folded, *map(words.label, filter(None, (one.role, one.agent_id, one.team_id)))])
-    db.execute(f"INSERT INTO documents_{shard} SELECT {_COLUMNS} FROM json_each(?)", (as_json(rows),))
+        # Tools' text is most of the index, and full of punctuation that nobody leaves out.
+        folded = words.terms(one.text) if one.role == "tool" else words.indexed(one.text)
+        opening, preview = words.countable(folded[:OPENING_CHARACTERS]), _preview(one) if row in previewed else None
+        rows.append((row, len(one.text), opening, preview, *one[:-1], placed(one.text)))
+        terms.append((placed(f"{folded} {words.labels(one.role, one.agent_id, one.team_id)}"), row))
     db.execute(
-        f"INSERT INTO terms_{shard} (rowid, terms) SELECT CAST(key AS INTEGER), value FROM json_each(?)",
-        (as_json(terms),),
+        f"INSERT INTO documents_{shard} SELECT {_COLUMNS} FROM json_each(:rows)",
+        {"rows": as_json(rows), "texts": texts},
+    )
+    db.execute(
+        f"""INSERT INTO terms_{shard} (terms, rowid)
+        SELECT {_TEXT.format(0)}, json_extract(value, '$[1]') FROM json_each(:rows)""",
+        {"rows": as_json(terms), "texts": texts},
     )
     db.execute(
         """UPDATE shards SET serial = MAX(serial, ?), bytes = bytes + ?, documents = documents + ?, length = length + ?
@@ -164,6 +177,11 @@ def _insert(db: Db, shard: int, documents: dict[int, Document], previewed: Colle
             shard,
         ),
     )
+
+
+def _preview(document: Document) -> str:
+    start = document.text[: 4 * PREVIEW_CHARACTERS].replace("\0", " ")  # SQLite's JSON ends a string at a NUL
+    return " ".join(start.split())[:PREVIEW_CHARACTERS]
 
 
 def _rewrite_without(db: Db, shard: int, condition: str, value: str) -> None:

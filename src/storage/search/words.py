@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect
+from functools import lru_cache
 from itertools import accumulate
 
 # Marks the edges of a character of a script that has no spaces. In the index it parts words; in a query it binds them.
@@ -68,9 +69,10 @@ def indexed(text: str) -> str:
     return f"{terms(text)} {_LABEL} {terms(joined)}"
 
 
-def label(name: str) -> str:
-    """A term for a document's role or owner, which no word of a query can match."""
-    return _LABEL + name.replace("-", "")
+@lru_cache(maxsize=256)
+def labels(*names: str | None) -> str:
+    """Terms for a document's role and owners, which no word of a query can match."""
+    return " ".join(_LABEL + name.replace("-", "") for name in names if name)
 
 
 def expression(query: str) -> str:
