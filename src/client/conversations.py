@@ -1,9 +1,11 @@
 """The client's methods for conversations."""
 
 import os
-from collections.abc import AsyncIterator
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Iterable
+from contextlib import nullcontext, suppress
+from itertools import islice
 from pathlib import Path
+from stat import S_ISREG
 from typing import BinaryIO
 from uuid import uuid4
 
@@ -22,7 +24,8 @@ from ..wire.conversations import (
     Selection,
 )
 from ..wire.errors import ConversationUnavailable, NotFound, TooLarge
-from ..wire.limits import TRANSCRIPT_BYTES, size_text
+from ..wire.imports import STAMPS_AT_ONCE, Stamps, Unchanged, stamp_of
+from ..wire.limits import IMPORT_BYTES, MIB, size_text
 from .agent_base import AgentBase
 from .http import without_none
 
@@ -109,15 +112,34 @@ class ConversationMethods(AgentBase):
         """Erase all history that no open work needs, and return the number of runs erased."""
         return (await self.clear_history(uploads=uploads, results=results)).deleted_runs
 
-    async def import_conversation(self, path: str | os.PathLike[str] | BinaryIO) -> Conversation:
-        """Bring in a Pi session file, by its path or open. The same file again gives the same conversation."""
+    async def import_conversation(
+        self, path: str | os.PathLike[str] | BinaryIO, *, again: bool = False
+    ) -> Conversation:
+        """Bring in a session file of Claude Code, Codex or Pi, by its path or open, or what is new in it.
+
+        If its conversation was erased, it raises `NothingToImport`, unless `again` brings it back.
+        """
         with Path(path).open("rb") if isinstance(path, str | os.PathLike) else nullcontext(path) as file:
-            name = os.fsencode(str(file.name)).decode(errors="replace")
-            too_large = os.fstat(file.fileno()).st_size > TRANSCRIPT_BYTES
-            if too_large or len(data := file.read(TRANSCRIPT_BYTES + 1)) > TRANSCRIPT_BYTES:
-                raise TooLarge(f"{name} is over {size_text(TRANSCRIPT_BYTES)}, the limit for a conversation.")
-        reply = await self._http.call(ConversationReply, "POST", f"{self._path}/conversations/import", data, name=name)
+            name, status = os.fsencode(str(file.name)).decode(errors="replace"), os.fstat(file.fileno())
+            if status.st_size > IMPORT_BYTES:
+                raise TooLarge(f"{name} is over {size_text(IMPORT_BYTES)}, the limit for a session file.")
+            stamp = stamp_of(path, status) if isinstance(path, str | os.PathLike) and S_ISREG(status.st_mode) else None
+            route, body = f"{self._path}/conversations/import", _chunks(file)
+            reply = await self._http.call(
+                ConversationReply, "POST", route, body, name=name, stamp=stamp, again=again or None
+            )
         return reply.conversation
+
+    async def unchanged_imports(self, paths: Iterable[Path]) -> dict[Path, Conversation | None]:
+        """Those files that are as they were when last imported, each with its conversation. None of them is read."""
+        stamps, found = {}, {}
+        for path in paths:
+            with suppress(OSError):  # importing it tells why
+                stamps[path] = stamp_of(path, path.stat())
+        asking, route = iter(stamps.values()), f"{self._path}/conversations/import/unchanged"
+        while some := list(islice(asking, STAMPS_AT_ONCE)):
+            found.update((await self._http.call(Unchanged, "POST", route, Stamps(some))).conversations)
+        return {path: found[stamp] for path, stamp in stamps.items() if stamp in found}
 
     async def export_conversation(self, conversation_id: str, format: ExportFormat = "pi") -> AsyncIterator[bytes]:
         async with self._http.stream(
@@ -125,3 +147,8 @@ class ConversationMethods(AgentBase):
         ) as response:
             async for chunk in response.aiter_bytes():
                 yield chunk
+
+
+async def _chunks(file: BinaryIO) -> AsyncIterator[bytes]:
+    while chunk := file.read(MIB):
+        yield chunk

@@ -56,7 +56,7 @@ class Http:
     async def stream(self, method: str, path: str, body: object = None, **query: Any) -> AsyncIterator[httpx.Response]:
         params = without_none(**query)
         with self._explaining_failures():
-            content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
+            content = body if body is None or isinstance(body, bytes | AsyncIterator) else msgspec.json.encode(body)
             async with self._client.stream(method, path, content=content, params=params) as response:
                 if not response.is_success or response.status_code == 202:
                     await response.aread()

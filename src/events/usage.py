@@ -22,6 +22,10 @@ class Charge(Value, frozen=True):
     cache_write_tokens: int = 0
     cost_nano_usd: int | None = None
 
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
 
 class UsageRecorded(Event, frozen=True):
     """A request to a model ended, well or not. Its cost is in billionths of a US dollar, or null if unknown."""
@@ -38,7 +42,7 @@ class UsageRecorded(Event, frozen=True):
 
     def sentence(self, names: Names) -> str:
         charge = self.charge
-        tokens = counted(charge.input_tokens + charge.output_tokens, "token")
+        tokens = counted(charge.tokens, "token")
         work = f"run {short(self.run_id)}" if self.run_id else f"a {self.purpose}"
         cost = "an unknown price" if charge.cost_nano_usd is None else dollars(as_usd(charge.cost_nano_usd))
         return f"Used {tokens} of {charge.model} in {work} of {names.agent(self.agent_id)}, for {cost}."

@@ -24,6 +24,7 @@ from ..events.conversation import (
 )
 from ..events.conversation_v1 import ConversationCreatedV1, ConversationRenamedV1
 from ..events.erasure import ConversationPurged, ConversationRewritten
+from ..events.imports import ConversationImported, ImportBegun
 from ..events.run import RunSettled, RunStarted
 from ..storage import texts
 from ..storage.database import Db
@@ -54,8 +55,13 @@ _TITLE = "plain, text_id, CAST(salt AS BLOB), CAST(body AS BLOB)"
 _TITLED = """conversations AS c
     LEFT JOIN titles ON titles.conversation_id = c.conversation_id AND titles.revision = {revision}
     LEFT JOIN texts ON texts.id = titles.text_id"""
+# Looked up when it is read, because a subagent's file may be imported before its parent's.
+_PARENT = """SELECT p.conversation_id FROM imports AS p
+    WHERE p.session = i.parent_session AND NOT p.gone ORDER BY p.position LIMIT 1"""
 _SELECT = f"""SELECT c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id,
-    key_text, user_text, {_TITLE} FROM {_TITLED.format(revision="title_revision")}"""
+    key_text, user_text, format, folder_text, CASE WHEN parent_session IS NOT NULL THEN ({_PARENT}) END, continues_id,
+    {_TITLE} FROM {_TITLED.format(revision="title_revision")}
+    LEFT JOIN imports AS i ON i.conversation_id = c.conversation_id"""
 _ERASE = "erased = 1, key_text = NULL, key_hash = NULL, user_text = NULL, user_hash = NULL"
 _ADD_TITLE = "INSERT INTO titles VALUES (?, ?, ?, ?, ?)"
 
@@ -115,6 +121,20 @@ def _edited(db: Db, event: ConversationCompacted | ConversationTruncated, stamp:
     )
 
 
+@view.on(ImportBegun)
+def _import_begun(db: Db, event: ImportBegun, stamp: Stamp) -> None:
+    query = "UPDATE conversations SET created_at = ? WHERE conversation_id = ?"
+    db.execute(query, (event.began_at or stamp.at, event.conversation_id))
+
+
+@view.on(ConversationImported)
+def _imported(db: Db, event: ConversationImported, stamp: Stamp) -> None:
+    db.execute(
+        "UPDATE conversations SET summary_at = ?, updated_at = COALESCE(?, updated_at) WHERE conversation_id = ?",
+        (event.summary_at, event.last_at, event.conversation_id),
+    )
+
+
 @view.on(RunStarted)
 def _run_started(db: Db, event: RunStarted, stamp: Stamp) -> None:
     db.execute("UPDATE conversations SET turns = turns + 1 WHERE conversation_id = ?", (event.conversation_id,))
@@ -160,7 +180,8 @@ def _title(plain: str | None, text_id: str | None, salt: bytes | None, body: byt
 
 def _conversation(db: Db, row: tuple[Any, ...]) -> Conversation:
     key, user_id = texts.get_str(db, row[6]), texts.get_str(db, row[7])
-    return Conversation(row[0], row[1], _title(*row[8:]), row[2], row[3], row[4], row[5], key=key, user_id=user_id)
+    title, imported = _title(*row[12:]), (row[8], texts.get_str(db, row[9]), row[10], row[11])
+    return Conversation(row[0], row[1], title, row[2], row[3], row[4], row[5], msgspec.UNSET, key, user_id, *imported)
 
 
 def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:

@@ -8,6 +8,7 @@ from ..events.base import Span
 from ..events.conversation import ConversationCompacted, ConversationCreated, ConversationTruncated
 from ..events.conversation_v1 import ConversationCreatedV1
 from ..events.erasure import ConversationErasure, ConversationRewritten
+from ..events.imports import ConversationImported
 from ..events.run import RunSettled
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -30,8 +31,8 @@ class Written(Span, frozen=True):
     completed: bool
 
 
-@view.on(ConversationCreated, ConversationCreatedV1)
-def _created(db: Db, event: ConversationCreated | ConversationCreatedV1, stamp: Stamp) -> None:
+@view.on(ConversationCreated, ConversationCreatedV1, ConversationImported)
+def _added(db: Db, event: ConversationCreated | ConversationCreatedV1 | ConversationImported, stamp: Stamp) -> None:
     for span in event.spans:
         db.execute(_INSERT, (event.conversation_id, span.start, span.end, span.sha256, None, 1))
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
+from ..events.imports import ConversationImported, Request
 from ..events.run import RunSettled
 from ..events.usage import Charge, DailyLimitReached, UsageRecorded, as_usd
 from ..storage.database import Db
@@ -20,6 +21,8 @@ view = View(
             at BIGINT NOT NULL, model TEXT NOT NULL, input_tokens BIGINT NOT NULL, output_tokens BIGINT NOT NULL,
             cache_read_tokens BIGINT NOT NULL, cache_write_tokens BIGINT NOT NULL, cost_nano_usd BIGINT,
             UNIQUE (run_id, position, part)""",
+        "imported_requests": """agent_id TEXT NOT NULL, key TEXT NOT NULL, position BIGINT NOT NULL,
+            part INTEGER NOT NULL, tokens BIGINT NOT NULL, PRIMARY KEY (agent_id, key)""",
         "limits_reached": "position INTEGER PRIMARY KEY, agent_id TEXT NOT NULL, at BIGINT NOT NULL",
     },
     indexes=(
@@ -61,6 +64,27 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
     if any(tokens) and not scalar(db, "SELECT 1 FROM usage WHERE run_id = ?", event.run_id):
         model = scalar(db, "SELECT model FROM runs WHERE run_id = ?", event.run_id) or "unknown"
         add(db, stamp, event.agent_id, event.run_id, [(stamp.at, Charge(model, *tokens))])
+
+
+@view.on(ConversationImported)
+def _imported(db: Db, event: ConversationImported, stamp: Stamp) -> None:
+    """A request that was counted with fewer tokens gives up its row."""
+    counting = [request for request in event.requests if counts_more(db, event.agent_id, request)]
+    db.executemany(
+        """DELETE FROM usage WHERE run_id IS NULL
+        AND (position, part) = (SELECT position, part FROM imported_requests WHERE agent_id = ? AND key = ?)""",
+        [(event.agent_id, one.key) for one in counting],
+    )
+    db.executemany(
+        "REPLACE INTO imported_requests VALUES (?, ?, ?, ?, ?)",
+        [(event.agent_id, one.key, stamp.position, part, one.charge.tokens) for part, one in enumerate(counting)],
+    )
+    add(db, stamp, event.agent_id, None, [(one.at or stamp.at, one.charge) for one in counting])
+
+
+def counts_more(db: Db, agent_id: str, request: Request) -> bool:
+    query = "SELECT tokens FROM imported_requests WHERE agent_id = ? AND key = ?"
+    return request.charge.tokens > (scalar(db, query, agent_id, request.key) or 0)
 
 
 @view.on(DailyLimitReached)

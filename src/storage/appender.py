@@ -30,24 +30,26 @@ class Appender:
         return Span(self._start, self._end, self._hash.hexdigest()) if self._end > self._start else None
 
     def append(self, entry: pi.Entry) -> None:
-        line = json_line(entry)
-        if self._end + len(line) > TRANSCRIPT_BYTES:
+        self.append_lines(json_line(entry))
+
+    def append_lines(self, lines: bytes) -> None:
+        if self._end + len(lines) > TRANSCRIPT_BYTES:
             raise TooLarge(f"This conversation has reached {size_text(TRANSCRIPT_BYTES)}. Start a new conversation.")
         status = os.fstat(self._descriptor)
         if status.st_size != self._end or not self._is_in_place(status):
             raise unavailable("was changed during the run")
         untouched = self._known.verified == state_of(status)
-        self._known.own_end = self._end + len(line)
+        self._known.own_end = self._end + len(lines)
         try:
             written = 0
-            while written < len(line):
-                written += os.pwrite(self._descriptor, line[written:], self._end + written)
+            while written < len(lines):
+                written += os.pwrite(self._descriptor, lines[written:], self._end + written)
         except OSError:
             os.ftruncate(self._descriptor, self._end)
             self._known.own_end = self._end
             raise
-        self._end += len(line)
-        self._hash.update(line)
+        self._end += len(lines)
+        self._hash.update(lines)
         self._known.appended = self.span
         if untouched:
             self._known.verified = state_of(os.fstat(self._descriptor))

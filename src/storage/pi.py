@@ -231,7 +231,7 @@ def as_message(entry: Entry) -> Message | None:
     if (message := entry.said) is None:
         return None
     result_id = message.details.get("resultId") if isinstance(message.details, dict) else None
-    at = message.timestamp or _milliseconds(entry.timestamp)
+    at = message.timestamp or milliseconds(entry.timestamp)
     return Message(
         message.wire_role,
         message.text,
@@ -245,7 +245,7 @@ def as_message(entry: Entry) -> Message | None:
     )
 
 
-def _milliseconds(iso: str) -> int:
+def milliseconds(iso: str) -> int:
     try:
         return round(datetime.fromisoformat(iso).timestamp() * 1000)
     except (ValueError, OverflowError):

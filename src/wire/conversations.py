@@ -8,12 +8,16 @@ from .removals import Copies
 
 SourceName = Annotated[str, Meta(min_length=1, max_length=64, description="A source's id or name")]
 Key = Annotated[str, Meta(min_length=1, max_length=256, description="An application's own name, compared exactly")]
-ExportFormat = Literal["pi", "md", "json"]
+ExportFormat = Literal["pi", "md", "json", "native"]
 Role = Literal["system", "user", "assistant", "tool"]
 
 
 class Conversation(Wire, frozen=True):
-    """In a list it also has `preview`, the start of its first message."""
+    """In a list it also has `preview`, the start of its first message.
+
+    An imported one has its file's format and its project's `folder`. A subagent's has a `parentId`, and one that holds
+    the rest of a long session a `continuesId`.
+    """
 
     id: str
     agent_id: str
@@ -25,6 +29,10 @@ class Conversation(Wire, frozen=True):
     preview: str | UnsetType = UNSET
     key: str | None = None
     user_id: str | None = None
+    imported_from: str | None = None
+    folder: str | None = None
+    parent_id: str | None = None
+    continues_id: str | None = None
 
 
 class Selection(Wire, frozen=True):

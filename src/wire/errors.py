@@ -78,6 +78,10 @@ class CountConflict(Conflict, code="count_conflict"):
     """The conversation does not have `expectedCount` messages. The reply has its `count`."""
 
 
+class NothingToImport(Conflict, code="nothing_to_import"):
+    """The session file has no messages yet, or its conversation was erased."""
+
+
 class TeamNotEmpty(Conflict, code="team_not_empty"):
     """The Team still has Agents."""
 

@@ -16,7 +16,6 @@ FILE_NAME_BYTES = 240  # file systems allow 255, and a taken name needs room for
 PATH_BYTES = KIB  # in a workspace; so its folders nest no deeper than Python can walk and remove them
 NESTING_LEVELS = 100  # of stored JSON, so that reading it back never depends on how much stack is left
 JSON_VALUES = 250_000  # in one body, or in one line of an import
-IMPORT_LINES = 1_000_000
 
 HEADER_BYTES = 64 * KIB
 PIPELINED_REQUESTS = 100
@@ -58,6 +57,8 @@ FILE_JOB_SCRATCH_BYTES = 2048 * MIB  # in one file
 FILE_JOB_OUTPUT_BYTES = 256 * MIB
 FILE_JOB_REPLY_BYTES = 8 * MIB
 
+IMPORT_BYTES = 16 * 1024 * MIB  # a session file that is sent
+IMPORT_LINE_BYTES = 8 * MIB  # in a longer line, long strings are cut for the transcript
 TRANSCRIPT_BYTES = 64 * MIB
 TRANSCRIPT_FULL_BYTES = 56 * MIB  # no run starts beyond this, so that the last one has room to finish
 

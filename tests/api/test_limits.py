@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import subprocess
 
 import pytest
@@ -66,13 +65,6 @@ async def test_a_limit_holds_exactly_and_is_named(api, name):
         reply = await send(api, size)
         assert refusal(reply) == refused and words in reply.json()["error"], reply.text
     assert (await send(api, most)).is_success
-
-
-async def test_a_chunked_import_is_cut_off_at_the_limit_and_leaves_nothing(api):
-    send = chunked(f"{A}/conversations/import", jsonl(session()))
-    reply = await send(api, limits.TRANSCRIPT_BYTES + 1)
-    assert refusal(reply) == TOO_LARGE and "64 MiB" in reply.text
-    assert not os.listdir(api.home / "staging")
 
 
 async def test_chat_says_to_start_anew_before_a_transcript_is_full(api):
@@ -142,8 +134,3 @@ async def test_too_many_values_are_refused_before_they_are_decoded_and_text_does
     reply = await api.post(f"{A}/chat", json=CHAT | {"attachments": [[]] * limits.JSON_VALUES})
     assert refusal(reply) == TOO_LARGE and "250,000 values" in reply.text
     assert (await api.run('\\",[{' * (limits.JSON_VALUES // 2)))["kind"] == "completed"
-
-
-async def test_an_import_has_a_limit_on_its_lines(api):
-    reply = await upload(api, jsonl(session([])) + b"\n" * limits.IMPORT_LINES)
-    assert refusal(reply) == TOO_LARGE and "1,000,000 lines" in reply.text

@@ -17,10 +17,12 @@ from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
 from turnlog.services.maintenance import log_export
 from turnlog.services.progress import quietly
-from turnlog.storage import log, pi, pi_import
+from turnlog.storage import log, pi
 from turnlog.storage.appender import salvage
 from turnlog.storage.home import Home
 from turnlog.storage.new_transcript import NewTranscript
+from turnlog.storage.readers.linking import Link, Tree
+from turnlog.storage.readers.session_file import Converted, Cursor, SessionFile
 from turnlog.storage.transcript import Known, Transcript, span_of
 from turnlog.wire.agents import Limits
 from turnlog.wire.errors import ConversationUnavailable, Damaged, HomeUnusable, InvalidRequest, StorageUnavailable
@@ -51,17 +53,30 @@ def transcript(data, folder):
         pi.usage_of([entry.message for entry in entries if entry.message])
 
 
+def converted(path):
+    with path.open("rb") as opened:
+        file = SessionFile(opened, path.name)
+        if not (kind := file.format()):
+            raise file.unknown()
+        if kind.is_strict:
+            file.digest(kind())
+        items = [item for items in file.read(kind(), Cursor()) for item in items if isinstance(item, Converted)]
+    return [Link(entry.id, entry.parent_id, False, entry.type == "compaction", line) for entry, line, _ in items]
+
+
 def pi_session(data, folder):
     """What an import accepts must be readable afterwards."""
     (path := folder / "session").write_bytes(data)
     try:
-        found = pi_import.survey(path, "session")
+        links = converted(path)
     except InvalidRequest as error:
         str(error).encode()
         return
     with (folder / "converted").open("w+b") as file:
-        written = NewTranscript(file, pi_import.header_line(found, "id"))
-        pi_import.convert(path, "session", found, written)
+        written = NewTranscript(file, pi.header_line("id", "", 0))
+        for lines in Tree(written.spans[0].end).add(links):
+            written.add(lines)
+            written.cut()
         spans = written.spans
         file.flush()
         _use(file, spans)

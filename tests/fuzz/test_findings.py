@@ -9,7 +9,6 @@ import pytest
 from tests.fuzz import readers
 from tests.support.sessions import jsonl, parsed, said, session
 from turnlog.services.backup.restore import check
-from turnlog.storage import pi_import
 from turnlog.wire.errors import Damaged, InvalidRequest
 from turnlog.wire.limits import MIB, NESTING_LEVELS
 
@@ -54,12 +53,12 @@ def test_a_tar_header_is_not_believed(tmp_path, kind):
 
 def test_an_import_takes_only_nesting_that_can_be_read_back(tmp_path):
     (path := tmp_path / "given").write_bytes(nested(NESTING_LEVELS))
-    pi_import.survey(path, "given")
+    readers.converted(path)
     readers.pi_session(path.read_bytes(), tmp_path)
     for levels in (NESTING_LEVELS + 1, 900, 10 * NESTING_LEVELS, 100_000):
         path.write_bytes(nested(levels))
         with pytest.raises(InvalidRequest, match="line 2 nests deeper than 100 levels"):
-            pi_import.survey(path, "given")
+            readers.converted(path)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from litestar import delete, get, patch, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services.conversations import conversations, forking, history, import_export, resuming
+from ...services.conversations import conversations, exporting, forking, history, resuming
 from ...services.lifecycle import erasure, forecast
 from ...wire.base import Page
 from ...wire.conversations import (
@@ -23,7 +23,7 @@ from ...wire.conversations import (
     Select,
     SelectedMessages,
 )
-from ...wire.limits import PAGE_DEFAULT, PAGE_MAX, TRANSCRIPT_BYTES
+from ...wire.limits import PAGE_DEFAULT, PAGE_MAX
 from .. import bounds, streams
 from ..access import READ, WRITE
 from ..bounds import FOR_AGENTS, FOR_USERS
@@ -126,24 +126,11 @@ async def clear_conversations(request: ApiRequest, agent: AgentName, data: JSONB
     return await erasure.clear(await request.swept(), request.actor, request.agent_id(agent), data)
 
 
-@post(f"{AGENT}/conversations/import", opt=WRITE | FOR_AGENTS, status_code=200, request_max_body_size=TRANSCRIPT_BYTES)
-async def import_conversation(
-    request: ApiRequest,
-    agent: AgentName,
-    name: Annotated[str, QueryParameter(max_length=4096, description="The file's name")] = "The file",
-) -> ConversationReply:
-    """Bring in a Pi session file, sent as the body. It is not selected."""
-    agent_id = request.agent_id(agent)
-    return ConversationReply(
-        await import_export.import_session(request.store, request.actor, agent_id, name, request.stream())
-    )
-
-
 @get(f"{CONVERSATION}/export", opt=READ | FOR_AGENTS, media_type="*/*")
 async def export_conversation(
     request: ApiRequest, agent: AgentName, id: Id, format: Annotated[ExportFormat, QueryParameter()] = "pi"
 ) -> Stream:
-    """A conversation as a Pi session file, as Markdown or as JSON."""
-    store, (extension, media_type) = request.store, import_export.EXPORT_TYPES[format]
-    file = await store.read_in_thread(import_export.export, store.home, request.agent_id(agent), id, format)
+    """A conversation as a Pi session file, as Markdown, as JSON, or as the file that it was imported from."""
+    store, (extension, media_type) = request.store, exporting.EXPORT_TYPES[format]
+    file = await store.read_in_thread(exporting.export, store.home, request.agent_id(agent), id, format)
     return streams.file_reply(request, file, f"{id}.{extension}", media_type)

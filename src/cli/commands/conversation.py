@@ -1,17 +1,15 @@
 """`turnlog conversation`."""
 
 import codecs
-import os
 import sys
-from pathlib import Path
 from typing import Annotated
 from uuid import uuid4
 
 from cyclopts import App, Parameter
 
 from ...client.agent import AgentClient
-from ...wire.conversations import Conversation, ConversationReply, ExportFormat
-from ...wire.errors import ConversationUnavailable, InvalidRequest, TooLarge
+from ...wire.conversations import ConversationReply, ExportFormat
+from ...wire.errors import ConversationUnavailable
 from ...wire.limits import PAGE_MAX, size_text
 from ..arguments import (
     FREE_TEXT,
@@ -28,13 +26,10 @@ from ..arguments import (
     full_id,
 )
 from ..display.creating import print_selection, tell_how_to_repeat
-from ..display.failures import print_failure
 from ..display.messages import print_messages
 from ..display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
-from ..display.progress import progress_bars
-from ..exits import ExitCode, UsageError
-from ..streams import FILE_OR_STREAM, STREAM, reading
-from . import erasing
+from ..exits import UsageError
+from . import erasing, importing
 
 app = App(name="conversation")
 
@@ -213,43 +208,7 @@ async def fork(
 
 app.command(erasing.rm)
 app.command(erasing.clear)
-
-
-@app.command(name="import")
-async def import_files(
-    agent: AgentName,
-    /,
-    *paths: Annotated[
-        Path, FILE_OR_STREAM, Parameter(help="Pi session files, folders to search for *.jsonl, or - for stdin.")
-    ],
-    json: Json = False,
-    client: Connected,
-) -> ExitCode | None:
-    """Bring in Pi sessions, without selecting them or changing the files."""
-    if not paths:
-        raise UsageError("Give the Pi session files to import, or a folder of them.")
-    target = client.agent(agent)
-    await target.selection()  # an unknown Agent is one error, not one for each file
-    failures: list[Exception] = []
-    files = [file for path in paths for file in _session_files(path, failures)]
-    imported: dict[str, Conversation] = {}
-    try:
-        with progress_bars() as progress:
-            for done, file in enumerate(files):
-                progress("Importing", done, len(files))
-                try:
-                    with reading(file) as opened:
-                        conversation = await target.import_conversation(opened)
-                    imported[conversation.id] = conversation
-                except (InvalidRequest, TooLarge, OSError) as error:
-                    failures.append(error)
-    finally:
-        for failure in failures:
-            print_failure(failure)
-    listed = table(("Id", "Title"), ((short(one.id), one.title) for one in imported.values()), wrap=("Title",))
-    summary = f"{len(imported)} imported, {len(failures)} refused." if failures else f"{len(imported)} imported."
-    answer({"conversations": list(imported.values())}, json, listed, summary)
-    return ExitCode.FAILED if failures else None
+app.command(importing.import_files, name="import")
 
 
 @app.command
@@ -258,7 +217,7 @@ async def export(
     id: Id,
     /,
     *,
-    format: Annotated[ExportFormat, Parameter(help="A Pi session, Markdown or JSON.")] = "pi",
+    format: Annotated[ExportFormat, Parameter(help="A Pi session, Markdown, JSON, or the imported file.")] = "pi",
     client: Connected,
 ) -> None:
     """Write a conversation to stdout."""
@@ -268,13 +227,3 @@ async def export(
             write(decoder.decode(chunk))
         else:
             sys.stdout.buffer.write(chunk)
-
-
-def _session_files(path: Path, failures: list[Exception]) -> list[Path]:
-    if path is STREAM or not os.path.isdir(path):
-        return [path]
-    walked = os.walk(path, onerror=failures.append)  # `rglob` would pass over an unreadable folder in silence
-    found = sorted(Path(folder, name) for folder, _, names in walked for name in names if name.endswith(".jsonl"))
-    if not found:
-        failures.append(InvalidRequest(f"{path} holds no *.jsonl files. Give a folder of Pi sessions."))
-    return found

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from ...projections import conversations, projector, results, spans
+from ...projections import conversations, imports, projector, results, spans
 from ...storage import blobs, texts
 from ...storage.database import Db
 from ...storage.home import Home
@@ -31,11 +31,14 @@ def count(db: Db) -> int:
 
 
 def items(db: Db, home: Home) -> Iterator[Item]:
-    titled = conversations.by_title_id(db)
+    titled, kept = conversations.by_title_id(db), imports.by_text_id(db)
     for text_id in projector.cited_texts(db):
         thing, remedy = f"Text {text_id}", f"{RESTORE}, or enter the text again if it is a setting."
         if text_id in titled:
             thing, remedy = f"A title of conversation {titled[text_id]}", f"{RESTORE}, or purge the conversation."
+        elif text_id in kept:
+            thing = f"The original file of conversation {kept[text_id]}"
+            remedy = f"{RESTORE}, or purge the conversation and import its file with --again."
         yield Item(f"{TEXTS}/{text_id}", thing, remedy, partial(_text, db, text_id))
     for result in results.stored(db):
         drop = f"`turnlog result rm {result.id}`" if result.released_at is not None else "deny its approval"

@@ -27,6 +27,11 @@ class Used(NamedTuple):
     charge: Charge
 
 
+class DamagedLine(Exception):
+    def __init__(self, problem: str, remedy: str = "Mend or remove that line") -> None:
+        self.problem, self.remedy = problem, remedy
+
+
 class Reader(msgspec.Struct, kw_only=True):
     """Its fields are all that it remembers. They are stored as JSON between two imports, so keep them small.
 
@@ -34,11 +39,13 @@ class Reader(msgspec.Struct, kw_only=True):
     """
 
     format: ClassVar[str]
+    is_strict: ClassVar[bool] = False  # whether a damaged line refuses the file, or is passed over
 
     session_id: str | None = None  # a subagent's is its own, and not its parent's; the first that is set holds
     parent_session_id: str | None = None
     title: str | None = None  # without one, the first thing that the user said serves
     folder: str | None = None
+    header: Json | None = None  # a Pi header, if the file has its own
 
     @staticmethod
     def recognises(record: Json) -> bool:

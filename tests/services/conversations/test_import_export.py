@@ -8,7 +8,7 @@ from tests.support.pi import opened_by_pi, written_by_pi
 from tests.support.sessions import AT, TALK, jsonl, parsed, said, session, upload
 from tests.support.terminal import Cli, Terminal
 from turnlog.wire.errors import TooLarge
-from turnlog.wire.limits import TRANSCRIPT_BYTES
+from turnlog.wire.limits import IMPORT_BYTES
 
 
 async def imported(api, data, agent=A):
@@ -142,14 +142,16 @@ async def test_the_same_file_is_one_conversation_however_it_was_saved(api, versi
     for again in (*saved, data.rstrip(), jsonl(session(version=version), separators=(",", ":"))):
         assert await imported(api, again) == first
     assert await api.events() == events
-    assert await imported(api, jsonl(session([*TALK, said("user", "more")], version))) != first
+    assert await imported(api, jsonl(session([*TALK, said("user", "more")], version))) == first
     assert await imported(api, data, await api.add_agent("other")) != first
 
 
-async def test_a_file_can_be_imported_again_after_its_conversation_was_erased(api):
+async def test_an_erased_file_comes_back_only_when_asked_for(api):
     await api.ok("DELETE", f"{A}/conversations/{await imported(api, jsonl(session()))}")
 
-    again = await imported(api, jsonl(session()))
+    assert refusal(await upload(api, jsonl(session()))) == (409, "nothing_to_import")
+    reply = await api.post(f"{A}/conversations/import", params={"again": True}, content=jsonl(session()))
+    again = reply.json()["conversation"]["id"]
 
     assert len(await api.asked(again)) == 3
     assert await imported(api, jsonl(session())) == again
@@ -217,11 +219,11 @@ async def test_an_export_of_an_altered_transcript_is_refused(api):
         assert refused == (409, "conversation_unavailable")
 
 
-async def test_a_file_over_the_transcript_limit_is_refused_by_name(client, tmp_path):
+async def test_a_file_over_the_limit_is_refused_by_name(client, tmp_path):
     with (tmp_path / "huge.jsonl").open("wb") as file:
-        file.truncate(TRANSCRIPT_BYTES + 1)
+        file.truncate(IMPORT_BYTES + 1)
 
-    with pytest.raises(TooLarge, match=r"huge\.jsonl.*64 MiB"):
+    with pytest.raises(TooLarge, match=r"huge\.jsonl.*limit for a session file"):
         await client.agent("assistant").import_conversation(tmp_path / "huge.jsonl")
 
 

@@ -1,0 +1,1 @@
+"""Importing session files: what is new in one, and its own bytes."""
