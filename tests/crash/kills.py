@@ -12,6 +12,7 @@ import httpx
 from tests.crash.answers import answers, at_rest
 from tests.crash.background import pause_schedules, reconcile
 from tests.crash.erasers import Eraser
+from tests.crash.importers import Importer
 from tests.crash.ledger import Ledger
 from tests.crash.outside import Chat, Exports, Notices
 from tests.crash.recorders import Recorder
@@ -67,7 +68,7 @@ async def survive(home, kills, seed, telegram=False, model=True):
 async def _surroundings(telegram, model, seed):
     """Scripted services on loopback, and an environment that names them and none of the developer's."""
     async with AsyncExitStack() as stack:
-        outside = [await stack.enter_async_context(Notices()), Recorder(seed)]
+        outside = [await stack.enter_async_context(Notices()), Recorder(seed), Importer()]
         if model:
             outside += [stack.enter_context(Exports()), Refunds(stack.enter_context(Till()), seed)]
         if telegram:

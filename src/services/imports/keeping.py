@@ -62,7 +62,7 @@ def stage(staged: StagedTranscript, batch: Batch) -> Tree:
 def append(db: Db, home: Home, agent_id: str, conversation_id: str, tree: Tree, batch: Batch) -> list[Span]:
     """In a thread and under the lease."""
     written = []
-    with recording._appending(db, home, agent_id, conversation_id) as (transcript, appender):
+    with recording.appending(db, home, agent_id, conversation_id) as (transcript, appender):
         tree.catch_up(transcript, spans.oldest_first(db, conversation_id))
         for lines in tree.add(batch.links):
             appender.append_lines(lines)

@@ -76,7 +76,7 @@ def write_turns(
 ) -> list[Span]:
     """Append and sync, in a thread and under the lease. Each turn gets a span."""
     spans = []
-    with _appending(db, home, agent_id, conversation_id) as (transcript, appender):
+    with appending(db, home, agent_id, conversation_id) as (transcript, appender):
         if expected_count is not None:
             require_count(expected_count, history.count(db, conversation_id, transcript))
         leaf = history.leaf(db, conversation_id, transcript)
@@ -109,7 +109,7 @@ def write_branch(
     db: Db, home: Home, agent_id: str, conversation_id: str, drop: int, expected_count: int | None, now: int
 ) -> Branch:
     """Go back by up to `drop` messages, in a thread and under the lease."""
-    with _appending(db, home, agent_id, conversation_id) as (transcript, appender):
+    with appending(db, home, agent_id, conversation_id) as (transcript, appender):
         require_count(expected_count, count := history.count(db, conversation_id, transcript))
         if not (dropped := _last(db, conversation_id, transcript, drop)):
             return Branch(None, [], 0)
@@ -139,7 +139,7 @@ def _last(db: Db, conversation_id: str, transcript: Transcript, limit: int | Non
 
 
 @contextmanager
-def _appending(db: Db, home: Home, agent_id: str, conversation_id: str) -> Iterator[tuple[Transcript, Appender]]:
+def appending(db: Db, home: Home, agent_id: str, conversation_id: str) -> Iterator[tuple[Transcript, Appender]]:
     path, torn = home.transcript(agent_id, conversation_id), home.torn_lines(agent_id, conversation_id)
     with (
         history.opened(db, home, agent_id, conversation_id, write=True) as transcript,
