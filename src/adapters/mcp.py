@@ -19,6 +19,7 @@ from ..wire.conversations import Message
 from ..wire.errors import NotFound, PreviewUnsupported, TurnlogError
 from ..wire.limits import MIB, PAGE_MAX, size_text
 from ..wire.media import image_type, is_binary
+from ..wire.search import SearchRole
 from ..wire.text_files import decode_text
 
 PAGE_CHARACTERS = 32_000  # clients cut or refuse an answer of over some 25,000 tokens
@@ -47,19 +48,26 @@ def make_server() -> MCPServer:
 async def search(
     query: Annotated[str, Field(description='All words must occur. Takes "a phrase" and prefix*')],
     agent: AgentFilter = None,
+    role: SearchRole | None = None,
+    since: Moment = None,
+    until: Moment = None,
     limit: Limit = 10,
     offset: Offset = 0,
 ) -> str:
-    """Search titles, messages, tool calls and their output in all conversations, best match first."""
+    """Search titles, messages, tool calls, their output and the names of delivered files, best match first."""
     async with _connected() as client:
-        page = await client.search(query, agent_id=agent, limit=limit, offset=offset)
+        page = await client.search(
+            query, agent_id=agent, role=role, since=since, until=until, limit=limit, offset=offset
+        )
     hits = [
         _fields(
             agent=hit.agent_id,
             conversationId=hit.conversation_id,
             title=hit.title,
             messageId=hit.message_id,
+            resultId=hit.result_id,
             role=hit.role,
+            at=_time(hit.at),
             snippet=hit.snippet,
         )
         for hit in page.hits

@@ -48,7 +48,8 @@ async def test_an_agent_finds_and_reads_all_of_its_history_in_pages_once_the_dae
             said = ["first", "the walrus sleeps", *map(str, range(55)), long]
             where = {"agent": "assistant", "conversation_id": await say(api, "/api/agents/assistant", *said)}
 
-            (hit,) = (await ask(client, "search", query='"walrus sleeps"'))["hits"]
+            (hit,) = (await ask(client, "search", query='"walrus sleeps"', role="user", since="1d"))["hits"]
+            assert (await ask(client, "search", query="walr*", role="tool"))["total"] == 0
             page = await ask(client, "read_conversation", **where, around=hit["messageId"], limit=3)
             assert [one["text"] for one in page["messages"]] == ["noted", "the walrus sleeps", "noted"]
 
