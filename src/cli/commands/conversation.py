@@ -90,6 +90,8 @@ async def show(
     if json:
         return print_json(history)
     say(f"{history.conversation.title} ({short(history.conversation.id)})", "bold")
+    if origin := importing.origin_of(history.conversation):
+        say(origin, "dim")
     if history.has_more:
         say(f"For earlier messages, add --before {history.messages[0].id}.", "dim")
     return print_messages(history.messages) if history.messages else say("No messages.")

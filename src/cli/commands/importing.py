@@ -60,6 +60,17 @@ async def import_files(
     return ExitCode.FAILED if failures else None
 
 
+def origin_of(conversation: Conversation) -> str:
+    """Where a conversation was imported from, or nothing."""
+    facts = (
+        conversation.imported_from and f"Imported from {conversation.imported_from}",
+        conversation.folder and f"in {conversation.folder}",
+        conversation.parent_id and f"a subagent of {short(conversation.parent_id)}",
+        conversation.continues_id and f"continuing {short(conversation.continues_id)}",
+    )
+    return ", ".join(filter(None, facts))
+
+
 async def _send(
     target: AgentClient,
     files: list[Path],

@@ -128,7 +128,9 @@ async def conversations(api):
     said = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "From a chat app"}]
     await api.ok("POST", "/v1/chat/completions", {"model": "assistant", "messages": said})
     exported = await api.get(f"{A}/conversations/{first}/export")
-    (await api.post("/api/agents/clerk/conversations/import", content=exported.content)).raise_for_status()
+    for stamp in ("a" * 64, "b" * 64):  # the second time, there is nothing new
+        route = f"/api/agents/clerk/conversations/import?stamp={stamp}"
+        (await api.post(route, content=exported.content)).raise_for_status()
 
 
 async def approvals(api):

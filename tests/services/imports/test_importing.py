@@ -80,6 +80,7 @@ async def test_a_subagent_finds_its_parent_even_if_it_comes_first(api):
     parent = await imported(api, jsonl(CLAUDE_CODE))
 
     assert (child["title"], [one["parentId"] for one in await listed(api)]) == ("count pears", [parent["id"], None])
+    assert parent["id"] in (await api.get(f"/agents/assistant/conversations/{child['id']}")).text
 
 
 async def test_a_rewritten_or_shortened_file_destroys_nothing_and_an_erased_one_stays_away(api):
