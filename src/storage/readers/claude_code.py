@@ -1,7 +1,8 @@
 """Claude Code's sessions. Records form a tree, but only a rewind leaves a branch behind: the rest is read in order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -72,7 +73,6 @@ class ClaudeCode(Converter, kw_only=True):
     format = "claude-code"
 
     title_rank: int = 0
-    is_subagent: bool | None = None  # whether the whole file is one's
     step: dict[str, None] = msgspec.field(default_factory=dict)  # the records since the last prompt or reply began
     counted: dict[str, list[int]] = msgspec.field(default_factory=dict)  # the tokens of the latest replies
     tokens_before: int = 0
@@ -87,6 +87,9 @@ class ClaudeCode(Converter, kw_only=True):
         if not (own := record.uuid):
             return
         self.set_clock(record.timestamp)
+        if record.is_sidechain and not self.parent_session_id:
+            self.holds_others = True
+            return
         entries = []
         if record.type == "assistant" and record.message:
             tokens, used = self._count(record.message, own)
@@ -99,17 +102,24 @@ class ClaudeCode(Converter, kw_only=True):
             entries = self._said(queued.prompt, own, PREVIOUS, is_meta=is_meta)
         elif record.compact_metadata:
             self.tokens_before = record.compact_metadata.pre_tokens or 0
-        if not record.is_sidechain or self.is_subagent:
-            remember(self.step, own, None)
-            yield from entries or [self.silent(own)]
+        remember(self.step, own, None)
+        yield from entries or [self.silent(own)]
+
+    @staticmethod
+    def others(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+        """Older versions keep each subagent in its parent's file, as a tree of its own."""
+        roots: dict[int, int] = {}  # by the hash of each record's id, which takes less room
+        for number, line in enumerate(lines):
+            with suppress(*pi.UNREADABLE):
+                if (record := _decode(line)).is_sidechain and record.uuid:
+                    root = roots[hash(record.uuid)] = roots.get(hash(record.parent_uuid), number)
+                    yield root, line
 
     def _learn(self, record: _Record) -> None:
         if self.session_id is None and (session := record.session_id):
             self.session_id = session
-            if record.is_sidechain and record.agent_id and session != (agent := f"agent-{record.agent_id}"):
-                self.session_id, self.parent_session_id = f"{session}/{agent}", session
-        if self.is_subagent is None and record.uuid:
-            self.is_subagent = bool(record.is_sidechain)
+            if record.is_sidechain:
+                self.session_id, self.parent_session_id = f"{session}/{record.agent_id or record.uuid}", session
         self.folder = self.folder or record.cwd
         title = record.custom_title or record.ai_title or record.summary
         if title and record.type in _TITLES[self.title_rank :]:
