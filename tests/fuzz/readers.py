@@ -9,6 +9,9 @@ import re
 import tarfile
 from contextlib import suppress
 
+import msgspec
+
+from tests.support.coding_agents import CLAUDE_CODE, CODEX
 from tests.support.daemon import A, in_process
 from tests.support.sessions import TALK, jsonl, said, session
 from turnlog.runtime.turns import context
@@ -21,6 +24,8 @@ from turnlog.storage import log, pi
 from turnlog.storage.appender import salvage
 from turnlog.storage.home import Home
 from turnlog.storage.new_transcript import NewTranscript
+from turnlog.storage.readers.claude_code import ClaudeCode
+from turnlog.storage.readers.codex import Codex
 from turnlog.storage.readers.linking import Link, Tree
 from turnlog.storage.readers.session_file import Converted, Cursor, SessionFile
 from turnlog.storage.transcript import Known, Transcript, span_of
@@ -82,6 +87,25 @@ def pi_session(data, folder):
         _use(file, spans)
 
 
+def claude_code(data, folder):
+    pi_session(data, folder)
+    _resumed(ClaudeCode, folder / "session")
+
+
+def codex(data, folder):
+    pi_session(data, folder)
+    _resumed(Codex, folder / "session")
+
+
+def _resumed(kind, path):
+    """Whatever a reader remembers can be stored and read back."""
+    with path.open("rb") as opened:
+        file, reader = SessionFile(opened, path.name), kind()
+        for _ in file.read(reader, Cursor()):
+            assert msgspec.json.decode(msgspec.json.encode(reader), type=kind) == reader
+        file.others(kind)
+
+
 def archive(data, folder):
     """The bytes of a tar. Its checksums are mended, or hardly any change would get past them."""
     blocks = [bytearray(data[start : start + 512]) for start in range(0, len(data), 512)]
@@ -140,6 +164,8 @@ def seeds(folder):
     return {
         transcript: [jsonl(session(ENTRIES))],
         pi_session: [jsonl(session(ENTRIES, version)) for version in (1, 2, 3)],
+        claude_code: [jsonl(CLAUDE_CODE)],
+        codex: [jsonl(CODEX)],
         archive: [_tar(small, form).rstrip(b"\0") + bytes(1024) for form in (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT)],
         events: [b"".join(exported.splitlines(keepends=True)[start : start + 4]) for start in (0, 8)],
         forged_backup: [jsonl([json.loads(manifest), *rows])],

@@ -85,6 +85,22 @@ def _nameless_file(store: Store) -> BinaryIO:
 async def _import(
     store: Store, actor: str, agent_id: str, file: SessionFile, stamp: str | None, again: bool
 ) -> Conversation | None:
+    if not (at := await _import_own(store, actor, agent_id, file, stamp, again)):
+        return None
+    assert at.conversation_id
+    if at.reader.holds_others:
+        for places in await asyncio.to_thread(file.others, at.head.kind):
+            with _nameless_file(store) as copy, suppress(NothingToImport, InvalidRequest):
+                await asyncio.to_thread(file.copy, places, copy)
+                await _import_own(store, actor, agent_id, SessionFile(copy, file.name), None, again)
+        if stamp:
+            await store.write(actor, keeping.note_seen, agent_id, stamp, at.conversation_id)
+    return store.read(conversations.get, agent_id, at.conversation_id)
+
+
+async def _import_own(
+    store: Store, actor: str, agent_id: str, file: SessionFile, stamp: str | None, again: bool
+) -> Progress | None:
     turns = _turns.get(store) or _turns.setdefault(store, _Turns())
     try:
         async with turns.batches:
@@ -101,8 +117,7 @@ async def _import(
         if stamp:
             await store.write(actor, keeping.note_seen, agent_id, stamp, None)
         raise
-    assert at.conversation_id
-    return store.read(conversations.get, agent_id, at.conversation_id)
+    return at
 
 
 async def _to_its_end(work: "_Import") -> None:
@@ -128,6 +143,8 @@ class _Import:
         store, at = self.store, self.at
         batch = await store.read_in_thread(self._next_batch)
         self.is_done = not batch or batch.is_last
+        if at.reader.holds_others:
+            self.stamp = None  # the file is not done with until they are in too
         if not batch:
             if not at.conversation_id:
                 raise NothingToImport(f"{at.file.name} has no messages yet.")

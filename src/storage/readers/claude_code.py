@@ -1,8 +1,7 @@
 """Claude Code's sessions. Records form a tree, but only a rewind leaves a branch behind: the rest is read in order."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -106,14 +105,12 @@ class ClaudeCode(Converter, kw_only=True):
         yield from entries or [self.silent(own)]
 
     @staticmethod
-    def others(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    def whose(line: bytes, known: dict[int, int]) -> int | None:
         """Older versions keep each subagent in its parent's file, as a tree of its own."""
-        roots: dict[int, int] = {}  # by the hash of each record's id, which takes less room
-        for number, line in enumerate(lines):
-            with suppress(*pi.UNREADABLE):
-                if (record := _decode(line)).is_sidechain and record.uuid:
-                    root = roots[hash(record.uuid)] = roots.get(hash(record.parent_uuid), number)
-                    yield root, line
+        if not ((record := _decode(line)).is_sidechain and record.uuid):
+            return None
+        own = hash(record.uuid)  # it takes less room
+        return known.setdefault(own, known.get(hash(record.parent_uuid), own))
 
     def _learn(self, record: _Record) -> None:
         if self.session_id is None and (session := record.session_id):

@@ -46,6 +46,7 @@ class Reader(msgspec.Struct, kw_only=True):
     title: str | None = None  # without one, the first thing that the user said serves
     folder: str | None = None
     header: Json | None = None  # a Pi header, if the file has its own
+    holds_others: bool = False  # whether `read` has passed over lines that are other sessions'
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -62,3 +63,11 @@ class Reader(msgspec.Struct, kw_only=True):
         an id that no entry has counts as `PREVIOUS`. An entry whose id was given before is dropped.
         """
         raise NotImplementedError
+
+    @staticmethod
+    def whose(line: bytes, known: dict[int, int]) -> int | None:
+        """A number for the other session that a line belongs to. That one's lines are imported as a file of their own.
+
+        It is asked of each line in turn if the file `holds_others`, and may keep what it likes in `known`.
+        """
+        return None

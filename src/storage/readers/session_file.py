@@ -1,6 +1,7 @@
 """A session file of any format, as lines of a transcript."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -10,7 +11,7 @@ import msgspec
 
 from ...wire.errors import InvalidRequest
 from ...wire.json_shape import TOO_WIDE, is_too_deep
-from ...wire.limits import IMPORT_LINE_BYTES, NESTING_LEVELS, size_text
+from ...wire.limits import IMPORT_LINE_BYTES, MIB, NESTING_LEVELS, size_text
 from ...wire.lines import json_line
 from .. import pi
 from .formats import READERS
@@ -72,6 +73,24 @@ class SessionFile:
                 items = []
             cursor.offset, cursor.number = line.end, cursor.number + line.ended
             yield items
+
+    def others(self, kind: type[Reader]) -> list[list[range]]:
+        """Where the lines lie of each other session in this file."""
+        found: dict[int, list[range]] = {}
+        known: dict[int, int] = {}
+        start = 0
+        for line in lines(self.file, 0):
+            with suppress(*pi.UNREADABLE):
+                if line.text and (other := kind.whose(mended(line.text), known)) is not None:
+                    found.setdefault(other, []).append(range(start, line.end))
+            start = line.end
+        return list(found.values())
+
+    def copy(self, places: list[range], target: BinaryIO) -> None:
+        for place in places:
+            for start in place[::MIB]:
+                target.write(os.pread(self.file.fileno(), min(MIB, place.stop - start), start))
+        target.flush()
 
     def digest(self, reader: Reader) -> str:
         """Check a whole file of a strict format. The digest is the same however its lines were spaced and ended."""
