@@ -23,7 +23,7 @@ async def imported(api, data, agent=A):
 async def shown(api, conversation, agent=A):
     def words(message):
         calls = [f"{call['name']} {call['arguments']}" for call in message.get("toolCalls") or []]
-        parts = [message.get("toolName"), "failed:" * message["isError"], message["text"], *calls]
+        parts = [message.get("toolName"), "failed:" * message.get("isError", False), message["text"], *calls]
         return f"{message['role']}: {' '.join(filter(None, parts))}"
 
     return [words(message) for message in await api.messages(conversation["id"], agent)]
@@ -44,7 +44,6 @@ async def test_claude_code_shows_every_parallel_result_and_nothing_that_was_rewo
     assert await shown(api, conversation) == [
         "user: /fix a<b",
         "system: Fix what follows.",
-        "assistant: ",
         'assistant: Read {"path":"a.png"}',
         'assistant: Task {"prompt":"count pears"}',
         "tool: Read apples\n[image]",
@@ -81,7 +80,6 @@ async def test_codex_shows_each_thing_once_and_nothing_that_was_rolled_back(api)
         "system: <environment_context>bash</environment_context>",
         "user: ask apples",
         "assistant: looking",
-        "assistant: ",
         'assistant: shell {"command":["ls"]}',
         'assistant: apply_patch {"input":"*** Begin Patch"}',
         "tool: apply_patch [image]",
@@ -146,4 +144,5 @@ async def test_pi_opens_a_converted_session_and_goes_on_from_its_summary(api, re
     assert opened["entries"] == parsed(transcript.read_bytes())[1:] and not opened["rewrote"]
     assert opened["messages"][0]["summary"] == "It was about fruit."
     assert opened["messages"][-1]["content"] == [text("done")]
+    assert '"thinking":"hmm"' in transcript.read_text()
     assert PIXELS not in transcript.read_text()

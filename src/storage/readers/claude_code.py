@@ -34,6 +34,19 @@ class _Message(msgspec.Struct, gc=False):
     stop_reason: str | None = None
     usage: _Usage | None = None
 
+    @property
+    def full_model(self) -> str:
+        return f"anthropic:{self.model or 'unknown'}"
+
+    @property
+    def counts(self) -> list[int]:
+        return [count or 0 for count in msgspec.structs.astuple(self.usage or _Usage())]
+
+    @property
+    def charge(self) -> Charge:
+        fresh, output, read, written = self.counts
+        return Charge(self.full_model, fresh + read + written, output, read, written)
+
 
 class _Attachment(msgspec.Struct, rename="camel", gc=False):
     type: str | None = None
@@ -91,9 +104,9 @@ class ClaudeCode(Converter, kw_only=True):
             return
         entries = []
         if record.type == "assistant" and record.message:
-            tokens, used = self._count(record.message, own)
-            yield from used
-            entries = self._reply(record, record.message, own, tokens)
+            entries = self._reply(record, record.message, own)
+            if (charge := record.message.charge).tokens:
+                yield self.used(record.message.id or own, charge)
         elif record.type == "user" and record.message:
             entries = self._user(record, record.message.content, own)
         elif (queued := record.attachment) and queued.type == "queued_command":  # typed while the agent worked
@@ -122,35 +135,29 @@ class ClaudeCode(Converter, kw_only=True):
         if title and record.type in _TITLES[self.title_rank :]:
             self.title, self.title_rank = title, _TITLES.index(record.type)
 
-    def _count(self, message: _Message, own: str) -> tuple[pi.Tokens, list[Used]]:
-        """Each record of a reply repeats its usage so far. An entry gets what is new, so that entries add up."""
-        key, usage = message.id or own, message.usage or _Usage()
-        if key not in self.counted:
+    def _reply(self, record: _Record, message: _Message, own: str) -> list[pi.Entry]:
+        if (key := message.id or own) not in self.counted:
+            remember(self.counted, key, [0, 0, 0, 0])
             self.step.clear()
-        before = self.counted.get(key, [0, 0, 0, 0])
-        now = [max(count or 0, old) for count, old in zip(msgspec.structs.astuple(usage), before, strict=True)]
-        remember(self.counted, key, now)
-        if now == before:
-            return pi.Tokens(), []
-        fresh, output, read, written = (count - old for count, old in zip(now, before, strict=True))
-        tokens = pi.Tokens(fresh, output, read, written, fresh + output + read + written)
-        fresh, output, read, written = now
-        return tokens, [self.used(key, Charge(_model(message), fresh + read + written, output, read, written))]
-
-    def _reply(self, record: _Record, message: _Message, own: str, tokens: pi.Tokens) -> list[pi.Entry]:
         blocks = []
         for block in _blocks(message.content):
             if block.get("type") == "tool_use":
                 call_id, name = text_of(block.get("id")) or own, text_of(block.get("name"))
                 blocks.append(self.call(call_id, name, block.get("input")))
-            elif thinking := text_of(block.get("thinking")):
-                blocks.append(pi.Block("thinking", thinking=thinking))
+            elif "thinking" in block:
+                self.think(text_of(block["thinking"]))
             elif text := text_of(block):
                 blocks.append(pi.Block("text", text))
-        if not blocks and not tokens.total_tokens:
-            return []
         stop = "error" if record.is_api_error_message else _STOPS.get(message.stop_reason or "", "stop")
-        return [self.reply(own, blocks or [pi.Block("text", "")], _model(message), stop, tokens)]
+        return [self.reply(own, blocks, message.full_model, stop, self._new_tokens(key, message))] if blocks else []
+
+    def _new_tokens(self, key: str, message: _Message) -> pi.Tokens:
+        """Each record of a reply repeats its usage so far. An entry gets what is new, so that entries add up."""
+        before = self.counted[key]
+        self.counted[key] = now = list(map(max, message.counts, before))
+        new = [count - old for count, old in zip(now, before, strict=True)]
+        fresh, output, read, written = new
+        return pi.Tokens(fresh, output, read, written, sum(new))
 
     def _user(self, record: _Record, content: str | list[Json] | None, own: str) -> list[pi.Entry]:
         if record.is_compact_summary:
@@ -187,10 +194,6 @@ class ClaudeCode(Converter, kw_only=True):
 
 def _blocks(content: str | list[Json] | None) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
-
-
-def _model(message: _Message) -> str:
-    return f"anthropic:{message.model or 'unknown'}"
 
 
 def _unwrapped(text: str) -> str:

@@ -140,8 +140,7 @@ class Codex(Converter, kw_only=True):
             if text := text_of(item.content):
                 yield self.injected(self._next(), text)
         elif item.type == "reasoning":
-            if thinking := text_of(item.content) or text_of(item.summary):
-                yield self._reply(pi.Block("thinking", thinking=thinking))
+            self.think(text_of(item.content) or text_of(item.summary))
         elif item.type.endswith("_call"):
             call_id, name = item.call_id or item.id or f"call_{self.entries}", item.type.removesuffix("_call")
             yield self._reply(self.call(call_id, item.name or name, _arguments(item)))

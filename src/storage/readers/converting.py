@@ -10,6 +10,7 @@ from .. import pi
 from .reader import PREVIOUS, Reader, Used
 
 REMEMBERED = 100  # of calls that await a result, and the like
+_THOUGHT_CHARACTERS = 200_000
 _YEAR_9999 = 253_370_764_800_000
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
@@ -20,6 +21,7 @@ class Converter(Reader, kw_only=True):
 
     timestamp: str = "1970-01-01T00:00:00.000Z"
     at: int = 0
+    thought: str = ""  # it waits for the words or the call that it led to, or history would show an empty reply
     tools: dict[str, str] = msgspec.field(default_factory=dict)  # by the id of each call that awaits its result
 
     def set_clock(self, timestamp: str | None) -> None:
@@ -31,6 +33,7 @@ class Converter(Reader, kw_only=True):
             self.timestamp, self.at = timestamp, at
 
     def typed(self, own: str, text: str, parent: str = PREVIOUS) -> pi.Entry:
+        self.thought = ""
         return pi.Entry("message", own, parent, self.timestamp, pi.PiMessage("user", [pi.Block("text", text)], self.at))
 
     def injected(self, own: str, text: str, parent: str = PREVIOUS) -> pi.Entry:
@@ -44,7 +47,12 @@ class Converter(Reader, kw_only=True):
     def summary(self, own: str, text: str, tokens_before: int = 0) -> pi.Entry:
         return pi.Entry("compaction", own, PREVIOUS, self.timestamp, None, text, own, tokens_before)
 
+    def think(self, text: str) -> None:
+        self.thought = f"{self.thought}\n\n{text}".strip()[:_THOUGHT_CHARACTERS]
+
     def reply(self, own: str, blocks: list[pi.Block], model: str, stop: str, tokens: pi.Tokens) -> pi.Entry:
+        if self.thought:
+            blocks, self.thought = [pi.Block("thinking", thinking=self.thought), *blocks], ""
         message = pi.assistant(blocks, model, "toolUse" if blocks[-1].type == "toolCall" else stop, tokens)
         return pi.Entry("message", own, PREVIOUS, self.timestamp, msgspec.structs.replace(message, timestamp=self.at))
 

@@ -54,7 +54,7 @@ class Reader(msgspec.Struct, kw_only=True):
         raise NotImplementedError
 
     def read(self, line: bytes) -> Iterable[pi.Entry | Json | Used]:
-        """What a line adds. Nothing is held back for a later line, because none may come.
+        """What a line adds. Nothing that history shows is held back for a later line, because none may come.
 
         The line is not blank, and has no byte order mark. In one of many megabytes, long strings have been cut.
         If it raises one of `pi.UNREADABLE`, the line is tried again with its text mended, and then passed over.
