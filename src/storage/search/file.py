@@ -17,7 +17,7 @@ READER_WAIT_SECONDS = 5
 TURN_WAIT_SECONDS = 30
 TURN_TRY_SECONDS = 0.002
 # Raise it when the tables or the folding of words change, and the index is made again.
-_VERSION = 4
+_VERSION = 5
 
 
 def paths(path: Path) -> list[Path]:

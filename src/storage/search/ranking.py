@@ -17,7 +17,7 @@ from . import shards, words
 from .shards import OPENING_CHARACTERS, Document, as_json
 
 # The newest this many matches are ranked among themselves, then the next, so a common word costs little more.
-RANKED_TOGETHER = 1000
+RANKED_TOGETHER = 500
 # A longer query still needs all of its words, and is ranked by its first.
 RANKED_PHRASES = 32
 _K1, _B = 1.2, 0.75  # BM25's usual constants
@@ -67,19 +67,25 @@ class _Matches:
             "last": shards.ids_at(query.until)[-1],
             "subjects": as_json(query.subjects),
         }
+        # Where every document is the Agent's, going through its label would only double the work.
+        self._unlabelled = self._values | {"expression": _expression(query._replace(agent_id=None))}
+        self._own = {shard for (shard,) in db.execute("SELECT shard FROM shards WHERE agent_id = ?", (query.agent_id,))}
 
     def count(self, shard: int) -> int:
         is_dated = self._query.since > 0 or self._query.until < MAX_INTEGER
-        return int(self._db.execute(f"SELECT COUNT(*) {self._of(shard, is_dated)}", self._values).fetchone()[0])
+        return int(self._db.execute(f"SELECT COUNT(*) {self._of(shard, is_dated)}", self._for(shard)).fetchone()[0])
 
     def newest(self, among: list[int], wanted: int) -> list[Match]:
         found: list[Match] = []
         for shard in among:
-            values = self._values | ({"first": found[-1][0]} if len(found) == wanted else {})
+            values = self._for(shard) | ({"first": found[-1][0]} if len(found) == wanted else {})
             ids = f"SELECT terms.rowid AS id {self._of(shard, True)} ORDER BY terms.rowid DESC LIMIT {wanted}"
             (listed,) = self._db.execute(f"SELECT json_group_array(id) FROM ({ids})", values).fetchone()
             found = sorted(found + [(row, shard) for row in json.loads(listed)], reverse=True)[:wanted]
         return found
+
+    def _for(self, shard: int) -> Values:
+        return self._unlabelled if shard in self._own else self._values
 
     def _of(self, shard: int, is_dated: bool) -> str:
         tables, where = f"terms_{shard} AS terms", f"terms_{shard} MATCH :expression"

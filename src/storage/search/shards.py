@@ -3,7 +3,7 @@
 A deleted row leaves its words in FTS5's segments, and copies in SQLite's pages. Only emptying a table wipes them all.
 So a removal writes the shards that it touches again, and costs the same however many others there are.
 
-Documents go in by the batch, in one statement. Each call of SQLite lets go of the GIL, and may wait long to get it back.
+Documents go in by the batch, in one statement. Each call of SQLite lets go of the GIL, and may wait long for it.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ from . import words
 
 # Larger shards make an erasure slower, and smaller ones a search. So only long conversations go in large ones.
 SMALL_SHARD_BYTES = 384 * KIB
-LARGE_SHARD_BYTES = 4 * MIB
+LARGE_SHARD_BYTES = 8 * MIB
 SHORT_CONVERSATION_BYTES = 16 * KIB
 BATCH_BYTES = MIB
 PREVIEW_CHARACTERS = 120
@@ -29,9 +29,10 @@ _ROW_BYTES = 160  # a document's ids and numbers
 _SERIALS = 2**20
 _LATEST = 2**63 // _SERIALS - 1  # in the year 2248
 
+# A shard has an `agent_id` while all of its documents have the same.
 TABLES = (
     """CREATE TABLE shards (
-        shard INTEGER PRIMARY KEY, capacity INTEGER NOT NULL, serial INTEGER NOT NULL DEFAULT 0,
+        shard INTEGER PRIMARY KEY, capacity INTEGER NOT NULL, agent_id TEXT, serial INTEGER NOT NULL DEFAULT 0,
         bytes INTEGER NOT NULL DEFAULT 0, documents INTEGER NOT NULL DEFAULT 0, length INTEGER NOT NULL DEFAULT 0)""",
     """CREATE TABLE placements (
         subject TEXT NOT NULL, shard INTEGER NOT NULL, PRIMARY KEY (subject, shard)) WITHOUT ROWID""",
@@ -131,9 +132,9 @@ def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
 
 
 def _with_room(db: Db, subject: str, capacity: int, size: int) -> tuple[int, int]:
-    """A shard and its next serial number. A subject may fill one twice over, so that erasing it touches few."""
+    """A shard and its next serial number. A subject may overfill one by half, so that erasing it touches few."""
     query = f"""SELECT shard, serial, shard IN (SELECT shard FROM placements WHERE subject = ?) AS is_own FROM shards
-        WHERE capacity = ? AND serial < {_SERIALS // 2} AND (bytes = 0 OR bytes + ? <= capacity * (1 + is_own))
+        WHERE capacity = ? AND serial < {_SERIALS // 2} AND (bytes = 0 OR bytes + ? <= capacity * (1 + is_own / 2.0))
         ORDER BY is_own DESC, shard DESC LIMIT 1"""
     if row := db.execute(query, (subject, capacity, size)).fetchone():
         return row[0], row[1]
@@ -166,16 +167,19 @@ def _insert(db: Db, shard: int, documents: dict[int, Document], previewed: Colle
         SELECT {_TEXT.format(0)}, json_extract(value, '$[1]') FROM json_each(:rows)""",
         {"rows": as_json(terms), "texts": texts},
     )
+    agent_ids = {one.agent_id for one in documents.values()}
     db.execute(
-        """UPDATE shards SET serial = MAX(serial, ?), bytes = bytes + ?, documents = documents + ?, length = length + ?
-        WHERE shard = ?""",
-        (
-            max(row % _SERIALS for row in documents) + 1,
-            sum(one.size for one in documents.values()),
-            len(documents),
-            sum(len(one.text) for one in documents.values()),
-            shard,
-        ),
+        """UPDATE shards SET agent_id = IIF(documents = 0 OR agent_id = :agent, :agent, NULL),
+        serial = MAX(serial, :serial), bytes = bytes + :bytes, documents = documents + :count, length = length + :length
+        WHERE shard = :shard""",
+        {
+            "agent": agent_ids.pop() if len(agent_ids) == 1 else None,
+            "serial": max(row % _SERIALS for row in documents) + 1,
+            "bytes": sum(one.size for one in documents.values()),
+            "count": len(documents),
+            "length": sum(len(one.text) for one in documents.values()),
+            "shard": shard,
+        },
     )
 
 
