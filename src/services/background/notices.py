@@ -56,7 +56,7 @@ def for_chat(db: Db, home: Home, site: str, send: Send) -> str:
     if send.approval_id and send.kind == "hold":
         approval = approvals.get(db, send.approval_id)
         held = call_text(approval.tool) if approval.tool else approval.excerpt
-        system = approval.system and f"With these system messages:\n{approval.system}"
+        system = approval.system and f"Its system messages begin:\n{approval.system[: approvals.EXCERPT_CHARACTERS]}"
     return "\n\n".join(filter(None, (told.text, held, system, told.link)))
 
 
