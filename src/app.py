@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from .wire.discovery import Address
 from .wire.errors import HomeUnusable
 
 CLOSE_CONNECTIONS_SECONDS = 1
+_SETTLE_SECONDS = 0.005  # for connections that have just been accepted or closed
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,25 @@ class Daemon:
 
 
 class _Server(uvicorn.Server):
+    """uvicorn alone would wake ten times a second, and take 0.2 s to stop with nobody connected."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stopping = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        while not self.stopping.is_set():
+            await self.on_tick(0)  # renews the Date header
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.stopping.wait(), 1)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for server in self.servers:
+            server.close()
+        await asyncio.sleep(_SETTLE_SECONDS)
+        if self.server_state.connections or self.server_state.tasks:
+            await super().shutdown(sockets)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals belong to whoever runs the daemon."""
@@ -65,7 +85,7 @@ async def serving(
             finally:
                 home.address_file.unlink(missing_ok=True)
                 await service.stop()
-                server.should_exit = True
+                server.stopping.set()
                 await served
 
 

@@ -141,7 +141,8 @@ async def test_a_silent_connection_is_closed_while_a_long_run_goes_on(impatient,
         async with connected(api, b"") as (reader, _):
             assert await until_closed(reader) == b""
     reply.release()
-    assert (await running)["kind"] == "completed"
+    ended = await running
+    assert (ended["kind"], ended["reason"]) == ("completed", None)
 
 
 async def test_a_client_that_stopped_reading_does_not_make_a_stop_look_like_a_crash(process):

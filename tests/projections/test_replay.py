@@ -73,7 +73,14 @@ async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, 
     for position, state in recorded.items():
         capsys.readouterr()
         await asyncio.to_thread(dispatch, ["audit", "replay", "--until", str(position), "--json"])
-        assert comparable(json.loads(capsys.readouterr().out), today) == comparable(state, today)
+        got = comparable(json.loads(capsys.readouterr().out), today)
+        want = comparable(state, today)
+        assert got == want, [
+            (k, a.get(k), b.get(k), b)
+            for a, b in zip(got["conversations"], want["conversations"])
+            for k in a | b
+            if a.get(k) != b.get(k)
+        ].__repr__()
 
 
 async def test_a_rebuild_leaves_every_answer_the_same(home):

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.daemon import A, eventually, in_process
 from turnlog.services.background import triggers
+from turnlog.wire.runs import WORKSPACE_TOOLS
 
 HOURLY = {"kind": "interval", "intervalSec": 3600, "message": "tick"}
 
@@ -91,7 +92,8 @@ async def test_a_busy_agent_defers_one_occurrence_which_an_edit_does_not_change(
     await api.ok("PATCH", path, {"message": "edited", "scope": {"tools": []}})
     held.release()
     await api.ended(occurrence["runId"])
-    assert await api.asked(conversation) == ["tick"] and len(scripted.requests[-1]["tools"]) == 4
+    assert await api.asked(conversation) == ["tick"]
+    assert {tool["function"]["name"] for tool in scripted.requests[-1]["tools"]} == set(WORKSPACE_TOOLS)
     trigger = await passing(api, clock, clock(), path)
     assert len(trigger["occurrences"]) == 1 and trigger["nextAt"] > clock()
 

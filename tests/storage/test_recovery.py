@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from tests.support.daemon import A, in_process
+from turnlog.runtime.turns.context import NO_RESULT_NOTICE
 
 STRAY = {"type": "message", "id": "stray", "parentId": None, "timestamp": "2026-01-01T00:00:00.000Z"}
 LINE = json.dumps({**STRAY, "message": {"role": "user", "content": "remains"}}).encode()
@@ -53,7 +54,7 @@ async def test_after_a_kill_the_run_is_interrupted_and_no_tool_runs_again(model,
         assert len(model.requests) == 4
 
 
-async def test_a_call_that_a_crash_left_unanswered_is_neither_run_nor_sent_on(crashed, model):
+async def test_a_call_that_a_crash_left_unanswered_is_not_run_and_the_model_is_told_so(crashed, model):
     home, file, _ = crashed
     call = {"type": "toolCall", "id": "open", "name": "write_file", "arguments": {"path": "a.txt", "content": "x"}}
     parent = json.loads(file.read_bytes().splitlines()[-1])["id"]
@@ -63,7 +64,8 @@ async def test_a_call_that_a_crash_left_unanswered_is_neither_run_nor_sent_on(cr
     async with in_process(home) as api:
         assert (await api.messages(file.stem))[-1]["toolCalls"][0]["id"] == "open"
         assert (await api.chat("third"))[-1]["exit"]["kind"] == "completed"
-        assert not any(message.get("tool_calls") for message in model.requests[-1]["messages"])
+        (answer,) = (message for message in model.requests[-1]["messages"] if message["role"] == "tool")
+        assert answer["tool_call_id"] == "open" and NO_RESULT_NOTICE in answer["content"]
         assert not (api.workspace / "a.txt").exists()
 
 

@@ -71,8 +71,9 @@ class Launcher:
         shown += [(path, "read") for path in readable]
         for path, how in shown:
             real = path.resolve()
-            is_workspace = path.parent == self.home.teams.resolve() or path.parent.parent == self.home.user_folders
-            if path.is_relative_to(self.home.root) or is_workspace:
+            if path.parent == self.home.teams.resolve():
+                path = self.home.teams / path.name
+            if path.is_relative_to(self.home.root) or path.parent.parent == self.home.user_folders:
                 access[path] = how  # under this name too, should a link in the home lead to it
             elif path == workspace and any(map(real.is_relative_to, hidden)):
                 raise RunFailed("The Team's linked folder leads into turnlog's own files. Link another folder.")

@@ -18,4 +18,4 @@ async def test_once_conversations_run_side_by_side_anothers_run_leaves_the_compo
     await expect(page.locator("#stop")).to_be_hidden()
     await page.get_by_label("Message", exact=True).fill("Hello")
     await page.get_by_role("button", name="Send").click()
-    await expect(page.get_by_text("Mine.")).to_be_visible()
+    await expect(page.get_by_role("article", name="assistant").get_by_text("Mine.")).to_be_visible()

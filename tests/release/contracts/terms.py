@@ -22,6 +22,8 @@ def breaks(old, new):
         if place not in new:
             found.append(f"{place}: is gone")
             continue
+        if new[place] == before:
+            continue
         for term in before["offers"]:
             if not any(_covers(later, term) for later in new[place]["offers"]):
                 found.append(f"{place}: no longer offers {term}")

@@ -82,6 +82,7 @@ async def test_a_files_only_run_starts_no_server_and_cannot_call_one(api, script
         "write_file",
         "deliver_file",
         "query_files",
+        "draw_chart",
     }
     assert "has no tool 'stock_count'" in answers(scripted)[0]
     assert not (api.workspace / "pids").exists()

@@ -8,7 +8,7 @@ from tests.support.daemon import A, Api
 @pytest.fixture(autouse=True)
 async def servers(api):
     both = [{"name": "crm", "command": odd.command("plain")}, {"name": "big", "command": odd.command("many")}]
-    await api.ok("PATCH", A, {"mcpServers": both})
+    await api.ok("PATCH", A, {"mcpServers": both, "holdTools": []})
 
 
 def plan(*tools):

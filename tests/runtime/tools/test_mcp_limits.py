@@ -5,7 +5,7 @@ import pytest
 
 from tests.runtime.tools.test_mcp import add_server, answers, offered
 from tests.support import odd_mcp_server as odd
-from tests.support.daemon import eventually
+from tests.support.daemon import A, eventually
 from tests.support.processes import working_in
 from turnlog.runtime.tools.mcp.schemas import as_one_object
 from turnlog.runtime.tools.toolbox import open_toolbox
@@ -15,7 +15,8 @@ FLOODS = {"line": "more than 16 MiB", "noise": "more than 20,000 lines", "notice
 
 
 @pytest.fixture(params=["command", "url"])
-def serve(request, api):
+async def serve(request, api):
+    await api.ok("PATCH", A, {"holdTools": []})  # or `look.up`, which is marked destructive, would wait for approval
     with odd.url("") as site:
         place = {"command": odd.command, "url": lambda way: site + way}[request.param]
         yield lambda way: add_server(api, **{request.param: place(way)})

@@ -44,4 +44,4 @@ async def test_a_fork_has_history_up_to_a_message_the_same_pin_and_its_own_copy(
     assert await api.messages(body["requestId"]) == messages[:5]
     await api.chat("on")
     sent = [message["content"] for message in scripted.requests[-1]["messages"][1:]]
-    assert sent[0].endswith("A summary.") and sent[1:] == ["two", "ok", "on"]
+    assert sent[0].endswith("A summary.\n\ntwo") and sent[1:] == ["ok", "on"]

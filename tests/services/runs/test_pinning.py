@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.daemon import A, events_in
 
-FILE_TOOLS = {"list_files", "read_file", "write_file", "deliver_file", "query_files"}
+FILE_TOOLS = {"list_files", "read_file", "write_file", "deliver_file", "query_files", "draw_chart"}
 
 
 @pytest.fixture

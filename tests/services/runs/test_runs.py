@@ -130,8 +130,9 @@ async def test_attachments_never_overwrite_and_the_transcript_holds_their_paths(
 async def test_a_tool_result_is_cut_at_its_limit(api):
     (api.workspace / "long.txt").write_text("é" * 200_000)
     (result,) = events_in(await api.chat("/read long.txt"), "tool_result")
-    assert 256 * 1024 - 2 <= len(result["content"].encode()) <= 256 * 1024
-    assert result["content"].endswith("é\n[Cut at 256 KiB.]")
+    text, notice = result["content"].split("\n")
+    assert 255 * 1024 <= len(result["content"].encode()) <= 256 * 1024 and set(text) == {"é"}
+    assert notice.endswith(f"with offset {len(text.encode())}]")
 
 
 async def test_a_quiet_stream_sends_heartbeats(api, scripted, monkeypatch):
