@@ -1,10 +1,14 @@
 """A result: a delivered file. It is private until released, and its bytes never change."""
 
+from typing import Literal
+
 from ..wire.errors import PublicationConflict, QuotaExceeded
 from ..wire.limits import size_text
 from ..wire.results import Quota, Result
 from .base import Event, Id, Name, Sha256
 from .names import Names
+
+Access = Literal["download", "preview"]
 
 
 class ResultEvent(Event, frozen=True):
@@ -42,6 +46,16 @@ class ResultReleased(ResultEvent, frozen=True):
 
     def sentence(self, names: Names) -> str:
         return f"Released {names.result(self.result_id)}."
+
+
+class ResultAccessed(ResultEvent, frozen=True):
+    """A credential, the actor, was given a result for the first time. Its later downloads and previews add nothing."""
+
+    type = "result.accessed"
+    how: Access
+
+    def sentence(self, names: Names) -> str:
+        return f"{'Downloaded' if self.how == 'download' else 'Previewed'} {names.result(self.result_id)}."
 
 
 class ResultErased(ResultEvent, frozen=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import starmap
 
-from ..events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
+from ..events.result import ResultAccessed, ResultErased, ResultPublished, ResultReclaimed, ResultReleased
 from ..events.team import TeamDeleted
 from ..storage.database import Db
 from ..storage.log import Stamp
@@ -24,6 +24,8 @@ view = View(
             created_at BIGINT NOT NULL, released_at BIGINT, deleted_at BIGINT""",
         "result_counts": """team_id TEXT NOT NULL, agent_id TEXT NOT NULL, listed BIGINT NOT NULL,
             PRIMARY KEY (team_id, agent_id)""",
+        "result_takers": """result_id TEXT NOT NULL, actor TEXT NOT NULL, team_id TEXT NOT NULL,
+            PRIMARY KEY (result_id, actor)""",
     },
     indexes=(
         "INDEX results_by_run ON results (run_id)",
@@ -55,6 +57,12 @@ def _released(db: Db, event: ResultReleased, stamp: Stamp) -> None:
     _count(db, event.result_id, 1)
 
 
+@view.on(ResultAccessed)
+def _accessed(db: Db, event: ResultAccessed, stamp: Stamp) -> None:
+    query = "INSERT INTO result_takers SELECT result_id, ?, team_id FROM results WHERE result_id = ?"
+    db.execute(query, (stamp.actor, event.result_id))
+
+
 @view.on(ResultErased)
 def _erased(db: Db, event: ResultErased, stamp: Stamp) -> None:
     db.execute("UPDATE results SET deleted_at = ? WHERE result_id = ?", (stamp.at, event.result_id))
@@ -66,7 +74,7 @@ def _reclaimed(db: Db, event: ResultReclaimed, stamp: Stamp) -> None:
     db.execute("UPDATE results SET deleted_at = ? WHERE result_id = ?", (stamp.at, event.result_id))
 
 
-view.delete_on(TeamDeleted, "team_id", "results", "result_counts")
+view.delete_on(TeamDeleted, "team_id", "results", "result_counts", "result_takers")
 
 
 def _count(db: Db, result_id: str, change: int) -> None:
@@ -99,6 +107,10 @@ def bytes_stored_at(db: Db, at: int) -> int:
     """Private ones too."""
     query = "SELECT SUM(byte_length) FROM results WHERE created_at < ?1 AND (deleted_at IS NULL OR deleted_at >= ?1)"
     return scalar(db, query, at) or 0
+
+
+def was_taken_by(db: Db, result_id: str, actor: str) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM result_takers WHERE result_id = ? AND actor = ?", result_id, actor))
 
 
 def run_is_kept(db: Db, result_id: str) -> bool:

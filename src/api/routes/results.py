@@ -4,7 +4,7 @@ from litestar.response import Stream
 from ...projections import quota
 from ...projections import results as result_view
 from ...runtime.previews import as_sent
-from ...services.results import previews, results
+from ...services.results import previews, results, taking
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.results import Quota, ResultList, ResultReply, ResultSource
@@ -38,7 +38,10 @@ async def get_result(request: ApiRequest, id: Id) -> ResultReply:
 async def download_result(request: ApiRequest, id: Id) -> Stream:
     """A result's bytes, checked against its receipt before the first is sent."""
     store = await request.swept()
-    return streams.result_reply(request, *await store.read_in_thread(results.download, store.home, id))
+    reply = streams.result_reply(request, *await store.read_in_thread(results.download, store.home, id))
+    if not request.is_head:
+        await taking.note(store, request.actor, id, "download")
+    return reply
 
 
 @get("/api/results/{id:str}/preview", opt=READ | FOR_USERS, media_type="*/*")
@@ -46,7 +49,10 @@ async def preview_result(request: ApiRequest, id: Id) -> Stream:
     """A result as UTF-8 text or as an image, if it is one. A workbook comes as the start of its sheets, in text."""
     store = await request.swept()
     result, file, media_type = await store.read_in_thread(previews.of_result, store.home, id)
-    return streams.result_reply(request, result, await as_sent(store.home, result, file), media_type)
+    reply = streams.result_reply(request, result, await as_sent(store.home, result, file), media_type)
+    if not request.is_head:
+        await taking.note(store, request.actor, id, "preview")
+    return reply
 
 
 @get("/api/results/{id:str}/source", opt=READ | FOR_AGENTS)

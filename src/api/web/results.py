@@ -10,7 +10,7 @@ from ...projections import quota
 from ...projections import results as result_view
 from ...runtime.previews import tables_in
 from ...services.agents import teams
-from ...services.results import previews
+from ...services.results import previews, taking
 from ...services.store import Store
 from ...wire.base import Page
 from ...wire.documents import ShownTables
@@ -54,6 +54,8 @@ async def result_page(request: ApiRequest, id: Id) -> Response[str]:
                 thread.around, store.home, result.agent_id, result.session_id, result.id
             )
     preview = await _preview(store, result)
+    if not (preview.problem or request.is_head):
+        await taking.note(store, request.actor, result.id, "preview")
     return frame.show("result.html", result=result, preview=preview, thread=source)
 
 

@@ -1,5 +1,7 @@
 """Handing out and deleting results."""
 
+from contextlib import suppress
+from io import BytesIO
 from typing import IO
 
 from ...events import result as rules
@@ -44,7 +46,9 @@ def download(db: Db, home: Home, result_id: str) -> tuple[Result, IO[bytes]]:
 
 def checked_copy(db: Db, home: Home, result: Result) -> IO[bytes]:
     try:
-        return disk.spooled(home.staging, blobs.checked_chunks(db, result))
+        with suppress(OSError):
+            return disk.spooled(home.staging, blobs.checked_chunks(db, result))
+        return BytesIO(b"".join(blobs.checked_chunks(db, result)))  # a full disk must not keep people from their files
     except IntegrityFailed:
         # The file's name stays out of the daemon's log, which no erasure reaches.
         home.damage.meet("result", result.id, "Its bytes do not match its receipt. Restore a backup, or delete it.")
