@@ -1,4 +1,4 @@
-"""The audit page: a timeline, a chart, and the state at a position."""
+"""The audit page: a timeline with its filters, a chart, and the state at a position or time."""
 
 import asyncio
 from typing import Annotated
@@ -6,37 +6,59 @@ from typing import Annotated
 from litestar import Response, get
 from litestar.params import QueryParameter
 
-from ...services.audit import activity, state
-from ...services.audit.moments import Moment
-from ...services.audit.reading import Facts, read
-from ...services.audit.sentences import Entry, entry
-from ...storage import log
-from ...storage.database import Db
+from ...services import moments
+from ...services.audit import activity, events, state, timeline
 from ...wire.base import MAX_INTEGER
+from ...wire.errors import InvalidRequest, NotFound
 from ..access import READ
 from ..request import ApiRequest
-from .frame import framing
+from .frame import Text, framing
+from .rendering import page
 
 PAGE_EVENTS = 40
 
-Position = Annotated[int | None, QueryParameter(ge=0, le=MAX_INTEGER)]
-
 
 @get("/audit", opt=READ)
-async def audit_page(request: ApiRequest, at: Position = None, until: Position = None) -> Response[str]:
-    frame, store = await framing(request), request.store
-    last = min(next(position for position in (until, at, frame.position) if position is not None), frame.position)
-    then = None if at is None else await asyncio.to_thread(state.at, store.home, Moment(at, is_position=True))
-    return frame.show(
+async def audit_page(
+    request: ApiRequest,
+    agent: Text = "",
+    conversation: Text = "",
+    result: Text = "",
+    type: Text = "",
+    since: Text = "",
+    until: Text = "",
+    at: Text = "",
+    before: Annotated[int, QueryParameter(ge=1, le=MAX_INTEGER)] = MAX_INTEGER,
+) -> Response[str]:
+    frame, store, now = await framing(request), request.store, request.store.clock()
+    typed = {"agent": agent, "conversation": conversation, "result": result, "type": type}
+    typed |= {"since": since, "until": until, "at": at}
+    given = {name: text.strip() for name, text in typed.items() if text.strip()}
+    then, found, problem = None, [], None
+    try:
+        wanted = timeline.Filter(
+            given.get("agent"),
+            given.get("conversation"),
+            given.get("result"),
+            given.get("type"),
+            *moments.period(given.get("since"), given.get("until"), now),
+        )
+        if "at" in given:
+            then = await asyncio.to_thread(state.at, store.home, moments.parse(at, now, end=True))
+        last = min(then.state.position if then else frame.position, before - 1)
+        found = await store.read_in_thread(timeline.newest, wanted, PAGE_EVENTS + 1, last)
+    except (InvalidRequest, NotFound) as error:  # shown beside the form, so that what was typed can be put right
+        problem = error
+    return page(
         "audit.html",
-        entries=await store.read_in_thread(_timeline, last),
-        days=await store.read_in_thread(activity.by_day, store.clock()),
+        problem.status if problem else 200,
+        frame=frame,
+        given=given,
+        problem=problem,
+        families=events.families(),
+        entries=found[:PAGE_EVENTS],
+        has_older=len(found) > PAGE_EVENTS,
+        has_newer=before <= frame.position,
+        days=await store.read_in_thread(activity.by_day, now),
         then=then,
-        last=last,
-        step=PAGE_EVENTS,
     )
-
-
-def _timeline(db: Db, last: int) -> list[Entry]:
-    facts, records = Facts(db), list(log.records(db, max(last - PAGE_EVENTS, 0), min(PAGE_EVENTS, last)))
-    return [entry(facts, read(record)) for record in reversed(records)]

@@ -50,7 +50,7 @@ async def list_approvals(
 async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
     """Show what is held, and how it was decided."""
     approval = await client.approval(await full_id(client, "approval", id))
-    file = approval.file
+    file, decider = approval.file, approval.decided_by and await _actor_name(client, approval.decided_by)
     values = {
         "Approval": approval.id,
         "Status": approval.status,
@@ -67,7 +67,7 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
         "Continued in": approval.continued_run_id and short(approval.continued_run_id),
         "Created": when(approval.created_at),
         "Expires": when(approval.expires_at) if approval.status == "pending" else None,
-        "Decided": approval.decided_at and f"{when(approval.decided_at)} by {approval.decided_by}",
+        "Decided": approval.decided_at and f"{when(approval.decided_at)} by {decider}",
         "Reason": approval.decision_reason,
         "Error": approval.delivery_error,
     }
@@ -133,3 +133,12 @@ async def approval_table(client: Client, approvals: list[Approval]) -> Table | N
         for found in approvals
     )
     return table(("Id", "What", "Agent", "Status", "Created"), rows, wrap=("What", "Agent"))
+
+
+async def _actor_name(client: Client, actor: str) -> str:
+    """A device by its label, which the log keeps after it is revoked. A limited token is not told labels."""
+    kind, _, token_id = actor.partition(":")
+    if kind != "device":
+        return actor
+    created = (await client.events(stream=f"token:{token_id}", limit=1)).events
+    return f"device {created[0].data['label']} ({short(token_id)})" if created else f"device {short(token_id)}"

@@ -8,7 +8,8 @@ from typing import Annotated
 from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
-from ...services.audit import moments, state, stories, timeline
+from ...services import moments
+from ...services.audit import state, stories, timeline
 from ...services.maintenance.snapshot import connected
 from ...storage.log import head
 from ...wire.errors import Damaged, InvalidRequest
@@ -26,7 +27,7 @@ app = App(name="audit")
 
 Json = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 Until = Annotated[
-    str | None, Parameter(help="Up to this position or time, such as 120, 2026-03-01, '2026-03-01 14:30' or 2h.")
+    str | None, Parameter(help="Up to this position or time, such as 120, monday, 2026-03, '2026-03-01 14:30' or 2h.")
 ]
 
 
@@ -46,9 +47,7 @@ def log(
     """Show who did what and when, oldest first."""
     if follow and until is not None:
         raise UsageError("--follow never ends, and --until does. Give one of them.")
-    wanted = timeline.Filter(
-        agent, conversation, result, type, _parse_moment(since, end=False), _parse_moment(until, end=True)
-    )
+    wanted = timeline.Filter(agent, conversation, result, type, *_period(since, until))
     shown, altered = 0, 0
     with connected(this_home()) as db:
         view = Timeline(head(db)[0])
@@ -68,7 +67,7 @@ def log(
 @app.command
 def replay(*, until: Until = None, json: Json = False) -> None:
     """Show the home as it stood at a position or time. Nothing is changed."""
-    moment = _parse_moment(until, end=True)
+    _, moment = _period(None, until)
     with progress_bars() as progress:
         replayed = state.at(this_home(), moment, progress, with_keys=True)
     if json:
@@ -106,9 +105,9 @@ def explain(
     _require_unaltered(sum(not entry.intact for story in found for entry in story.events))
 
 
-def _parse_moment(text: str | None, *, end: bool) -> moments.Moment | None:
+def _period(since: str | None, until: str | None) -> tuple[moments.Moment | None, moments.Moment | None]:
     try:
-        return None if text is None else moments.parse(text, time.time_ns() // 1_000_000, end_of_day=end)
+        return moments.period(since, until, time.time_ns() // 1_000_000)
     except InvalidRequest as error:
         raise UsageError(str(error)) from None
 

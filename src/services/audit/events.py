@@ -15,6 +15,8 @@ from ...wire.limits import EVENT_PAGE_MAX
 from .titles import with_title
 
 _decode = msgspec.json.Decoder(Payload[dict[str, Any]]).decode
+# Families that the commands and pages call by another name than the log does.
+_SPOKEN = {"schedule": "trigger", "credential": "token", "export": "job"}
 # What a limited token sees of the log: these families, each judged by the id of a row of a view.
 _SUBJECTS = {
     **dict.fromkeys(("conversation", "selection", "run", "note"), ("agentId", "agents")),
@@ -52,14 +54,19 @@ def within(db: Db, bounds: Bounds, events: list[LoggedEvent]) -> list[LoggedEven
     return events if bounds == UNBOUNDED else list(filter(is_within, events))
 
 
+def families() -> list[str]:
+    return sorted({*_SPOKEN, *(kind.type.partition(".")[0] for kind in EVENTS.values())})
+
+
 def topics_named(given: str) -> list[str]:
     """The topics of a type, or of a whole family of types."""
-    start = f"{given.lower().rstrip('.*')}."
+    family, dot, rest = given.lower().rstrip(".*").partition(".")
+    start = f"{_SPOKEN.get(family, family)}{dot}{rest}."
     if topics := [topic for topic in EVENTS if topic.startswith(start)]:
         return topics
     types = [kind.type for kind in EVENTS.values()]
     siblings = [name for name in types if name.startswith(f"{start.partition('.')[0]}.")]
-    choices = dict.fromkeys(siblings or (name.partition(".")[0] for name in types))
+    choices = dict.fromkeys(siblings or families())
     raise InvalidRequest(f"There is no event type {given!r}. Give one of: {', '.join(choices)}.")
 
 

@@ -6,8 +6,8 @@ from ...storage.database import Db
 from ...storage.home import Home
 from ...wire.base import Page
 from ...wire.runs import Origin, RunList, RunStatus
+from .. import moments
 from ..runs.runs import show
-from . import moments
 
 
 def page(
@@ -21,7 +21,7 @@ def page(
     page: Page,
     bounds: Bounds = UNBOUNDED,
 ) -> RunList:
-    start = moments.parse(since, now, end_of_day=False) if since else moments.Moment(0, is_position=True)
+    start = moments.parse(since, now, end=False) if since else moments.Moment(0, is_position=True)
     if not bounds.user:  # the refusal says how long the log is
         moments.require_reached(db, start)
     position, time = (start.value, 0) if start.is_position else (0, start.value)

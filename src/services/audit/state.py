@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 from ...events.agent import AgentDeleted
 from ...projections import conversations, quota, results, selections
 from ...storage import log
+from ...storage.database import Db
 from ...storage.home import Home
 from ...wire.agents import Agent
 from ...wire.approvals import Approval
@@ -16,8 +17,8 @@ from ...wire.results import Quota, Result
 from ..agents import agents
 from ..approvals import approvals
 from ..maintenance.snapshot import replay, snapshot
-from ..progress import Progress, quietly
-from .moments import Moment, position_at
+from ..moments import Moment, require_reached
+from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from .reading import Facts, read
 from .sentences import Entry, entry
 
@@ -49,7 +50,7 @@ class Replayed(NamedTuple):
 def at(home: Home, until: Moment | None, progress: Progress = quietly, *, with_keys: bool = False) -> Replayed:
     with snapshot(home) as db:
         head = log.head(db)[0]
-        position = head if until is None else position_at(db, until, progress)
+        position = head if until is None else _position_at(db, until, progress)
         replay(db, progress, position)
         members = agents.page(db, None, EVERYTHING, with_keys=with_keys).agents
         facts = Facts(db)
@@ -69,6 +70,20 @@ def at(home: Home, until: Moment | None, progress: Progress = quietly, *, with_k
         last = [entry(facts, read(record)) for record in log.records(db, position - 1, min(position, 1))]
         names = {agent_id: facts.name("agent", agent_id, position) for agent_id in cited}
         return Replayed(state, last[0] if last else None, head, names)
+
+
+def _position_at(db: Db, moment: Moment, progress: Progress) -> int:
+    """A moment's position. A time ends before the first later event, so the home was so even if a clock jumped."""
+    require_reached(db, moment)
+    if moment.is_position:
+        return moment.value
+    last = log.head(db)[0]
+    for after in counted(range(0, last, EVENTS_AT_ONCE), progress, "Finding the time", -(-last // EVENTS_AT_ONCE)):
+        # Whole pages, because an abandoned cursor would keep the replay from making its tables.
+        for record in list(log.records(db, after, EVENTS_AT_ONCE)):
+            if read(record).at > moment.value:
+                return record.position - 1
+    return last
 
 
 def _lost_its_setup(facts: Facts, agent_id: str, position: int) -> bool:

@@ -7,6 +7,7 @@ it waits for new events or for a slow reader such as a pager.
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from ...events import policy
@@ -15,9 +16,9 @@ from ...events.policy import PolicyEvent, PolicyJoined
 from ...storage import log
 from ...storage.database import Db
 from ...wire.events import LoggedEvent
+from ..moments import Moment, require_reached
 from . import finding
 from .events import topics_named
-from .moments import Moment, require_reached
 from .reading import Facts, read
 from .sentences import Entry, entry
 
@@ -35,14 +36,23 @@ class Filter(NamedTuple):
     since: Moment | None = None
     until: Moment | None = None
 
+    def positions(self, last: int) -> tuple[int, int]:
+        """What matches lies after the first of these, and up to the second."""
+        after = max(self.since.value - 1, 0) if self.since and self.since.is_position else 0
+        return after, min(self.until.value, last) if self.until and self.until.is_position else last
+
+    def covers(self, at: int) -> bool:
+        early = self.since and not self.since.is_position and at < self.since.value
+        return not (early or (self.until and not self.until.is_position and at > self.until.value))
+
 
 def pages(db: Db, wanted: Filter, limit: int | None = None, *, follow: bool = False) -> Iterator[list[Entry]]:
     """The matching events, oldest first. `limit` keeps the newest of those that are there now."""
     matcher = _Matcher(db, wanted)
-    after = max(wanted.since.value - 1, 0) if wanted.since and wanted.since.is_position else 0
-    last = wanted.until.value if wanted.until and wanted.until.is_position else log.head(db)[0]
+    after, last = wanted.positions(log.head(db)[0])
     if limit is not None:
-        after = matcher.before_newest(limit, after, last)
+        found = islice(matcher.backwards(after, last), limit)
+        after = min((event.position - 1 for event in found), default=last)
     while after < last or follow:
         if after < last:
             facts, end = Facts(db), min(after + PAGE_EVENTS, last)
@@ -53,10 +63,15 @@ def pages(db: Db, wanted: Filter, limit: int | None = None, *, follow: bool = Fa
             last = log.head(db)[0]
 
 
+def newest(db: Db, wanted: Filter, count: int, last: int) -> list[Entry]:
+    """The matching events up to a position, newest first."""
+    facts, found = Facts(db), _Matcher(db, wanted).backwards(*wanted.positions(last))
+    return [entry(facts, event) for event in islice(found, count)]
+
+
 class _Matcher:
     def __init__(self, db: Db, wanted: Filter) -> None:
-        for moment in (wanted.since, wanted.until):
-            require_reached(db, moment)
+        require_reached(db, wanted.since, wanted.until)
         self._db, self._wanted = db, wanted
         self._topics = None if wanted.type is None else set(topics_named(wanted.type))
         given = {"agent": wanted.agent, "conversation": wanted.conversation, "result": wanted.result}
@@ -67,21 +82,11 @@ class _Matcher:
     def between(self, facts: Facts, after: int, end: int) -> list[LoggedEvent]:
         records = [record for record in log.records(self._db, after, end - after) if record.position <= end]
         events = (read(record) for record in records if self._topics is None or record.topic in self._topics)
-        return [event for event in events if self._in_time(event) and self._concerns_wanted(facts, event)]
+        return [event for event in events if self._wanted.covers(event.at) and self._concerns_wanted(facts, event)]
 
-    def before_newest(self, count: int, after: int, last: int) -> int:
-        """The position after which `count` events match."""
+    def backwards(self, after: int, last: int) -> Iterator[LoggedEvent]:
         for end in range(last, after, -PAGE_EVENTS):
-            found = self.between(Facts(self._db), max(end - PAGE_EVENTS, after), end)
-            if len(found) >= count:
-                return found[-count].position - 1
-            count -= len(found)
-        return after
-
-    def _in_time(self, event: LoggedEvent) -> bool:
-        since, until = self._wanted.since, self._wanted.until
-        early = since and not since.is_position and event.at < since.value
-        return not (early or (until and not until.is_position and event.at > until.value))
+            yield from reversed(self.between(Facts(self._db), max(end - PAGE_EVENTS, after), end))
 
     def _concerns_wanted(self, facts: Facts, event: LoggedEvent) -> bool:
         if not self._ids and not self._agents:

@@ -12,7 +12,7 @@ from ...storage.search.ranking import Query
 from ...storage.search.shards import Document
 from ...wire.errors import InvalidRequest, NotFound
 from ...wire.search import Hit, SearchRole
-from ..audit import moments
+from .. import moments
 
 ROLES: tuple[SearchRole, ...] = get_args(SearchRole)
 _ROLES_FOR_USERS: tuple[SearchRole, ...] = ("user", "assistant", "title", "result")
@@ -67,11 +67,8 @@ def _narrowed(query: Query, name: str, value: str, now: int) -> Query:
         earlier = ROLES if query.roles is None else query.roles
         return query._replace(roles=[role for role in earlier if role in asked])
     with suppress(InvalidRequest):
-        at, is_position = moments.parse(value, now, end_of_day=name == "until")
+        at, is_position = moments.parse(value, now, end=name == "until")
         if not is_position:
             since, until = (at, query.until) if name == "since" else (query.since, at)
             return query._replace(since=max(since, query.since), until=min(until, query.until))
-    raise InvalidRequest(
-        f"{value!r} is not a clear time. Give a date (2026-03-01, today, yesterday), a time (2026-03-01T14:30 is "
-        "local, 2026-03-01T14:30+02:00 has a zone), epoch milliseconds, or an age (90m, 7d)."
-    )
+    raise InvalidRequest(f"{value!r} is not a clear time. Give {moments.TIME_FORMS}.")

@@ -6,10 +6,10 @@ from ...projections import agents, usage
 from ...projections.bounds import UNBOUNDED, Bounds
 from ...projections.usage import Period
 from ...storage.database import Db
-from ...wire.errors import InvalidRequest
 from ...wire.usage import Grouping, UsageReport, UsageRow
-from ..audit import moments
+from .. import moments
 from ..audit.reading import Facts
+from ..moments import Moment
 from .spending import zone_at
 
 
@@ -22,7 +22,7 @@ def report(
     agent_id: str | None,
     bounds: Bounds = UNBOUNDED,
 ) -> UsageReport:
-    period = _period(db, now, since, until)
+    period = _period(db, *moments.period(since or None, until or None, now))
     rows = [
         UsageRow(**asdict(sums), key=key, name=_agent_name(db, key) if by == "agent" else key)
         for key, sums in usage.grouped(db, by, period, agent_id, bounds).items()
@@ -30,16 +30,13 @@ def report(
     return UsageReport(rows, usage.total(db, period, agent_id, bounds), zone_at(now))
 
 
-def _period(db: Db, now: int, since: str | None, until: str | None) -> Period:
+def _period(db: Db, start: Moment | None, end: Moment | None) -> Period:
+    moments.require_reached(db, start, end)
     period = Period()
-    if since:
-        moments.require_reached(db, start := moments.parse(since, now, end_of_day=False))
+    if start:
         period = Period(first_position=start.value) if start.is_position else Period(since=start.value)
-    if until:
-        moments.require_reached(db, end := moments.parse(until, now, end_of_day=True))
+    if end:
         period = period._replace(last_position=end.value) if end.is_position else period._replace(until=end.value)
-    if period.since > period.until or period.first_position > period.last_position:
-        raise InvalidRequest(f"`since` ({since}) is after `until` ({until}). Swap them.")
     return period
 
 

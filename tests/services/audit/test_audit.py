@@ -12,7 +12,8 @@ import pytest
 
 from tests.support.daemon import TURNLOG, A, Api, eventually
 from turnlog.cli.table import dispatch
-from turnlog.services.audit import moments, timeline
+from turnlog.services import moments
+from turnlog.services.audit import timeline
 from turnlog.wire.errors import Damaged, InvalidRequest, NotFound
 
 NOON = 1_772_366_400_000  # 2026-03-01T12:00:00Z
@@ -139,13 +140,37 @@ async def test_follow_shows_new_events_and_leaves_erasure_free(api, home):
     ],
 )
 def test_times_are_read_in_every_documented_form(new_york, text, expected):
-    assert moments.parse(text, NOON, end_of_day=True) == moments.Moment(expected)
+    assert moments.parse(text, NOON, end=True) == moments.Moment(expected)
 
 
-@pytest.mark.parametrize("text", ["03/01/2026", "14:30", "2026-02-30", "2026-11-01 01:30", "9999-12-31", "2M", ""])
+@pytest.mark.parametrize(
+    ("text", "first", "last"),
+    [
+        ("Monday", "2026-02-23", "2026-02-23"),
+        ("sun", "2026-03-01", "2026-03-01"),
+        ("2026-03", "2026-03-01", "2026-03-31"),
+        ("december", "2025-12-01", "2025-12-31"),
+        ("Feb 2024", "2024-02-01", "2024-02-29"),
+        ("this week", "2026-02-23", "2026-03-01"),
+        ("last  week", "2026-02-16", "2026-02-22"),
+        ("last month", "2026-02-01", "2026-02-28"),
+    ],
+)
+def test_a_named_period_covers_its_whole_local_days(new_york, text, first, last):
+    assert moments.period(text, text, NOON) == moments.period(f"{first} 00:00", f"{last} 23:59:59.999", NOON)
+
+
+def test_a_period_that_runs_backwards_is_refused(new_york):
+    with pytest.raises(InvalidRequest, match="is after the end"):
+        moments.period("friday", "monday", NOON)
+
+
+@pytest.mark.parametrize(
+    "text", ["03/01/2026", "14:30", "2026-02-30", "2026-11-01 01:30", "9999-12-31", "2M", "", "2026-13", "last monday"]
+)
 def test_an_unclear_time_is_refused_with_the_accepted_forms(new_york, text):
     with pytest.raises(InvalidRequest, match="epoch milliseconds"):
-        moments.parse(text, NOON, end_of_day=True)
+        moments.parse(text, NOON, end=True)
 
 
 async def test_a_time_means_the_log_before_the_first_later_event(api, audit, clock):
