@@ -10,6 +10,7 @@ from ..wire.runs import RunStatus, Scope, Usage
 from .agent import Workload
 from .base import Event, Id, Name, Span, TextId, Value
 from .names import Names, counted, short
+from .note import NoteKind
 
 Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job", "recorded"]
 ExitKind = Literal["completed", "failed", "interrupted", "paused"]
@@ -25,6 +26,23 @@ class StoredScope(Value, frozen=True):
 class StoredUsage(Value, frozen=True):
     input_tokens: int
     output_tokens: int
+
+
+class ToldText(Value, frozen=True):
+    """`copyOf` is the Agent's setup or the note's text, which an edit erases."""
+
+    text: TextId
+    copy_of: TextId
+
+
+class ToldNote(ToldText, frozen=True):
+    note_id: Id
+    kind: NoteKind
+
+
+class Told(Value, frozen=True):
+    instructions: ToldText | None
+    notes: tuple[ToldNote, ...]
 
 
 class RunEvent(Event, frozen=True):
@@ -74,12 +92,16 @@ class RunQueued(RunEvent, frozen=True):
 
 
 class RunStarted(RunEvent, frozen=True):
-    """A run took its conversation, and one of its Agent's slots. `sourceIds` are the sources that it may read."""
+    """A run took its conversation, and one of its Agent's slots. `sourceIds` are the sources that it may read.
+
+    `told` cites its instructions and notes, or is the id of an earlier run that cites the same.
+    """
 
     type = "run.started"
     turn_index: int
     model: Name
     source_ids: tuple[Id, ...] = ()
+    told: Told | Id | UnsetType = UNSET
 
     def sentence(self, names: Names) -> str:
         return f"Started run {short(self.run_id)} of {names.agent(self.agent_id)} with model {self.model}."

@@ -6,7 +6,7 @@ import msgspec
 
 from ...projections import notes as note_view
 from ...projections import spans
-from ...services.agents import agents, notes
+from ...services.agents import agents, notes, told
 from ...services.conversations import history
 from ...services.runs import leasing
 from ...services.store import Store
@@ -54,7 +54,7 @@ async def review(store: Store, runner: Runner, actor: str, agent_id: str) -> Rev
 
 async def _review_batch(store: Store, runner: Runner, actor: str, agent_id: str, batch: dict[str, str]) -> Reviewed:
     agent = require_model(store.read(agents.get, agent_id))
-    instructions = "\n\n".join(filter(None, (REVIEW, store.read(notes.for_model, agent_id))))
+    instructions = "\n\n".join(filter(None, (REVIEW, told.notes_for_model(store.read(told.notes_of, agent_id)))))
     account = Account(store, agent_id, "review")
     reply = await runner.errand(agent_id, None, ask(agent, account, instructions, "\n\n---\n\n".join(batch.values())))
     return await store.write(actor, notes.complete_review, agent_id, tuple(batch), _parse_proposals(reply.text))

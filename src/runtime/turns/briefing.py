@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from ...projections import conversations, spans
-from ...services.agents import agents, notes, policies, sources
+from ...services.agents import agents, policies, sources, told
 from ...services.approvals import denials
 from ...services.completions import system
 from ...services.conversations import history
@@ -73,9 +73,11 @@ def prepare(
     file: Transcript,
     now: int,
     *,
+    run_id: str | None = None,
     continues: bool = False,
 ) -> Briefing:
     agent = agents.ready_to_run(db, agent_id)
+    cited = told.to_run(db, agent_id, run_id)
     backwards = history.backwards(db, conversation_id, file)
     paused = context.take_newest_exchange(backwards) if continues else []
     earlier = _context(db, conversation_id, file, agent.limits, backwards)
@@ -88,7 +90,7 @@ def prepare(
     tools = [*FILE_TOOLS, *source_tools(allowed), *message_tools(recipients)]
     about_files = ABOUT_FILES.format(deliver="run `turnlog deliver PATH`" if agent.command else "call deliver_file")
     # Providers cache a prompt from its start, so what changes comes last: the date daily, and the notice once.
-    lasting = (agent.instructions, about_files, notes.for_model(db, agent_id))
+    lasting = (told.instructions_for_model(cited), about_files, told.notes_for_model(cited))
     changing = (
         _today(now),
         OMISSION_NOTICE if earlier.omitted else "",

@@ -136,7 +136,7 @@ class Turn:
         with history.opened(db, home, agent_id, conversation_id, write=True) as transcript:
             scope, now = self.run.scope, self._store.clock()
             self._briefing = briefing.prepare(
-                db, home, agent_id, conversation_id, scope, transcript, now, continues=continues
+                db, home, agent_id, conversation_id, scope, transcript, now, run_id=self.run.id, continues=continues
             )
             leaf = history.leaf(db, conversation_id, transcript)
             path, torn_lines = home.transcript(agent_id, conversation_id), home.torn_lines(agent_id, conversation_id)

@@ -24,8 +24,6 @@ from ...wire.base import Page
 from ...wire.errors import IntegrityFailed, InvalidRequest
 from ...wire.notes import NOTES_BYTES, Candidate, CandidateList, NewNote, Note, NoteChanges, NoteList, Reviewed
 
-LEAD = "Notes that your owner has approved:"
-
 
 def add(tx: Transaction, agent_id: str, new: NewNote) -> Note:
     note_id = str(uuid4())
@@ -52,16 +50,6 @@ def page(db: Db, agent_id: str, page: Page) -> NoteList:
     found = notes.of_agent(db, agent_id)
     shown = [_note(db, one) for one in page.of(found)]
     return NoteList(len(found), page.limit, page.offset, shown, notes.used_bytes(db, agent_id), NOTES_BYTES)
-
-
-def for_model(db: Db, agent_id: str) -> str:
-    """The notes, oldest first, so that a new one leaves the start of the prompt as a provider has cached it."""
-    lines = []
-    for note in reversed(notes.of_agent(db, agent_id)):
-        if (text := texts.get_str(db, note.text)) is None:
-            raise IntegrityFailed(f"The text of note {note.id} is damaged. Edit or delete it, or restore a backup.")
-        lines.append(f"[{note.kind}] {text}")
-    return "\n".join((LEAD, *lines)) if lines else ""
 
 
 def complete_review(tx: Transaction, agent_id: str, run_ids: tuple[str, ...], proposed: list[str]) -> Reviewed:

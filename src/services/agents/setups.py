@@ -56,12 +56,13 @@ def find(db: Db, text_id: str | None) -> Setup | None:
     return None if body is None else msgspec.json.decode(body, type=Setup)
 
 
-def require_whole(db: Db, profile: Profile) -> None:
-    if find(db, profile.setup) is None:
+def require_whole(db: Db, profile: Profile) -> Setup:
+    if (setup := find(db, profile.setup)) is None:
         raise IntegrityFailed(
             f"The stored instructions, command and MCP servers of {profile.name} are damaged, so it does not run. "
             "Restore a backup, or set all of them again with `turnlog agent edit`."
         )
+    return setup
 
 
 def answerer_of(db: Db, profile: Profile) -> str:

@@ -18,6 +18,7 @@ from ...wire.runs import Scope
 from ..runs.runs import final_text, question
 from .reading import Facts, read
 from .sentences import Entry, entry
+from .told import ToldStory, told_story
 
 HOLD_EVENTS = 1000  # how far past a pause its holds are looked for, among their notices
 
@@ -54,6 +55,7 @@ class RunStory(Wire, frozen=True):
     unavailable: str | None
     approval: HoldStory | None
     continues: str | None
+    told: ToldStory | None
 
 
 def payloads(facts: Facts, stream: str) -> dict[type[Event], Payload[Any]]:
@@ -102,6 +104,7 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
         unavailable,
         approval,
         accepted.continues or None,
+        told_story(facts, started) if started else None,
     )
 
 

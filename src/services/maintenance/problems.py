@@ -12,7 +12,7 @@ from ...storage.home import Home
 from ...wire.base import EVERYTHING
 from ...wire.errors import IntegrityFailed, NotFound, StorageUnavailable
 from ...wire.system import Problem
-from ..agents import notes, setups
+from ..agents import setups, told
 from ..background import triggers
 from ..conversations import history
 
@@ -65,7 +65,7 @@ def _is_still_damaged(db: Db, home: Home, kind: Kind, id: str) -> bool:
 def _damage_of_agent(db: Db, agent_id: str) -> str | None:
     try:
         setups.require_whole(db, agents.get(db, agent_id).profile)
-        notes.for_model(db, agent_id)
+        told.notes_of(db, agent_id)
     except IntegrityFailed as error:
         return str(error)
     return None

@@ -20,7 +20,7 @@ from ...wire.agents import PROGRAM
 from ...wire.conversations import Selection
 from ...wire.errors import CommunicationPending, QueueFull, RunRequestConflict
 from ...wire.runs import FILES_ONLY, Attachment, Input, Origin, Scope
-from ..agents import policies, setups, sources
+from ..agents import policies, setups, sources, told
 from ..conversations import history, keys
 from ..conversations.conversations import keyed_or_new, selected_or_first
 from . import pausing
@@ -206,5 +206,5 @@ def _start(tx: Transaction, run: RunState) -> RunState:
     model = setups.answerer_of(tx.db, agents.get(tx.db, agent_id).profile)
     allowed = [] if model == PROGRAM else sources.allowed(tx.db, tx.home, agent_id, conversation_id, run.scope)
     turn_index, source_ids = conversations.turns(tx.db, conversation_id), tuple(source.id for source in allowed)
-    tx.emit([RunStarted(run.id, agent_id, conversation_id, turn_index, model, source_ids)])
+    tx.emit([RunStarted(run.id, agent_id, conversation_id, turn_index, model, source_ids, told.cite(tx.db, agent_id))])
     return runs.get(tx.db, run.id)
