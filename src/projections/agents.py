@@ -87,6 +87,11 @@ def get(db: Db, agent_id: str) -> AgentState:
     raise _unknown(agent_id)
 
 
+def name(db: Db, agent_id: str) -> str:
+    """Empty if there is no such Agent."""
+    return scalar(db, "SELECT json_extract(profile, '$.name') FROM agents WHERE agent_id = ?", agent_id) or ""
+
+
 def count(db: Db, team_id: str | None, bounds: Bounds = UNBOUNDED) -> int:
     where, values = bounds.narrow("agents", matching(team_id=team_id))
     return int(scalar(db, f"SELECT COUNT(*) FROM agents WHERE {where}", *values))

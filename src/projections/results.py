@@ -10,6 +10,7 @@ from ..storage.log import Stamp
 from ..wire.base import Page
 from ..wire.errors import NotFound
 from ..wire.results import Result, ResultList
+from . import agents
 from .bounds import UNBOUNDED, Bounds
 from .view import View, matching, scalar
 
@@ -21,7 +22,7 @@ view = View(
         "results": """position INTEGER PRIMARY KEY, result_id TEXT NOT NULL UNIQUE, team_id TEXT NOT NULL,
             agent_id TEXT NOT NULL, conversation_id TEXT NOT NULL, run_id TEXT NOT NULL, tool_call_id TEXT NOT NULL,
             name TEXT NOT NULL, mime_type TEXT NOT NULL, byte_length BIGINT NOT NULL, sha256 TEXT NOT NULL,
-            created_at BIGINT NOT NULL, released_at BIGINT, deleted_at BIGINT""",
+            created_at BIGINT NOT NULL, released_at BIGINT, deleted_at BIGINT, agent_name TEXT NOT NULL""",
         "result_counts": """team_id TEXT NOT NULL, agent_id TEXT NOT NULL, listed BIGINT NOT NULL,
             PRIMARY KEY (team_id, agent_id)""",
         "result_takers": """result_id TEXT NOT NULL, actor TEXT NOT NULL, team_id TEXT NOT NULL,
@@ -37,16 +38,17 @@ view = View(
     ),
 )
 _SELECT = """SELECT result_id, team_id, agent_id, conversation_id, tool_call_id, name, mime_type, byte_length, sha256,
-    created_at, released_at, deleted_at FROM results"""
+    created_at, released_at, deleted_at, agent_name FROM results"""
 
 
 @view.on(ResultPublished)
 def _published(db: Db, event: ResultPublished, stamp: Stamp) -> None:
     db.execute(
-        "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+        "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
         (
             *(stamp.position, event.result_id, event.team_id, event.agent_id, event.conversation_id, event.run_id),
             *(event.tool_call_id, event.name, event.mime_type, event.byte_length, event.sha256, stamp.at),
+            agents.name(db, event.agent_id),
         ),
     )
 
@@ -115,6 +117,13 @@ def was_taken_by(db: Db, result_id: str, actor: str) -> bool:
 
 def run_is_kept(db: Db, result_id: str) -> bool:
     return bool(scalar(db, "SELECT 1 FROM results JOIN runs USING (run_id) WHERE result_id = ?", result_id))
+
+
+def span_start(db: Db, result_id: str) -> int | None:
+    """Where its run lies in the transcript, once that has ended and while it is kept."""
+    query = "SELECT span_start FROM results JOIN runs USING (run_id) WHERE result_id = ?"
+    found: int | None = scalar(db, query, result_id)
+    return found
 
 
 def ids_of_run(db: Db, run_id: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The versions of instructions and notes that kept runs cite. A version is named after its first run."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from ..events.agent import AgentDeleted
@@ -14,7 +15,8 @@ view = View(
     {
         "told_runs": """position INTEGER PRIMARY KEY, run_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             version TEXT NOT NULL, UNIQUE (version, position)""",
-        "told_last": "agent_id TEXT PRIMARY KEY, version TEXT NOT NULL",
+        "told_versions": """position INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
+            runs BIGINT NOT NULL, is_whole BOOLEAN NOT NULL, UNIQUE (agent_id, position)""",
         "told_texts": """text TEXT PRIMARY KEY, copy_of TEXT NOT NULL, note_id TEXT, kind TEXT,
             agent_id TEXT NOT NULL, version TEXT NOT NULL, place INTEGER NOT NULL,
             UNIQUE (version, place), UNIQUE (note_id, version)""",
@@ -40,26 +42,33 @@ def _started(db: Db, event: RunStarted, stamp: Stamp) -> None:
         copies += [Copy(note.text, note.copy_of, note.note_id, note.kind) for note in told.notes]
         rows = [(*copy, event.agent_id, event.run_id, place) for place, copy in enumerate(copies)]
         db.executemany("INSERT INTO told_texts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-        db.execute("INSERT OR REPLACE INTO told_last VALUES (?, ?)", (event.agent_id, event.run_id))
+        db.execute("INSERT INTO told_versions VALUES (?, ?, ?, 0, 1)", (stamp.position, event.run_id, event.agent_id))
     if told:
         version = told if isinstance(told, str) else event.run_id
         db.execute("INSERT INTO told_runs VALUES (?, ?, ?, ?)", (stamp.position, event.run_id, event.agent_id, version))
+        db.execute("UPDATE told_versions SET runs = runs + 1 WHERE version = ?", (version,))
 
 
 @view.on(ConversationErasure)
 def _erased(db: Db, event: ConversationErasure, stamp: Stamp) -> None:
-    """Only a version that one of these runs cited can go."""
-    versions = {version_of(db, run_id) for run_id in event.run_ids}
-    db.executemany("DELETE FROM told_runs WHERE run_id = ?", [(run_id,) for run_id in event.run_ids])
-    for version in versions:
-        if not scalar(db, "SELECT 1 FROM told_runs WHERE version = ?", version):
+    """A version goes with its last run. Count and rows must agree on that, so damage to one destroys nothing."""
+    for version, erased in Counter(version_of(db, run_id) for run_id in event.run_ids).items():
+        db.execute("UPDATE told_versions SET runs = runs - ? WHERE version = ?", (erased, version))
+        left = scalar(db, "SELECT runs FROM told_versions WHERE version = ?", version)
+        if left == 0 and scalar(db, "SELECT COUNT(*) FROM told_runs WHERE version = ?", version) == erased:
             db.execute("DELETE FROM told_texts WHERE version = ?", (version,))
-            db.execute("DELETE FROM told_last WHERE agent_id = ? AND version = ?", (event.agent_id, version))
+            db.execute("DELETE FROM told_versions WHERE version = ?", (version,))
+    db.executemany("DELETE FROM told_runs WHERE run_id = ?", [(run_id,) for run_id in event.run_ids])
 
 
-view.delete_on(NoteDeleted, "note_id", "told_texts")
-view.delete_on(NoteDeleted, "agent_id", "told_last")
-view.delete_on(AgentDeleted, "agent_id", "told_runs", "told_last", "told_texts")
+@view.on(NoteDeleted)
+def _note_deleted(db: Db, event: NoteDeleted, stamp: Stamp) -> None:
+    with_it = "SELECT version FROM told_texts WHERE note_id = ?"
+    db.execute(f"UPDATE told_versions SET is_whole = 0 WHERE version IN ({with_it})", (event.note_id,))
+    db.execute("DELETE FROM told_texts WHERE note_id = ?", (event.note_id,))
+
+
+view.delete_on(AgentDeleted, "agent_id", "told_runs", "told_versions", "told_texts")
 
 
 def version_of(db: Db, run_id: str) -> str | None:
@@ -68,8 +77,8 @@ def version_of(db: Db, run_id: str) -> str | None:
 
 
 def newest_version(db: Db, agent_id: str) -> str | None:
-    """The one that was made last, unless it is gone or may have lost a note."""
-    query = "SELECT version FROM told_last WHERE agent_id = ?"
+    """Of those that have lost no note."""
+    query = "SELECT version FROM told_versions WHERE agent_id = ? AND is_whole ORDER BY position DESC LIMIT 1"
     found: str | None = scalar(db, query, agent_id)
     return found
 

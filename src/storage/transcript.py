@@ -163,9 +163,9 @@ class Transcript:
         """The entries that a run in progress has written so far."""
         return _decode(self.beyond(self.committed)[: self.size - self.committed], skip_header=False)
 
-    def branch(self, newest_first: Iterable[S]) -> Iterator[tuple[pi.Entry, S | None]]:
-        """The current branch from its last entry backwards, reading only as far as the caller goes."""
-        wanted: str | None = None
+    def branch(self, newest_first: Iterable[S], leaf: str | None = None) -> Iterator[tuple[pi.Entry, S | None]]:
+        """A branch from its last entry backwards, reading only as far as the caller goes. No leaf: the current."""
+        wanted = leaf
         for entries, span in self._pieces(newest_first):
             for entry in reversed(entries):
                 if wanted in (None, entry.id):

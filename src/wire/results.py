@@ -3,7 +3,10 @@ from .conversations import Message
 
 
 class Result(Wire, frozen=True):
-    """The receipt of a delivered file. `session_id` is the id of the conversation that made it."""
+    """The receipt of a delivered file. `session_id` is the id of the conversation that made it.
+
+    `agent_name` is what its Agent was called then.
+    """
 
     id: str
     team_id: str
@@ -17,6 +20,7 @@ class Result(Wire, frozen=True):
     created_at: int
     released_at: int | None
     deleted_at: int | None
+    agent_name: str = ""
 
 
 class ResultReply(Wire, frozen=True):

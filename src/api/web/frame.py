@@ -11,6 +11,7 @@ from ...projections.teams import TeamRow
 from ...services.access import credentials
 from ...storage import log
 from ...wire.base import EVERYTHING, Page
+from ...wire.results import Result
 from ...wire.tokens import Rights
 from .. import access
 from ..request import ApiRequest
@@ -37,6 +38,9 @@ class Frame(NamedTuple):
 
     def name(self, agent_id: str) -> str:
         return self.agents.get(agent_id, "another Agent" if self.is_limited else "a deleted Agent")
+
+    def maker(self, result: Result) -> str:
+        return self.agents.get(result.agent_id) or result.agent_name + ("" if self.is_limited else " (deleted)")
 
     def show(self, template: str, **values: object) -> Response[str]:
         return page(template, 200, frame=self, **values)

@@ -50,9 +50,7 @@ async def result_page(request: ApiRequest, id: Id) -> Response[str]:
     result, source = result_view.get(store.db, id), None
     if result.agent_id in frame.agents and result_view.run_is_kept(store.db, result.id):
         with suppress(NotFound):
-            source = await store.read_in_thread(
-                thread.around, store.home, result.agent_id, result.session_id, result.id
-            )
+            source = await store.read_in_thread(thread.source_of, store.home, result)
     preview = await _preview(store, result)
     if not (preview.problem or request.is_head):
         await taking.note(store, request.actor, result.id, "preview")

@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple
 
 from ...projections import approvals, results
 from ...services.conversations import history
+from ...services.results.results import former_branch
 from ...storage import pi
 from ...storage.database import Db
 from ...storage.home import Home
 from ...wire.conversations import Message
 from ...wire.errors import ConversationUnavailable
+from ...wire.results import Result
 
 PAGE_MESSAGES = 50
 
@@ -34,6 +36,7 @@ class Thread(NamedTuple):
     unavailable: str | None = None
     has_later: bool = False
     marked: str | None = None  # the id of the message that was asked for
+    is_former: bool = False  # an Edit has left it behind
 
 
 EMPTY = Thread([], {}, {})
@@ -44,11 +47,18 @@ def read(db: Db, home: Home, agent_id: str, conversation_id: str, before: str = 
         shown = history.show(db, home, agent_id, conversation_id, PAGE_MESSAGES, before or None)
     except ConversationUnavailable as error:
         return EMPTY._replace(unavailable=error.details["cause"])
-    arguments = {call.id: call.arguments for message in shown.messages for call in message.tool_calls or ()}
     ids = [message.id for message in shown.messages]
     messages = shown.messages[ids.index(after) + 1 :] if after in ids else shown.messages
-    cards = {message.result.result_id: card(db, message.result.result_id) for message in messages if message.result}
-    return Thread(messages, arguments, cards, shown.has_more and after not in ids, whole=after not in ids)
+    has_more = shown.has_more and after not in ids
+    return Thread(messages, _arguments(shown.messages), _cards(db, messages), has_more, whole=after not in ids)
+
+
+def source_of(db: Db, home: Home, result: Result) -> Thread:
+    with suppress(ConversationUnavailable):
+        if branch := former_branch(db, home, result):
+            shown = branch[-PAGE_MESSAGES:]
+            return Thread(shown, _arguments(branch), _cards(db, shown), has_later=True, is_former=True)
+    return around(db, home, result.agent_id, result.session_id, result.id)
 
 
 def around(db: Db, home: Home, agent_id: str, conversation_id: str, wanted: str) -> Thread:
@@ -79,3 +89,11 @@ def card(db: Db, result_id: str) -> Card:
             result_id, "Held" if hold.status == "pending" else "Not approved", file.name, file.byte_length, hold.id
         )
     return Card(result_id, "Deleted")
+
+
+def _arguments(messages: list[Message]) -> dict[str, str]:
+    return {call.id: call.arguments for message in messages for call in message.tool_calls or ()}
+
+
+def _cards(db: Db, messages: list[Message]) -> dict[str, Card]:
+    return {message.result.result_id: card(db, message.result.result_id) for message in messages if message.result}

@@ -1,7 +1,6 @@
 """`turnlog agent`."""
 
 import shlex
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
@@ -194,9 +193,13 @@ async def every_agent(client: Client, team: str | None = None) -> list[Agent]:
             return agents
 
 
-async def agent_names(client: Client) -> Callable[[str], str]:
-    names = {agent.id: agent.name for agent in await every_agent(client)}
-    return lambda agent_id: names.get(agent_id, "(deleted)")
+class AgentNames(dict[str, str]):
+    def __call__(self, agent_id: str, former: str = "") -> str:
+        return self.get(agent_id) or f"{former} (deleted)".lstrip()
+
+
+async def agent_names(client: Client) -> AgentNames:
+    return AgentNames({agent.id: agent.name for agent in await every_agent(client)})
 
 
 def _held_tools(agent: Agent) -> str | None:

@@ -88,21 +88,22 @@ def explain(
 ) -> None:
     """Tell how a result or a conversation came to be, or what became of a held tool call."""
     if id is not None and file is None:
-        found = stories.of_id(this_home(), id).stories
+        found = stories.of_id(this_home(), id)
     elif file is not None and id is None:
         with reading(file) as opened:
             sha256 = hashlib.file_digest(opened, "sha256").hexdigest()
-        found = stories.of_hash(this_home(), sha256).stories
+        found = stories.of_hash(this_home(), sha256)
     else:
         raise UsageError("Give either an id or --file PATH.")
     if json:
-        print_json(stories.Explanation(found))
+        print_json(found)
     else:
-        for number, story in enumerate(found, 1):
-            if len(found) > 1:
-                say("\n" * (number > 1) + f"── Result {number} of {len(found)} with these bytes ──\n", "dim")
+        for number, story in enumerate(found.stories, 1):
+            if (total := len(found.stories)) > 1:
+                say("\n" * (number > 1) + f"── Result {number} of {total} with these bytes ──\n", "dim")
             print_story(story)
-    _require_unaltered(sum(not entry.intact for story in found for entry in story.events))
+    if alterations := found.alterations():
+        raise Damaged(" ".join([*alterations, "Run `turnlog verify`."]))
 
 
 def _period(since: str | None, until: str | None) -> tuple[moments.Moment | None, moments.Moment | None]:

@@ -34,8 +34,14 @@ async def list_results(
     page = await client.results(team_id=team, agent_id=agent, limit=limit, offset=offset)
     name_of = await agent_names(client)
     rows = (
-        (short(found.id), found.name, size_text(found.byte_length), name_of(found.agent_id), when(found.created_at))
-        for found in page.results
+        (
+            short(one.id),
+            one.name,
+            size_text(one.byte_length),
+            name_of(one.agent_id, one.agent_name),
+            when(one.created_at),
+        )
+        for one in page.results
     )
     listed = table(("Id", "Name", "Size", "Agent", "Created"), rows, wrap=("Name", "Agent"))
     answer(page, json, listed, page_footer(page, "results"))
@@ -52,7 +58,7 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
         "Size": size_text(result.byte_length),
         "SHA-256": result.sha256,
         "Team": result.team_id,
-        "Agent": (await agent_names(client))(result.agent_id),
+        "Agent": (await agent_names(client))(result.agent_id, result.agent_name),
         "Conversation": short(result.session_id),
         "Created": when(result.created_at),
         "Deleted": None if result.deleted_at is None else when(result.deleted_at),

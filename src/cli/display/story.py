@@ -8,6 +8,7 @@ import msgspec
 from ...services.audit.held_calls import ToolStory
 from ...services.audit.sentences import Entry
 from ...services.audit.stories import ConversationStory, ResultStory
+from ...services.audit.told import TextStory
 from ...services.audit.turns import CallStory, HoldStory, RunStory
 from ...wire.call_text import call_text
 from ...wire.limits import size_text
@@ -25,6 +26,8 @@ _STATUSES = {
     "deleted": "Deleted; its bytes are erased",
     "reclaimed": "Never released; its bytes are erased",
 }
+_CHECKS = {True: "Match this hash", False: "ALTERED: they do not match this hash", None: None}
+_GONE = {"erased": "(erased)", "damaged": "ALTERED: the text does not match its hash"}
 
 
 def print_story(story: ResultStory | ConversationStory | ToolStory) -> None:
@@ -36,7 +39,8 @@ def print_story(story: ResultStory | ConversationStory | ToolStory) -> None:
         about = {"Conversation": story.id, "Agent": story.agent_name, "Began": _actor_text(story.events[0])}
         _print_section(story.title, about)
         for number, run in enumerate(story.runs, 1):
-            _print_section(f"\nRun {number} of {len(story.runs)}", _print_run(run, None))
+            before = story.runs[number - 2] if number > 1 else None
+            _print_section(f"\nRun {number} of {len(story.runs)}", _print_run(run, None, before))
     say("\nWhat happened", "bold")
     Timeline(story.events[-1].position).show(story.events)
 
@@ -48,13 +52,15 @@ def _print_result(story: ResultStory) -> None:
         "Status": _STATUSES[story.status],
         "File": f"{size_text(result.byte_length)}, {result.mime_type}",
         "SHA-256": result.sha256,
+        "Stored bytes": _CHECKS[story.intact],
         "Agent": f"{story.agent_name}, in Team {result.team_id}",
         "Conversation": f"“{story.conversation_title}” ({short(result.session_id)})",
     }
     _print_section(one_line(result.name), receipt)
     queried, unreadable = story.earlier.queried, story.earlier.unreadable
-    if (older := len(queried[:-EARLIER_RUNS])) or unreadable:
+    if (older := len(queried[:-EARLIER_RUNS])) or unreadable or (queried and story.earlier.since):
         counts = {
+            "Since": story.earlier.since and f"result {short(story.earlier.since)}, above",
             "Not shown": f"{older} that read a source" if older else None,
             "Unreadable": f"{unreadable} that had a source, now erased or damaged" if unreadable else None,
             "See": f"turnlog audit explain {short(result.session_id)}",
@@ -96,7 +102,7 @@ def _print_tool(story: ToolStory) -> None:
         _print_section("\nHow the Agent went on", _print_run(story.continued, None))
 
 
-def _print_run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
+def _print_run(run: RunStory, delivering: str | None, before: RunStory | None = None) -> dict[str, str | None]:
     scope = run.scope and f"Only {', '.join(run.scope.tools) or 'no tools'}"
     calls = (line for number, call in enumerate(run.tool_calls, 1) for line in _print_call(number, call, delivering))
     return {
@@ -107,12 +113,28 @@ def _print_run(run: RunStory, delivering: str | None) -> dict[str, str | None]:
         "Input held": _print_hold(run.approval) if run.approval else None,
         "Run": f"{short(run.id)}, {run.status}" + (f": {run.reason}" if run.reason else ""),
         "Model": run.model,
+        **_print_told(run, before),
         "Sources": ", ".join(run.sources),
         "Scope": None if run.origin == "recorded" else scope or "All of the Agent's tools",
         "Tool calls": "\n".join(calls),
         "Reply": run.reply and excerpt(run.reply, REPLY_CHARACTERS),
         "Transcript": run.unavailable,
     }
+
+
+def _print_told(run: RunStory, before: RunStory | None) -> dict[str, str | None]:
+    if (told := run.told) is None:
+        return {"Instructions": "Not recorded" if run.model and run.origin != "recorded" else None}
+    if before and before.told == told and (told.instructions or told.notes):
+        return {"Instructions": "As in the run before" + (", and so are the notes" if told.notes else "")}
+    return {
+        "Instructions": _print_text(told.instructions) if told.instructions else "None",
+        "Notes": "\n".join(f"[{note.kind}] {_print_text(note)}" for note in told.notes),
+    }
+
+
+def _print_text(told: TextStory) -> str:
+    return _GONE[told.state] if told.text is None else _shortened(told.text)
 
 
 def _print_call(number: int, call: CallStory, delivering: str | None) -> Iterator[str]:

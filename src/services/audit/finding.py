@@ -2,13 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
+from ...events.catalog import type_of
+from ...projections import mentions, projector
+from ...projections.mentions import Relation
 from ...storage import log
 from ...storage.database import Db
+from ...wire.base import MAX_INTEGER
 from ...wire.errors import InvalidRequest, NotFound
-from .reading import name_in, read, topics_of
+from ...wire.events import LoggedEvent
+from .reading import decoded, name_in, read, topics_of
 from .titles import with_title
 
+_EVENTS_AT_ONCE = 16
 _NAMED_BY = {
     "agent": ("agent.created", "agent.updated"),
     "conversation": ("conversation.created", "conversation.renamed"),
@@ -40,10 +47,26 @@ def ids_named(db: Db, kind: str, given: str) -> set[str]:
     return {stream.partition(":")[2] for stream in streams}
 
 
-def results_with(db: Db, sha256: str) -> list[str]:
-    published = log.records(db, topics=topics_of("result.published"))
-    likely = (read(record).data for record in published if sha256.encode() in record.state)
-    return [data["resultId"] for data in likely if data.get("sha256") == sha256]
+def mentioning(
+    db: Db, subject: str, relation: Relation, after: int = 0, before: int = MAX_INTEGER
+) -> list[LoggedEvent]:
+    """The view only says where to look. In a home whose views are missing or of another release, that is everywhere."""
+    if projector.are_current(db):
+        places = mentions.positions(db, subject, relation, after, before)
+        likely = [record for position in places for record in log.records(db, position - 1, 1)]
+    else:
+        needle = subject.encode()
+        likely = [record for record in log.records(db, after, before - after - 1) if needle in record.state]
+    events = ((record, decoded(record)) for record in likely)
+    return [read(record) for record, event in events if event and (subject, relation) in mentions.made_by(event)]
+
+
+def next_about_run(db: Db, event_type: str, run_id: str, after: int, before: int) -> Iterator[LoggedEvent]:
+    """Events of a type in a stretch of the log itself, which is read only as far as the caller goes."""
+    for start in range(after, min(before - 1, log.head(db)[0]), _EVENTS_AT_ONCE):
+        for record in list(log.records(db, start, min(_EVENTS_AT_ONCE, before - start - 1))):
+            if type_of(record.topic) == event_type and (event := read(record)).data.get("runId") == run_id:
+                yield event
 
 
 def _comparable(name: str) -> str:

@@ -2,12 +2,13 @@
 
 from ...events.approval import ApprovalRequested
 from ...events.run import RunSettled
-from ...storage import log, texts
+from ...storage import texts
 from ...storage.home import Home
 from ...wire.approvals import HeldTool
 from ...wire.base import Wire
 from ...wire.events import LoggedEvent
-from .reading import Facts, read, topics_of
+from . import finding
+from .reading import Facts
 from .sentences import Entry, entry
 from .turns import HoldStory, RunStory, hold_story, messages_of, payloads, run_story
 
@@ -44,7 +45,7 @@ def tool_story(facts: Facts, home: Home, stream: str) -> ToolStory:
         outcome = "started"
     elif outcome == "failed" and not started:
         outcome = "not run"
-    next_run = _continuation(facts, asked.run_id, own[0].position)
+    next_run = _continuation(facts, asked.run_id)
     next_id = next_run[0].data["runId"] if next_run else None
     events = sorted([*facts.stream(f"run:{asked.run_id}"), *own, *next_run], key=lambda event: event.position)
     return ToolStory(
@@ -64,10 +65,8 @@ def tool_story(facts: Facts, home: Home, stream: str) -> ToolStory:
     )
 
 
-def _continuation(facts: Facts, run_id: str, after: int) -> list[LoggedEvent]:
-    accepted = log.records(facts.db, after, topics=topics_of("run.accepted"))
-    likely = [read(record) for record in accepted if run_id.encode() in record.state]
-    return next((facts.stream(event.stream) for event in likely if event.data.get("continues") == run_id), [])
+def _continuation(facts: Facts, run_id: str) -> list[LoggedEvent]:
+    return next((facts.stream(event.stream) for event in finding.mentioning(facts.db, run_id, "continues")), [])
 
 
 def _answer(facts: Facts, home: Home, run_id: str, call_id: str) -> str | None:

@@ -1,6 +1,5 @@
 """The instructions and notes that a run was told, as far as they are kept."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 from ...events.note import NoteKind
@@ -30,22 +29,23 @@ class ToldStory(Wire, frozen=True):
     instructions: TextStory | None
     notes: list[NoteStory]
 
+    @property
+    def is_damaged(self) -> bool:
+        return any(part.state == "damaged" for part in (self.instructions, *self.notes) if part)
+
 
 def told_story(facts: Facts, started: RunStarted) -> ToldStory | None:
     """None for a run that cites nothing: one that ran elsewhere, or in a home of format 1."""
     told = started.told
     if isinstance(told, str):
-        told = next(iter(_cited(map(decoded, log.records(facts.db, stream=f"run:{told}")))), told)
+        events = [decoded(record) for record in log.records(facts.db, stream=f"run:{told}")]
+        told = next((event.told for event in events if isinstance(event, RunStarted)), told)
     if not isinstance(told, Told):
         return None
     return ToldStory(
         TextStory(*_text(facts.db, told.instructions.text)) if told.instructions else None,
         [NoteStory(*_text(facts.db, note.text), note.note_id, note.kind) for note in told.notes],
     )
-
-
-def _cited(events: Iterable[object]) -> list[Told]:
-    return [event.told for event in events if isinstance(event, RunStarted) and isinstance(event.told, Told)]
 
 
 def _text(db: Db, text_id: str) -> tuple[str, State, str | None]:

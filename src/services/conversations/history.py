@@ -115,6 +115,19 @@ def messages(
         return list(islice(filter(None, map(pi.as_message, entries)), limit))[::-1]
 
 
+def edited_away(db: Db, home: Home, agent_id: str, conversation_id: str, start: int) -> list[Message] | None:
+    """The branch that ends with the span at `start`, oldest first, if an Edit has left that span behind."""
+    with opened(db, home, agent_id, conversation_id) as transcript:
+        last = transcript.entries(spans.starting_at(db, conversation_id, start))[-1]
+        reached = (
+            entry.id for entry, span in backwards(db, conversation_id, transcript) if span and span.start <= start
+        )
+        if next(reached, None) == last.id:
+            return None
+        branch = transcript.branch(spans.newest_first(db, conversation_id, start + 1), last.id)
+        return list(filter(None, (pi.as_message(entry) for entry, _ in branch)))[::-1]
+
+
 def show(db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None, before: str | None) -> History:
     conversation = conversations.get(db, agent_id, conversation_id)
     found = messages(db, home, agent_id, conversation_id, limit and limit + 1, before)

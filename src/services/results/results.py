@@ -10,6 +10,7 @@ from ...storage import blobs, disk
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
+from ...wire.conversations import Message
 from ...wire.errors import ConversationUnavailable, IntegrityFailed, ResultDeleted
 from ...wire.results import Result, ResultSource
 from ..conversations import history
@@ -25,10 +26,16 @@ def source(db: Db, home: Home, result_id: str) -> ResultSource:
     if not results.run_is_kept(db, result_id):
         return ResultSource(available=False)
     try:
-        messages = history.messages(db, home, result.agent_id, result.session_id)
+        messages = former_branch(db, home, result) or history.messages(db, home, result.agent_id, result.session_id)
     except ConversationUnavailable:
         return ResultSource(available=False)
     return ResultSource(True, result.agent_id, result.session_id, messages)
+
+
+def former_branch(db: Db, home: Home, result: Result) -> list[Message] | None:
+    """The messages up to the end of the run that made a result, if its conversation has since gone another way."""
+    start = results.span_start(db, result.id)
+    return None if start is None else history.edited_away(db, home, result.agent_id, result.session_id, start)
 
 
 def kept(db: Db, result_id: str) -> Result:
