@@ -113,7 +113,7 @@ async def test_altered_bytes_and_instructions_are_reported(api, capsys):
     alter(api, "UPDATE blobs SET bytes = ? WHERE id = ?", b"fake", result["id"])
     with pytest.raises(Damaged, match=r"stored bytes of result \w+ were altered"):
         dispatch(["audit", "explain", result["id"], "--json"])
-    assert json.loads(capsys.readouterr().out)["stories"][0]["intact"] is False
+    assert json.loads(capsys.readouterr().out.splitlines()[0])["stories"][0]["intact"] is False
     assert "were altered" in (await api.get(f"/explain/{result['id']}")).text
 
     await api.ok("DELETE", f"/api/results/{result['id']}")
