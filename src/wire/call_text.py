@@ -18,10 +18,15 @@ def call_text(tool: HeldTool) -> str:
     text = "(its arguments are erased or damaged)" if tool.arguments is None else tool.arguments
     with suppress(ValueError, RecursionError):
         text = msgspec.json.format(text)
-    return _BEYOND_ASCII.sub(_visible, f"{tool.name} {text}")
+    return visible(f"{tool.name} {text}")
 
 
-def _visible(found: re.Match[str]) -> str:
+def visible(text: str) -> str:
+    """Text with an escape for each character that leaves no mark or reorders others."""
+    return _BEYOND_ASCII.sub(_escaped, text)
+
+
+def _escaped(found: re.Match[str]) -> str:
     character = found[0]
     if character.isprintable() and not _BLANK.match(character):
         return character

@@ -2,7 +2,6 @@
 
 import asyncio
 import fcntl
-import json
 import os
 import sqlite3
 import time
@@ -11,23 +10,11 @@ from contextlib import closing
 import pytest
 
 from tests.support.daemon import TURNLOG, A, Api, eventually
-from turnlog.cli.table import dispatch
 from turnlog.services import moments
 from turnlog.services.audit import timeline
 from turnlog.wire.errors import Damaged, InvalidRequest, NotFound
 
 NOON = 1_772_366_400_000  # 2026-03-01T12:00:00Z
-
-
-@pytest.fixture
-def audit(capsys):
-    def run(*words):
-        capsys.readouterr()
-        dispatch(["audit", *map(str, words)])
-        out = capsys.readouterr().out
-        return [json.loads(line) for line in out.splitlines()] if "--json" in words else out
-
-    return run
 
 
 @pytest.fixture
