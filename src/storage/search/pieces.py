@@ -115,7 +115,7 @@ def _slices(rest: memoryview) -> Iterator[str]:
     while rest:
         for end in range(_SLICE_BYTES, _SLICE_BYTES - _LONGEST_ESCAPE, -1):
             with suppress(*pi.UNREADABLE):  # the slice ends within a character
-                text = _string(b'"%b"' % rest[:end])
+                text = _string(b'"' + rest[:end] + b'"')
                 break
         else:
             return
