@@ -48,6 +48,8 @@ COMMANDS = {
     "open": ("open:open_link", "Print a link that signs a browser in."),
     "events": ("events:app", "List, export and check the event log."),
     "audit": ("audit:app", "See what happened, how things stood, and where a file came from."),
+    "proof": ("proof:app", "Check a result's signed proof. Needs no home."),
+    "key": ("key:app", "Show the public key that checks proofs and checkpoints."),
     "verify": ("verify:verify", "Check the whole home against its log."),
     "rebuild": ("verify:rebuild", "Make the views again from the log."),
     "backup": ("backup:app", "Make, check and restore backups."),

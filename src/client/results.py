@@ -8,6 +8,7 @@ from pathlib import Path
 from ..wire.base import Deleted
 from ..wire.errors import IntegrityFailed
 from ..wire.new_file import new_file
+from ..wire.proofs import Proof, PublicKey
 from ..wire.results import Quota, Result, ResultList, ResultReply, ResultSource
 from .http import Http, segment
 
@@ -50,6 +51,14 @@ class ResultMethods:
 
     async def result_source(self, result_id: str) -> ResultSource:
         return await self._http.call(ResultSource, "GET", f"/api/results/{segment(result_id)}/source")
+
+    async def result_proof(self, result_id: str) -> Proof:
+        """A signed DSSE envelope. `msgspec.json.encode` gives the file that `turnlog proof verify` takes."""
+        return await self._http.call(Proof, "GET", f"/api/results/{segment(result_id)}/proof")
+
+    async def key(self) -> PublicKey:
+        """The public key that checks the home's proofs."""
+        return await self._http.call(PublicKey, "GET", "/api/key")
 
     async def quota(self) -> Quota:
         return await self._http.call(Quota, "GET", "/api/quota")

@@ -5,6 +5,8 @@ from itertools import islice
 
 from ..events.catalog import EVENTS
 from ..wire.errors import Damaged
+from . import log
+from .database import Db
 from .log import GENESIS_HASH, Record, chain_hash
 
 _PAGE_EVENTS = 500
@@ -33,3 +35,8 @@ def checked(records: Iterator[Record], last: int = 0, previous: str = GENESIS_HA
             raise Damaged(f"{thing} {problem}. A log cannot be repaired: restore a backup.")
         yield from page
         last, previous = page[-1].position, page[-1].hash
+
+
+def require_linked(db: Db, position: int) -> None:
+    """Check one event against both its neighbours, so that giving it a fresh hash does not hide an edit."""
+    list(checked(log.records(db, position - 1, 2), position - 1, log.hash_at(db, position - 1)))

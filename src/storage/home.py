@@ -27,6 +27,7 @@ class Home:
         self.search_index = self.root / "search.db"
         self.token_file = self.root / TOKEN_FILE
         self.notify_secret_file = self.root / "notify.secret"
+        self.signing_key_file = self.root / "signing.key"
         self.address_file = self.root / ADDRESS_FILE
         self.lock_file = self.root / "daemon.lock"
         self.staging = self.root / "staging"

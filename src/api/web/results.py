@@ -11,6 +11,7 @@ from ...projections import results as result_view
 from ...runtime.previews import tables_in
 from ...services.agents import teams
 from ...services.results import previews, taking
+from ...services.signing import keys
 from ...services.store import Store
 from ...wire.base import Page
 from ...wire.documents import ShownTables
@@ -55,6 +56,12 @@ async def result_page(request: ApiRequest, id: Id) -> Response[str]:
     if not (preview.problem or request.is_head):
         await taking.note(store, request.actor, result.id, "preview")
     return frame.show("result.html", result=result, preview=preview, thread=source)
+
+
+@get("/key.pem", opt=READ | FOR_AGENTS)
+async def key_file(request: ApiRequest) -> Response[str]:
+    pem, headers = (await keys.in_use(request.store)).public.pem(), {"Content-Disposition": "attachment"}
+    return Response(pem, media_type="application/x-pem-file", headers=headers)
 
 
 async def _preview(store: Store, result: Result) -> Preview:

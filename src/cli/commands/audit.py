@@ -22,8 +22,10 @@ from ..display.timeline import Timeline
 from ..exits import UsageError
 from ..offline import this_home
 from ..streams import FILE_OR_STREAM, reading
+from .checkpoint import checkpoint
 
 app = App(name="audit")
+app.command(checkpoint)
 
 Json = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 Until = Annotated[

@@ -13,16 +13,15 @@ from ...services.maintenance.snapshot import connected
 from ...services.progress import EVENTS_AT_ONCE, counted, quietly
 from ...storage import log
 from ...wire.base import MAX_INTEGER
-from ...wire.checks import LogHead
-from ...wire.errors import Damaged, InvalidRequest
+from ...wire.errors import InvalidRequest
 from ...wire.events import LoggedEvent
 from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from ..arguments import Connected, Json
 from ..display.output import answer, when
 from ..display.progress import progress_bars
+from ..expecting import Expect, Key, expected, held_line
 from ..offline import this_home
 from ..streams import FILE_OR_STREAM, name_of, reading
-from .verify import Expect, valid_hash
 
 app = App(name="events")
 
@@ -84,18 +83,12 @@ def verify_export(
     /,
     *,
     expect: Expect = None,
+    key: Key = None,
     json: Json = False,
 ) -> None:
     """Check the hash chain of an export."""
-    first, last, awaited = None, None, valid_hash(expect)
-    name = name_of(file)
+    awaited = expected(expect, key)
     with reading(file) as opened:
-        for last in log_export.read(opened, name, whole=False):
-            first = first or last
-            awaited = None if awaited and last.hash.startswith(awaited) else awaited
-    if first is None or last is None:
-        raise Damaged(f"{name} holds no events.")
-    if awaited:
-        raise Damaged(f"{name} has no event with the hash {awaited}. It is cut short, or of another log.")
-    reply = {"ok": True, "first": first.position, "head": LogHead(last.position, last.hash)}
-    answer(reply, json, f"Events {first.position:,} to {last.position:,} are whole, ending in\n  {last.hash}")
+        first, head = log_export.check(opened, name_of(file), awaited)
+    whole = f"Events {first:,} to {head.position:,} are whole, ending in\n  {head.hash}"
+    answer({"ok": True, "first": first, "head": head}, json, whole, held_line(awaited))

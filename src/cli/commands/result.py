@@ -7,12 +7,15 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ...wire.limits import size_text
+from ...wire.lines import json_line
+from ...wire.new_file import new_file
 from ...wire.results import ResultReply
 from ..arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id
 from ..display.messages import print_messages
 from ..display.output import answer, fields, page_footer, print_json, say, short, table, when
 from ..display.preview import print_preview
 from ..display.progress import progress_bars
+from ..display.shell import command
 from ..stdin import confirm
 from ..streams import FILE_OR_STREAM, STREAM, stdout_for_file
 from .agent import agent_names
@@ -105,6 +108,27 @@ async def download(
     with progress_bars() as progress:
         result = await client.save_result(result_id, output, partial(progress, "Downloading"))
     answer(ResultReply(result), json, f"Saved {output} ({size_text(result.byte_length)}). Its SHA-256 matches.")
+
+
+@app.command
+async def proof(
+    id: Id,
+    /,
+    *,
+    output: Annotated[
+        Path | None, FILE_OR_STREAM, Parameter(help="The file to make, which must not exist. Else stdout.", alias="-o")
+    ] = None,
+    json: Json = False,
+    client: Connected,
+) -> None:
+    """Save a signed proof of how a result came to be, which anybody can check."""
+    signed = await client.result_proof(await full_id(client, "result", id))
+    if output is None or output is STREAM:
+        return print_json(signed)
+    with new_file(output) as file:
+        file.write(json_line(signed))
+    check = command("proof", "verify", str(output), "FILE", "--key", "PEM")
+    return answer(signed, json, f"Saved {output}. With the key from `{command('key', 'show')}`, check it by\n  {check}")
 
 
 @app.command

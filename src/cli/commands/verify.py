@@ -1,10 +1,5 @@
 """`turnlog verify` and `turnlog rebuild`."""
 
-import re
-from typing import Annotated
-
-from cyclopts import Parameter
-
 from ...services.maintenance import rebuild as rebuilding
 from ...services.maintenance import verify as checks
 from ...wire.checks import Damage, LogHead
@@ -12,23 +7,26 @@ from ..arguments import Json
 from ..display.output import answer, print_json, say
 from ..display.progress import progress_bars
 from ..display.shell import program
-from ..exits import ExitCode, UsageError
+from ..exits import ExitCode
+from ..expecting import Expect, Key, expected, held_line
 from ..offline import this_home
 
-Expect = Annotated[str | None, Parameter(help="A head's hash that you noted earlier. The log must still hold it.")]
 
-
-def verify(*, expect: Expect = None, json: Json = False) -> ExitCode:
+def verify(*, expect: Expect = None, key: Key = None, json: Json = False) -> ExitCode:
     """Check the hash chain, the views, every stored file and every transcript."""
-    expect = valid_hash(expect)
+    awaited = expected(expect, key)
     with progress_bars() as progress:
-        report = checks.verify(this_home(), expect, progress)
+        report = checks.verify(this_home(), awaited, progress)
     if json:
         print_json(report)
     elif report.ok:
         say("The home is whole: the chain, the views, every file and every transcript.", "green")
         say(head_line(report.head))
-        say("Note that hash elsewhere. With --expect, it later proves that no event was cut.", "dim")
+        if held := held_line(awaited):
+            say(held)
+        else:
+            keep = f"Keep that hash, or `{program()} audit checkpoint`, elsewhere."
+            say(f"{keep} With --expect, it later proves that no event was cut.", "dim")
     else:
         print_damage(report.damage)
         say(f"Damaged: {len(report.damage)} found.", "bold red")
@@ -40,12 +38,6 @@ def rebuild(*, json: Json = False) -> None:
     with progress_bars() as progress:
         head = rebuilding.rebuild(this_home(), progress)
     answer({"head": head}, json, f"Rebuilt the views from {head.position:,} events.")
-
-
-def valid_hash(given: str | None) -> str | None:
-    if given is not None and not re.fullmatch(r"[0-9a-f]{16,64}", given := given.strip().lower()):
-        raise UsageError("--expect takes a hash as `verify` prints it, or at least its first 16 characters.")
-    return given
 
 
 def head_line(head: LogHead) -> str:

@@ -107,7 +107,7 @@ def of_id(home: Home, given: str) -> Explanation:
         if about.get("tool"):
             return Explanation([tool_story(facts, home, stream)])
         if about.get("resultId"):
-            return Explanation([_result_story(facts, home, about["resultId"])])
+            return Explanation([result_story(facts, home, about["resultId"])])
         return Explanation([_conversation_story(facts, home, about["conversationId"])])
 
 
@@ -117,7 +117,7 @@ def of_hash(home: Home, sha256: str) -> Explanation:
         facts, found, last = Facts(db), Explanation([]), dict[str, LoggedEvent]()
         for event in finding.mentioning(db, sha256, "has bytes"):
             conversation_id = event.data["conversationId"]
-            found.stories.append(_result_story(facts, home, event.data["resultId"], last.get(conversation_id)))
+            found.stories.append(result_story(facts, home, event.data["resultId"], last.get(conversation_id)))
             last[conversation_id] = event
     if not found.stories:
         raise NotFound(
@@ -127,7 +127,7 @@ def of_hash(home: Home, sha256: str) -> Explanation:
     return found
 
 
-def _result_story(facts: Facts, home: Home, result_id: str, previous: LoggedEvent | None = None) -> ResultStory:
+def result_story(facts: Facts, home: Home, result_id: str, previous: LoggedEvent | None = None) -> ResultStory:
     own, typed = facts.stream(f"result:{result_id}"), payloads(facts, f"result:{result_id}")
     file: ResultPublished = typed[ResultPublished].data
     run = facts.stream(f"run:{file.run_id}") or own

@@ -21,6 +21,7 @@ from .sentences import Entry, entry
 from .told import ToldStory, told_story
 
 HOLD_EVENTS = 1000  # how far past a pause its holds are looked for, among their notices
+_CHECK_THE_HOME = "Run `turnlog verify`."
 
 
 class CallStory(ToolCall, frozen=True):
@@ -56,6 +57,10 @@ class RunStory(Wire, frozen=True):
     approval: HoldStory | None
     continues: str | None
     told: ToldStory | None
+
+    @property
+    def transcript_is_damaged(self) -> bool:
+        return (self.unavailable or "").endswith(_CHECK_THE_HOME)
 
 
 def payloads(facts: Facts, stream: str) -> dict[type[Event], Payload[Any]]:
@@ -141,7 +146,7 @@ def messages_of(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[l
         finally:
             os.close(descriptor)
     except ConversationUnavailable as error:
-        return [], f"The transcript {error.details['cause']}. Run `turnlog verify`."
+        return [], f"The transcript {error.details['cause']}. {_CHECK_THE_HOME}"
     return list(filter(None, map(pi.as_message, entries))), None
 
 

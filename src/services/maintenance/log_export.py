@@ -15,6 +15,8 @@ from ...wire.checks import LogHead
 from ...wire.errors import Damaged
 from ...wire.limits import MIB
 from ...wire.lines import json_line
+from ...wire.proofs import Checkpoint
+from ..signing import checkpoints, keys
 
 LINE_BYTES = 16 * MIB
 PAGE_EVENTS = 1000
@@ -75,6 +77,27 @@ def read(file: IO[bytes], name: str, *, whole: bool) -> Iterator[Record]:
             raise Damaged(f"{name}, line {number} is not an exported event in UTF-8: {error}.") from None
         last = LogHead(line.position, line.hash)
         yield record
+
+
+def check(file: IO[bytes], name: str, expect: Checkpoint | str | None) -> tuple[int, LogHead]:
+    """The first position and the head of an export that is whole, and holds a checkpoint or the start of a hash."""
+    first, last, found, key = None, None, None, None
+    for last in read(file, name, whole=False):
+        first = first or last.position
+        if isinstance(expect, Checkpoint) and last.position <= expect.position:
+            found, key = last.hash, keys.named_by(last) or key
+        elif isinstance(expect, str) and last.hash.startswith(expect):
+            found = last.hash
+    if first is None or last is None:
+        raise Damaged(f"{name} holds no events.")
+    if isinstance(expect, Checkpoint):
+        if first > expect.position:
+            raise Damaged(f"{name} starts after the checkpoint's event {expect.position:,}. Export from earlier on.")
+        if problem := checkpoints.problem(expect, last.position, found, key, from_start=first == 1):
+            raise Damaged(f"{name} {problem}.")
+    elif expect and not found:
+        raise Damaged(f"{name} has no event with the hash {expect}. It is cut short, or of another log.")
+    return first, LogHead(last.position, last.hash)
 
 
 def _line(record: Record, previous: str) -> Line:

@@ -42,6 +42,7 @@ def _removal(home: Home) -> Removal:
         f"the database ({size_text(stored)}), with every Agent, result, note, schedule and token, and the event log",
         some(sum(1 for _ in home.agents.glob("*/sessions/*.jsonl")), "conversation"),
         f"the workspaces, with {files_in(home.teams)}",
+        *(["the private key that signs proofs"] if home.signing_key_file.exists() else []),
     )
     return Removal(f"Erase the home in {home.root} for good?", goes, ["linked folders, and backups"])
 
@@ -49,13 +50,13 @@ def _removal(home: Home) -> Removal:
 def _own_entries(home: Home) -> list[Path]:
     """What marks the folder as a home comes late, so that a reset that was cut short can be repeated."""
     journals = [Path(f"{home.database}-{suffix}") for suffix in ("wal", "shm", "journal")]
-    drafts = [Path(f"{path}.new") for path in (home.address_file, home.token_file, home.notify_secret_file)]
+    small = [home.address_file, home.notify_secret_file, home.signing_key_file]
+    drafts = [Path(f"{path}.new") for path in (*small, home.token_file)]
     folders = [home.teams, home.agents, home.staging]
     return [
         *folders,
         *drafts,
-        home.address_file,
-        home.notify_secret_file,
+        *small,
         *index_file.paths(home.search_index),
         *journals,
         home.database,

@@ -11,8 +11,10 @@ from ...storage.database import Db, transaction
 from ...storage.home import Home
 from ...wire.checks import Damage, LogHead, Report
 from ...wire.errors import ConversationUnavailable, Damaged
+from ...wire.proofs import Checkpoint
 from ..conversations import history
 from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
+from ..signing import checkpoints
 from . import contents
 from .contents import RESTORE
 from .snapshot import connected, replay, snapshot
@@ -21,8 +23,8 @@ REBUILD = "Run `turnlog rebuild`."
 SHOWN_PER_KIND = 20
 
 
-def verify(home: Home, expect: str | None = None, progress: Progress = quietly) -> Report:
-    """`expect` is the hash, or the start of the hash, of an event that the log must still hold."""
+def verify(home: Home, expect: Checkpoint | str | None = None, progress: Progress = quietly) -> Report:
+    """The log must still hold `expect`: a genuine checkpoint, or the hash of an event, or the start of one."""
     with snapshot(home) as db:
         broken = chain_damage(db, progress)
         damage, stored_views = [*broken, *_structure(db), *_expected(db, expect)], projector.are_current(db)
@@ -55,8 +57,12 @@ def _structure(db: Db) -> Iterator[Damage]:
             yield Damage("The database file", f"is damaged: {line}", f"{REBUILD} If that does not help: {RESTORE}.")
 
 
-def _expected(db: Db, expect: str | None) -> Iterator[Damage]:
-    if expect and not log.holds_hash(db, expect):
+def _expected(db: Db, expect: Checkpoint | str | None) -> Iterator[Damage]:
+    if isinstance(expect, Checkpoint):
+        with suppress(Damaged):  # a broken chain is reported as that
+            if problem := checkpoints.problem_in(db, expect):
+                yield Damage("The log", problem, f"{RESTORE}, choosing one that holds this checkpoint.")
+    elif expect and not log.holds_hash(db, expect):
         problem = f"has no event with the hash {expect}: it was cut back or rewritten, or the hash is of another home"
         yield Damage("The log", problem, f"{RESTORE}, choosing one that holds this hash.")
 

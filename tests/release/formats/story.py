@@ -40,6 +40,7 @@ async def mishaps(home, clock):
 
 async def before_the_restore(api, model, archive):
     """The backup is taken with a message running and a file held, long enough ago for the hold to expire."""
+    await api.read("/api/key")  # the restore leaves the private key behind, so the fixtures hold none
     await api.add_agent("analyst", model="openai-chat:scripted", instructions="Be brief.")
     (sessions := archive.parent / "followed").mkdir()
     await api.ok("POST", f"{ANALYST}/follows", {"path": str(sessions)})

@@ -1,0 +1,1 @@
+"""The home's signing key, and what it signs."""
