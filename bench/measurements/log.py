@@ -29,7 +29,7 @@ TURNS_EACH = 10
 def measure() -> Iterator[Figure]:
     with scratch_folder() as folder:
         home = Home(folder)
-        _fill(home, asyncio.run(_start(home)))
+        fill(home, asyncio.run(_start(home)), EVENTS)
         with snapshot(home) as db:
             yield Figure("Check the chain", 1000 * EVENTS / milliseconds(lambda: _whole(db)), "events/s")
         yield Figure("Rebuild, with that check", 1000 * EVENTS / milliseconds(lambda: rebuild(home)), "events/s")
@@ -46,13 +46,13 @@ async def _start(home: Home) -> str:
         return (await client.agent("assistant").get()).id
 
 
-def _fill(home: Home, agent: str) -> None:
+def fill(home: Home, agent: str, events: int) -> None:
     """Straight into the log, with no transcripts: a million real turns would take an hour."""
     with closing(sqlite3.connect(home.database, isolation_level=None)) as db:
         db.executescript("PRAGMA cache_size = -400000; BEGIN")
         log = EventLog(db)
         for event in _history(agent):
-            if log.append(Payload(time.time_ns() // 1_000_000, "owner", event)) == EVENTS:
+            if log.append(Payload(time.time_ns() // 1_000_000, "owner", event)) == events:
                 break
         db.commit()
 
