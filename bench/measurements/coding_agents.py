@@ -31,7 +31,7 @@ def measure() -> Iterator[Figure]:
 
 def _turnlog(home: Path, words: dict[str, str]) -> Iterator[Figure]:
     with serving() as daemon:
-        command = [sys.executable, "-m", "turnlog", "conversation", "import", home]
+        command = [sys.executable, "-m", "turnlog", "conversation", "import", "assistant", home]
         environment = {"PATH": os.environ["PATH"], "TURNLOG_HOME": str(daemon.home)}
         began = time.perf_counter()
         command_mib = _run(command, environment)
