@@ -7,7 +7,8 @@ from .limits import JSON_VALUES, NESTING_LEVELS
 TOO_DEEP = f"nests deeper than {NESTING_LEVELS} levels"
 TOO_WIDE = f"has over {JSON_VALUES:,} values"
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+# One too many of `,[{` outside strings. Matching builds nothing, so it takes no memory.
+_TOO_MANY = re.compile(rb'(?:(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+"?+)*+[,\[{]){%d}+' % (JSON_VALUES + 1))
 
 
 def is_too_deep(value: object, within: int = 0) -> bool:
@@ -22,12 +23,4 @@ def is_too_deep(value: object, within: int = 0) -> bool:
 
 def is_too_wide(data: bytes) -> bool:
     """Whether JSON has too many values. Ask before decoding: one of three bytes can take a hundred in memory."""
-    return (
-        len(data) > JSON_VALUES
-        and _values(data) > JSON_VALUES
-        and _values(_STRING.sub(b"", data, count=2 * JSON_VALUES)) > JSON_VALUES
-    )
-
-
-def _values(data: bytes) -> int:
-    return sum(map(data.count, b",[{"))
+    return len(data) > JSON_VALUES and sum(map(data.count, b",[{")) > JSON_VALUES and bool(_TOO_MANY.match(data))

@@ -64,7 +64,7 @@ def converted(path):
         if not (kind := file.format()):
             raise file.unknown()
         if kind.is_strict:
-            file.digest(kind())
+            file.check(kind())
         items = [item for items in file.read(kind(), Cursor()) for item in items if isinstance(item, Converted)]
     return [Link(entry.id, entry.parent_id, False, entry.type == "compaction", line) for entry, line, _ in items]
 

@@ -47,15 +47,17 @@ async def import_files(
     failures: list[Exception] = []
     files = [file for path in paths for file in _session_files(path, failures)]
     found = {} if again else await target.unchanged_imports(file for file in files if file is not STREAM)
-    unchanged = sum(map(bool, found.values()))
+    unchanged = {file for file, conversation in found.items() if conversation}
     try:
         await _send(target, [file for file in files if file is STREAM or file not in found], again, found, failures)
     finally:
         for failure in failures:
             print_failure(failure)
     imported = {one.id: one for file in files if (one := found.get(file))}
-    listed = table(("Id", "Title"), ((short(one.id), one.title) for one in imported.values()), wrap=("Title",))
-    summary = _summary(len(imported), unchanged, sum(not one for one in found.values()), len(failures))
+    unlisted = unchanged.difference(paths)  # a folder's old sessions would bury its new ones
+    rows = {one.id: (short(one.id), one.title) for file in files if file not in unlisted and (one := found.get(file))}
+    listed = table(("Id", "Title"), rows.values(), wrap=("Title",))
+    summary = _summary(len(imported), len(unchanged), sum(not one for one in found.values()), len(failures))
     answer({"conversations": list(imported.values())}, json, listed, summary)
     return ExitCode.FAILED if failures else None
 

@@ -109,7 +109,7 @@ async def _import_own(
         async with turns.sessions.setdefault(head.session.id, asyncio.Lock()):
             async with turns.batches:
                 at = await store.read_in_thread(progress.find, agent_id, file, head, again)
-            work = _Import(store, actor, at, stamp)
+                await _to_its_end(work := _Import(store, actor, at, stamp))  # `at` may hold its first batch already
             while not work.is_done:
                 async with turns.batches:
                     await _to_its_end(work)

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from ...storage import pi
 from ...storage.database import Db
 from ...storage.readers.linking import Link
 from ...storage.readers.reader import Reader, Used
-from ...storage.readers.session_file import Converted, Cursor, SessionFile
+from ...storage.readers.session_file import Checked, Converted, Cursor, SessionFile
 from ...wire.errors import NothingToImport
 from ...wire.limits import MIB, PATH_BYTES, TITLE_CHARACTERS
 from ..conversations import native
@@ -77,6 +78,7 @@ class Progress:
     kept: int = 0
     title: str = ""
     is_complete: bool = False  # known without reading on
+    checked: Checked | None = None  # until the first batch has used it
 
     @property
     def folder(self) -> str | None:
@@ -112,10 +114,9 @@ def find(db: Db, agent_id: str, file: SessionFile, head: Head, again: bool) -> P
             known = (last.first_id, last.conversation_id, place.cursor, last.kept, place.title)
             return Progress(agent_id, file, head, reader, *known)
     was_erased, first_id = any(part.gone for parts in versions for part in parts), str(uuid4())
-    if head.kind.is_strict:
-        digest = file.digest(head.kind())
+    if checked := file.check(head.kind()) if head.kind.is_strict else None:
         for attempt in itertools.count():  # an erased conversation's id is never used again
-            first_id = str(uuid5(UUID(agent_id), f"{digest}:{attempt}"))
+            first_id = str(uuid5(UUID(agent_id), f"{checked.digest}:{attempt}"))
             if not (origin := conversations.provenance(db, first_id)):
                 break
             if not origin.erased and not any(part.gone for part in imports.parts_with(db, first_id)):
@@ -123,7 +124,7 @@ def find(db: Db, agent_id: str, file: SessionFile, head: Head, again: bool) -> P
             was_erased = True
     if was_erased and not again:
         raise erased(file.name)
-    return Progress(agent_id, file, head, head.kind(), first_id)
+    return Progress(agent_id, file, head, head.kind(), first_id, checked=checked)
 
 
 def erased(name: str) -> NothingToImport:
@@ -133,8 +134,9 @@ def erased(name: str) -> NothingToImport:
 def next_batch(db: Db, progress: Progress) -> Batch | None:
     if progress.is_complete:
         return None
-    batch, cursor, descriptor = Batch(progress.kept), progress.cursor, progress.file.file.fileno()
-    is_at_end = cursor.offset == progress.kept and _read(db, progress, batch)
+    batch = Batch(progress.kept)
+    is_at_end = progress.cursor.offset == progress.kept and _read(db, progress, batch)
+    cursor, descriptor = progress.cursor, progress.file.file.fileno()
     if not (piece := os.pread(descriptor, min(cursor.offset - batch.start, 2 * BATCH_BYTES), batch.start)):
         return None
     batch.end = progress.kept = batch.start + len(piece)
@@ -149,7 +151,7 @@ def _read(db: Db, progress: Progress, batch: Batch) -> bool:
     """Fill the batch, and say whether the file ended first."""
     used: dict[str, Request] = {}
     leaf, size, is_at_end = progress.cursor.leaf, 0, True
-    for items in progress.file.read(progress.reader, progress.cursor):
+    for items in _unread(progress):
         for item in items:
             if isinstance(item, Used):
                 request = _request(item)
@@ -169,6 +171,14 @@ def _read(db: Db, progress: Progress, batch: Batch) -> bool:
         batch.first_at = _time(pi.milliseconds(str(header.get("timestamp")))) or batch.first_at
     batch.requests = [one for one in used.values() if usage.counts_more(db, progress.agent_id, one)]
     return is_at_end
+
+
+def _unread(progress: Progress) -> Iterable[list[Converted | Used]]:
+    checked, progress.checked = progress.checked, None
+    if checked and checked.items is not None:
+        progress.reader, progress.cursor = checked.reader, checked.cursor
+        return [checked.items]
+    return progress.file.read(progress.reader, progress.cursor)
 
 
 def _request(used: Used) -> Request:

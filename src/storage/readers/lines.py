@@ -2,19 +2,21 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 import msgspec
 
 from ...wire.json_shape import is_too_wide
-from ...wire.limits import IMPORT_LINE_BYTES, KIB
+from ...wire.limits import IMPORT_LINE_BYTES, KIB, MIB
 from .. import pi
 
 CUT_STRING_BYTES = 64 * KIB
+WIDE_LINE_BYTES = 2 * MIB  # one character beyond ASCII can make each copy of a string take four times its size
 CUT_MARK = b" [cut here; the original file has the rest]"
 
 _STRING = re.compile(rb'"((?:[^"\\]++|\\.)*+)("|\\?\Z)', re.DOTALL)
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\\u(?!00)")
 _WHOLE_ESCAPES = re.compile(rb"(?:[^\\]++|\\u\w{4}|\\[^u])*+")
 _WHOLE_OR_HALF = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
@@ -37,6 +39,8 @@ def lines(file: BinaryIO, start: int) -> Iterator[Line]:
             start += len(piece := file.readline(IMPORT_LINE_BYTES))
             text = text and _shortened(text + piece)
         text = None if text is None or is_too_wide(text) else text.removeprefix(codecs.BOM_UTF8).strip()
+        if text and len(text) > WIDE_LINE_BYTES:
+            text = _with_cuts(text, only=_BEYOND_ASCII.search)
         if not (ended := piece.endswith(b"\n")) and not _is_whole(text):
             return
         yield Line(text, start, ended)
@@ -61,15 +65,23 @@ def _is_whole(text: bytes | None) -> bool:
 def _shortened(start_of_line: bytes) -> bytes | None:
     if is_too_wide(start_of_line):
         return None
-    short = _STRING.sub(_cut, start_of_line)
+    short = _with_cuts(start_of_line)
     return short if len(short) <= IMPORT_LINE_BYTES else None
+
+
+def _with_cuts(line: bytes, only: Callable[[bytes], object] = bool) -> bytes:
+    """`re.sub` would hold a copy of every short string too."""
+    parts, done = [], 0
+    for string in _STRING.finditer(line):
+        if string.end(1) - string.start(1) > CUT_STRING_BYTES and only(string[1]):
+            parts += [line[done : string.start()], _cut(string)]
+            done = string.end()
+    return b"".join([*parts, line[done:]])
 
 
 def _cut(string: re.Match[bytes]) -> bytes:
     """The string may still be open. It is then cut again when more of it has come."""
-    start, end = string.span(1)
-    if end - start <= CUT_STRING_BYTES:
-        return string[0]
+    start = string.start(1)
     head = _WHOLE_ESCAPES.match(string.string, start, start + CUT_STRING_BYTES)
     assert head
     return b'"' + head[0].decode(errors="ignore").encode() + b" " * 8 + CUT_MARK + string[2]

@@ -20,6 +20,7 @@ from .reader import PREVIOUS, DamagedLine, Json, Reader, Used
 
 TELLING_LINES = 200  # a format shows within these
 CHECKED_LINKS = 500_000  # past these, a wrong link is mended as in other formats, so that memory stays bounded
+SHORT_FILE_BYTES, SHORT_FILE_ITEMS = 4 * MIB, 10_000  # within both, what a check has read is kept for the import
 
 
 class Converted(NamedTuple):
@@ -36,6 +37,15 @@ class Cursor(msgspec.Struct):
     offset: int = 0
     number: int = 1
     leaf: str | None = None
+
+
+class Checked(NamedTuple):
+    """A whole file's digest. A short file comes with all of its `items`, so that it need not be read again."""
+
+    digest: str
+    reader: Reader
+    cursor: Cursor
+    items: list[Converted | Used] | None
 
 
 class SessionFile:
@@ -92,10 +102,15 @@ class SessionFile:
                 target.write(os.pread(self.file.fileno(), min(MIB, place.stop - start), start))
         target.flush()
 
-    def digest(self, reader: Reader) -> str:
+    def check(self, reader: Reader) -> Checked:
         """Check a whole file of a strict format. The digest is the same however its lines were spaced and ended."""
         digest, ids, cursor, number = None, set[int](), Cursor(), 1
+        kept: list[Converted | Used] | None = []
         for items in self.read(reader, cursor):
+            if kept is not None and cursor.offset <= SHORT_FILE_BYTES and len(kept) <= SHORT_FILE_ITEMS:
+                kept += [item if isinstance(item, Used) else Converted(item.entry, item.line, {}) for item in items]
+            else:
+                kept = None
             if reader.header and not digest:
                 digest = hashlib.sha256(msgspec.json.encode(reader.header, order="sorted"))
             for item in items:
@@ -104,7 +119,7 @@ class SessionFile:
                     if len(ids) < CHECKED_LINKS:
                         self._check_link(item.entry, ids, number)
             number = cursor.number
-        return digest.hexdigest() if digest else ""
+        return Checked(digest.hexdigest() if digest else "", reader, cursor, kept)
 
     def _check_link(self, entry: pi.Entry, ids: set[int], number: int) -> None:
         if hash(entry.id) in ids:

@@ -59,6 +59,7 @@ class IndexFile:
         self._path.touch(FILE_MODE)
         self._inode = self._path.stat().st_ino
         self._db = db = _connect(self._path)
+        db.execute("PRAGMA page_size = 16384")
         db.execute("PRAGMA journal_mode = WAL")
         with transaction(db, write=True):
             Place(db).create_table()

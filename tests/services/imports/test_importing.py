@@ -56,7 +56,8 @@ async def test_a_file_that_grows_by_any_bytes_ends_as_one_that_came_whole(api, f
         assert (await upload(api, data[:end])).status_code in (200, 409)
     grown = await imported(api, data)
 
-    assert [one["id"] for one in await listed(api)] == [grown["id"]]
+    subagents = [grown["id"]] * 2 * (format == "claude-code")
+    assert [one["parentId"] for one in await listed(api)] == [None, *subagents]
     assert await exported(api, grown) == data
     assert parsed(await exported(api, grown, "pi"))[1:] == parsed(await exported(api, whole, "pi", other))[1:]
     facts = ("title", "createdAt", "updatedAt", "folder", "importedFrom")
@@ -79,7 +80,8 @@ async def test_a_subagent_finds_its_parent_even_if_it_comes_first(api):
     child = await imported(api, jsonl([user("x", None, "count pears", isSidechain=True, agentId="a")]))
     parent = await imported(api, jsonl(CLAUDE_CODE))
 
-    assert (child["title"], [one["parentId"] for one in await listed(api)]) == ("count pears", [parent["id"], None])
+    parents = {one["id"]: one["parentId"] for one in await listed(api)}
+    assert (child["title"], parents[child["id"]], parents[parent["id"]]) == ("count pears", parent["id"], None)
     assert parent["id"] in (await api.get(f"/agents/assistant/conversations/{child['id']}")).text
 
 
@@ -127,8 +129,20 @@ async def test_a_long_session_goes_on_in_linked_conversations_and_a_long_line_is
     assert await exported(api, parts[1]) == data and await is_whole(api.home)
 
 
+async def test_a_wide_line_keeps_its_ascii_strings_and_cuts_those_that_would_swell(api, monkeypatch):
+    monkeypatch.setattr(lines, "WIDE_LINE_BYTES", 200 * KIB)
+    plain, wide = "pears\n" * 20_000, "🙂" + "plums" * 20_000
+    records = [user("a", None, wide), user("b", "a", [text(plain), text(wide)])]
+
+    conversation = await imported(api, data := jsonl(records))
+
+    short, long = await api.asked(conversation["id"])
+    assert short == wide and long.startswith(f"{plain}\n🙂plums") and long.endswith("the original file has the rest]")
+    assert await exported(api, conversation) == data
+
+
 async def test_the_original_is_in_a_backup_checked_by_verify_and_erased_with_its_conversation(api, tmp_path):
-    conversation = await imported(api, data := jsonl(CLAUDE_CODE))
+    conversation = await imported(api, data := jsonl([one for one in CLAUDE_CODE if not one.get("isSidechain")]))
     await asyncio.to_thread(create, Home(api.home), tmp_path / "backup")
     await asyncio.to_thread(restore, tmp_path / "backup", Home(tmp_path / "restored"))
     packed, database = keeping_of(data), tmp_path / "restored/turnlog.db"
