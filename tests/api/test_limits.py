@@ -10,6 +10,7 @@ from tests.support.daemon import NOTHING_SELECTED, A, attachment, events_in, ref
 from tests.support.sessions import jsonl, said, session, upload
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import check
+from turnlog.services.imports import keeping
 from turnlog.storage.home import Home
 from turnlog.storage.pi import LEVELS_AROUND_ARGUMENTS
 from turnlog.wire import limits
@@ -67,7 +68,8 @@ async def test_a_limit_holds_exactly_and_is_named(api, name):
     assert (await send(api, most)).is_success
 
 
-async def test_chat_says_to_start_anew_before_a_transcript_is_full(api):
+async def test_chat_says_to_start_anew_before_a_transcript_is_full(api, monkeypatch):
+    monkeypatch.setattr(keeping, "TRANSCRIPT_FULL_BYTES", 2 * limits.TRANSCRIPT_FULL_BYTES)  # or the import would split
     reply = await upload(api, jsonl(session([said("user", "-" * MIB)] * (limits.TRANSCRIPT_FULL_BYTES // MIB))))
     refused = await api.post(f"{A}/runs", json={"message": "hi", "conversationId": reply.json()["conversation"]["id"]})
     assert refusal(refused) == TOO_LARGE and "new conversation" in refused.text

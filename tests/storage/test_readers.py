@@ -23,7 +23,7 @@ async def imported(api, data, agent=A):
 async def shown(api, conversation, agent=A):
     def words(message):
         calls = [f"{call['name']} {call['arguments']}" for call in message.get("toolCalls") or []]
-        parts = [message.get("toolName"), "failed:" * message.get("isError", False), message["text"], *calls]
+        parts = [message.get("toolName"), "failed:" * message.get("isError", False), message["content"], *calls]
         return f"{message['role']}: {' '.join(filter(None, parts))}"
 
     return [words(message) for message in await api.messages(conversation["id"], agent)]
@@ -58,6 +58,13 @@ async def test_claude_code_shows_every_parallel_result_and_nothing_that_was_rewo
     assert (conversation["title"], conversation["folder"]) == ("Fruit", "/project")
     assert conversation["createdAt"] == 1740823200000
     assert await spent(api) == (5 * 123, 63, pytest.approx((5 * (3 * 3 + 20 * 3.75 + 100 * 0.3) + 63 * 15) / 1e6))
+
+
+@pytest.mark.parametrize(("figure", "counted"), [(7.0, 7), ("7", 7), ("n/a", 0), (-1, 0)])
+async def test_an_odd_token_count_does_not_cost_a_reply_its_words(api, figure, counted):
+    conversation = await imported(api, jsonl([user("u", None, "ask"), reply("a", "u", "m", text("so"), figure)]))
+
+    assert (await shown(api, conversation), (await spent(api))[1]) == (["user: ask", "assistant: so"], counted)
 
 
 async def test_a_subagent_of_claude_code_is_a_conversation_wherever_it_was_written(api):

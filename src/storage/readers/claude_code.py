@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -32,7 +33,7 @@ class _Message(msgspec.Struct, gc=False):
     id: str | None = None
     model: str | None = None
     stop_reason: str | None = None
-    usage: _Usage | None = None
+    usage: msgspec.Raw = pi.ABSENT  # read apart, so that an odd figure does not cost the words
 
     @property
     def full_model(self) -> str:
@@ -40,7 +41,9 @@ class _Message(msgspec.Struct, gc=False):
 
     @property
     def counts(self) -> list[int]:
-        return [count or 0 for count in msgspec.structs.astuple(self.usage or _Usage())]
+        with suppress(*pi.UNREADABLE):
+            return [count or 0 for count in msgspec.structs.astuple(_decode_usage(self.usage))]
+        return [0, 0, 0, 0]
 
     @property
     def charge(self) -> Charge:
@@ -79,6 +82,7 @@ class _Record(msgspec.Struct, rename="camel", gc=False):
 
 
 _decode = msgspec.json.Decoder(_Record).decode
+_decode_usage = msgspec.json.Decoder(_Usage, strict=False).decode
 
 
 class ClaudeCode(Converter, kw_only=True):
