@@ -1,13 +1,16 @@
-"""The audit page: a timeline with its filters, a chart, and the state at a position or time."""
+"""The audit page: a timeline with its filters, a chart, the state at a position or time, and a period's report."""
 
 import asyncio
+from io import BytesIO
 from typing import Annotated
 
 from litestar import Response, get
-from litestar.params import QueryParameter
+from litestar.params import FromQuery, QueryParameter
 
 from ...services import moments
 from ...services.audit import activity, events, state, timeline
+from ...services.audit_report import contents, formats
+from ...storage.home import Home
 from ...wire.base import MAX_INTEGER
 from ...wire.errors import InvalidRequest, NotFound
 from ..access import READ
@@ -44,7 +47,8 @@ async def audit_page(
             *moments.period(given.get("since"), given.get("until"), now),
         )
         if "at" in given:
-            then = await asyncio.to_thread(state.at, store.home, moments.parse(at, now, end=True))
+            moment = moments.parse(at, now, end=True)
+            then = await asyncio.to_thread(state.at, store.home, moment, for_owner=frame.is_owner)
         last = min(then.state.position if then else frame.position, before - 1)
         found = await store.read_in_thread(timeline.newest, wanted, PAGE_EVENTS + 1, last)
     except (InvalidRequest, NotFound) as error:  # shown beside the form, so that what was typed can be put right
@@ -62,3 +66,24 @@ async def audit_page(
         days=await store.read_in_thread(activity.by_day, now),
         then=then,
     )
+
+
+@get("/audit/report", opt=READ)
+async def audit_report(
+    request: ApiRequest, since: Text = "", until: Text = "", format: FromQuery[formats.Format] = "html"
+) -> Response[bytes]:
+    store = request.store
+    body = await asyncio.to_thread(
+        _report, store.home, since.strip() or None, until.strip() or None, store.clock(), format
+    )
+    headers = {
+        "Content-Security-Policy": f"{formats.CONTENT_POLICY}; frame-ancestors 'none'",
+        "Content-Disposition": f'{"inline" if format == "html" else "attachment"}; filename="audit-report.{format}"',
+    }
+    return Response(body, media_type=f"text/{format}", headers=headers)
+
+
+def _report(home: Home, since: str | None, until: str | None, now: int, format: formats.Format) -> bytes:
+    file = BytesIO()
+    formats.write(contents.gather(home, since, until, now), format, file)
+    return file.getvalue()

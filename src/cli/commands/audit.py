@@ -1,7 +1,9 @@
 """`turnlog audit`. It reads the home directly, so it needs no daemon."""
 
 import hashlib
+import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -9,25 +11,29 @@ from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
 from ...services import moments
-from ...services.audit import state, stories, timeline
+from ...services.audit import state, state_diff, stories, timeline
+from ...services.audit_report import contents, formats
 from ...services.maintenance.snapshot import connected
 from ...storage.log import head
 from ...wire.errors import Damaged, InvalidRequest
+from ...wire.new_file import new_file
 from ..arguments import AgentFilter
 from ..display.output import note, print_json, say
 from ..display.progress import progress_bars
 from ..display.state import print_state
+from ..display.state_diff import print_difference
 from ..display.story import print_story
 from ..display.timeline import Timeline
 from ..exits import UsageError
 from ..offline import this_home
-from ..streams import FILE_OR_STREAM, reading
+from ..streams import FILE_OR_STREAM, STREAM, reading
 from .checkpoint import checkpoint
 
 app = App(name="audit")
 app.command(checkpoint)
 
 Json = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
+Since = Annotated[str | None, Parameter(help="From this position or time on.")]
 Until = Annotated[
     str | None, Parameter(help="Up to this position or time, such as 120, monday, 2026-03, '2026-03-01 14:30' or 2h.")
 ]
@@ -41,7 +47,7 @@ def log(
     conversation: Annotated[str | None, Parameter(help="Only this conversation's, by title or id.")] = None,
     result: Annotated[str | None, Parameter(help="Only this result's, by file name or id.")] = None,
     type: Annotated[str | None, Parameter(help="Only a type (result.released) or a family (approval).")] = None,
-    since: Annotated[str | None, Parameter(help="From this position or time on.")] = None,
+    since: Since = None,
     until: Until = None,
     limit: Annotated[int | None, Parameter(help="Only the newest N.", alias="-n", validator=Number(gte=1))] = None,
     json: Annotated[bool, Parameter(help="Print one JSON object for each event.", show_default=False)] = False,
@@ -71,11 +77,56 @@ def replay(*, until: Until = None, json: Json = False) -> None:
     """Show the home as it stood at a position or time. Nothing is changed."""
     _, moment = _period(None, until)
     with progress_bars() as progress:
-        replayed = state.at(this_home(), moment, progress, with_keys=True)
+        replayed = state.at(this_home(), moment, progress, for_owner=True)
     if json:
         print_json(replayed.state)
     else:
         print_state(replayed)
+
+
+@app.command
+def diff(
+    start: Annotated[str, Parameter(name="FROM", help="A position or time. A day or a month means its start.")],
+    end: Annotated[
+        str | None, Parameter(name="TO", help="A position or time, or else now. A day or a month means its end.")
+    ] = None,
+    /,
+    *,
+    json: Json = False,
+) -> None:
+    """Show what was added, removed and changed between two positions or times."""
+    first, last = _period(start, end)
+    with progress_bars() as progress:
+        difference = state_diff.between(this_home(), first, last, progress)
+    if json:
+        print_json(difference)
+    else:
+        print_difference(difference)
+
+
+@app.command
+def report(
+    *,
+    since: Since = None,
+    until: Until = None,
+    format: Annotated[formats.Format | None, Parameter(help="Without it, html, or csv for a .csv file.")] = None,
+    output: Annotated[
+        Path, FILE_OR_STREAM, Parameter(help="The file to make, which must not exist, or - for stdout.", alias="-o")
+    ] = STREAM,
+) -> None:
+    """Report a period's files, decisions, changes of access, erasures and cost, and verify the home."""
+    _period(since, until)
+    if output is STREAM and sys.stdout.isatty():
+        raise UsageError("A report is a file. Give --output FILE, or redirect it.")
+    with nullcontext(sys.stdout.buffer) if output is STREAM else new_file(output) as file:
+        with progress_bars() as progress:
+            made = contents.gather(this_home(), since, until, time.time_ns() // 1_000_000, progress)
+        formats.write(made, format or ("csv" if output.suffix.lower() == ".csv" else "html"), file)
+        file.flush()
+    if output is not STREAM:
+        say(f"Saved {output}.")
+    if not made.verdict.ok:
+        raise Damaged("The home is damaged, and the report says where. Run `turnlog verify`.")
 
 
 @app.command
