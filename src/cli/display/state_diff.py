@@ -45,7 +45,9 @@ def _details(change: Change) -> Iterator[str]:
 
 def _changed(kind: str, found: FieldChange) -> Iterator[str]:
     field, before, after = found.field, found.before, found.after
-    if isinstance(before, dict) and isinstance(after, dict):
+    if field == "setup":
+        yield "(its earlier command, MCP servers and held tools are erased, and may have differed too)"
+    elif isinstance(before, dict) and isinstance(after, dict):
         for part in before | after:
             if before.get(part) != after.get(part):
                 yield from _changed(kind, FieldChange(f"{field}.{part}", before.get(part), after.get(part)))

@@ -1,4 +1,4 @@
-"""A period's report, from the command and from the audit page."""
+"""What an auditor is handed: a period's report, the audit page, and who decided."""
 
 import csv
 import io
@@ -52,6 +52,7 @@ async def test_a_report_has_each_step_of_its_period_under_its_heading(api, scrip
     ]
     others = [row["section"] for row in rows if not row["subject"]]
     assert others == ["Period", "Verify", "Policy changes", "Credential changes", "Cost"]
+    assert [row["agent"] for row in rows if row["type"] == "policy.changed"] == [""]
     assert "Secret reason" not in text and "earlier" not in text and "later" not in text
     served = await api.get("/audit/report", params={"since": start, "until": end, "format": "csv"})
     assert rows_of(served.text)[2:] == rows[2:]
@@ -89,3 +90,14 @@ async def test_the_audit_page_filters_pages_and_keeps_what_was_mistyped(api, mon
     assert "Captured a.txt" in older and "b.txt" not in older and "Older" not in older
     refused = await api.get("/audit", params={"since": "soon"})
     assert refused.status_code == 400 and 'value="soon"' in refused.text and "neither a position" in refused.text
+
+
+async def test_an_approval_names_the_device_that_decided_even_once_it_is_revoked(api, cli):
+    await api.set_posture("assistant", "user", "approval_required")
+    (api.workspace / "a.txt").write_text("a")
+    await api.run("/deliver a.txt")
+    (hold,), issued = await api.pending(), await api.ok("POST", "/api/tokens", {"label": "phone"})
+    async with Api(api.home, api.url, issued["token"]) as phone:
+        await phone.ok("POST", f"/api/approvals/{hold['id']}/deny", {})
+    await api.ok("DELETE", f"/api/tokens/{issued['id']}")
+    assert "by device phone" in (await cli("approval", "show", hold["id"])).out
