@@ -77,7 +77,7 @@ async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, 
         want = comparable(state, today)
         assert got == want, [
             (k, a.get(k), b.get(k), b)
-            for a, b in zip(got["conversations"], want["conversations"])
+            for a, b in zip(got["conversations"], want["conversations"], strict=False)
             for k in a | b
             if a.get(k) != b.get(k)
         ].__repr__()
