@@ -3,6 +3,7 @@ import os
 import pytest
 
 import turnlog
+from tests.support import s3
 from tests.support.daemon import Clock, DaemonProcess, in_process
 from tests.support.model_server import ModelServer
 from tests.support.terminal import Cli, Terminal
@@ -12,7 +13,7 @@ from tests.support.terminal import Cli, Terminal
 def home(tmp_path, monkeypatch):
     """A home that does not exist yet, in an environment that holds none of the developer's keys or settings."""
     for name in list(os.environ):
-        if name.startswith(("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")):
+        if name.startswith(("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TURNLOG_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
@@ -58,6 +59,21 @@ async def scripted(model, api):
     """The model server, set as the model of Agent `assistant`."""
     await api.ok("PATCH", "/api/agents/assistant", {"model": "openai-chat:scripted"})
     return model
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with s3.s3_server() as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3_server, home, monkeypatch):
+    """An empty bucket, with its server's address and credentials in the environment."""
+    bucket = s3_server.new_bucket()
+    for name, value in bucket.environment.items():
+        monkeypatch.setenv(name, value)
+    return bucket
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """An open home: reads on read-only connections, writes through the one writer, and word of what was committed."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -14,11 +15,13 @@ from ..projections import projector
 from ..storage import blobs, browser_sessions, erasure_lock, file_steps, last_owner, log, texts
 from ..storage.authorship import Authorship
 from ..storage.database import Db, connect, mark_format, refusing, stored_format, transaction
+from ..storage.disk import replace_file
 from ..storage.home import Home
 from ..storage.log import EventLog
+from ..storage.shipping import Shipping
 from ..storage.transaction import Transaction
 from ..storage.writer import Writer
-from ..wire.errors import ErasureUnfinished, Stopping, StorageUnavailable
+from ..wire.errors import ErasureUnfinished, Stopping, StorageUnavailable, Superseded
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,6 +33,13 @@ READER_CACHE_KIB = 256  # each commit empties it anyway
 RETRY_SECONDS = 0.5
 READER_PATIENCE_SECONDS = 20
 _WAL_PAUSE_SECONDS = 0.1
+SUPERSEDED = (
+    "This home was restored elsewhere from its replica, so it takes no more changes here. Use the restored home. "
+    "To go on with this one instead, stop the daemon, delete the file `superseded` in the home, and unset "
+    "TURNLOG_REPLICA_URL or point it at a new place."
+)
+
+logger = logging.getLogger(__name__)
 
 
 def wall_clock() -> int:
@@ -41,6 +51,10 @@ class Store:
         self.home = home
         self.clock = clock
         self.authorship = Authorship()
+        self.shipping = Shipping()
+        self.superseded = asyncio.Event()
+        if home.superseded_file.exists():
+            self.superseded.set()
         self.listeners: list[Callable[[list[Event]], None]] = []
         self._writer = Writer(EventLog(db), home, projector.project, clock, self._committed)
         self.after_erasure: list[Callable[[], Awaitable[None]]] = []
@@ -76,7 +90,26 @@ class Store:
         self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
         """Run a command. The answer comes once it is on disk."""
+        self.require_writable()
+        return self.write_outside_the_log(actor, command, *args, **kwargs)
+
+    def write_outside_the_log(
+        self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> asyncio.Future[T]:
+        """Like `write`, for a command that emits no event, such as signing in. A superseded home takes it too."""
         return self._writer.submit(actor, lambda tx: command(tx, *args, **kwargs))
+
+    def require_writable(self) -> None:
+        if self.superseded.is_set():
+            raise Superseded(SUPERSEDED)
+
+    def supersede(self) -> None:
+        """Another home has taken over the replica: refuse every write from now on, and after each restart."""
+        self.superseded.set()
+        try:
+            replace_file(self.home.superseded_file, f"{SUPERSEDED}\n".encode())
+        except OSError as error:
+            logger.error("The next start has to find out again that this home is superseded: %s", error.strerror)
 
     async def write_patiently(
         self, actor: str, command: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -131,7 +164,7 @@ class Store:
                 while self._writer.wal_holds_erased:
                     await asyncio.sleep(_WAL_PAUSE_SECONDS)
                     with suppress(StorageUnavailable):
-                        await self.write(SYSTEM, _try_the_wal_again)
+                        await self.write_outside_the_log(SYSTEM, _try_the_wal_again)
         return not self._writer.wal_holds_erased
 
     @contextmanager

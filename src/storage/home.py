@@ -30,6 +30,7 @@ class Home:
         self.signing_key_file = self.root / "signing.key"
         self.address_file = self.root / ADDRESS_FILE
         self.lock_file = self.root / "daemon.lock"
+        self.superseded_file = self.root / "superseded"
         self.staging = self.root / "staging"
         self.agents = self.root / "agents"
         self.teams = self.root / "teams"

@@ -170,6 +170,10 @@ class IntegrityFailed(Conflict, code="integrity_failed"):
     """The stored bytes do not match their receipt."""
 
 
+class Superseded(Conflict, code="superseded"):
+    """The home was restored elsewhere from its replica, so this daemon only reads."""
+
+
 class ResultDeleted(TurnlogError, code="result_deleted", status=410):
     """The result's bytes were deleted."""
 
