@@ -32,7 +32,7 @@ class NoteAdded(NoteEvent, frozen=True):
 
 
 class NoteEdited(NoteEvent, frozen=True):
-    """A note's kind or text changed. A replaced text is erased."""
+    """A note's kind or text changed. A replaced text is erased, but for the copy that a kept run cites."""
 
     type = "note.edited"
     kind: NoteKind
@@ -44,7 +44,7 @@ class NoteEdited(NoteEvent, frozen=True):
 
 
 class NoteDeleted(NoteEvent, frozen=True):
-    """A note was deleted, and its text erased."""
+    """A note was deleted, and every version of its text erased."""
 
     type = "note.deleted"
 
@@ -101,7 +101,7 @@ class CandidateAccepted(CandidateEvent, frozen=True):
 
 
 class CandidateRejected(CandidateEvent, frozen=True):
-    """A candidate was turned down, and its text erased."""
+    """A candidate was turned down, and every version of its text erased."""
 
     type = "candidate.rejected"
 

@@ -30,13 +30,13 @@ async def list_notes(
 
 @patch(NOTE, opt=WRITE | FOR_AGENTS)
 async def update_note(request: ApiRequest, agent: AgentName, id: Id, data: JSONBody[NoteChanges]) -> NoteReply:
-    """Change a note's kind or text. The old text is erased."""
+    """Change a note's kind or text. The old text stays while a kept run cites it."""
     return NoteReply(await request.store.erase(request.actor, notes.edit, request.agent_id(agent), id, data))
 
 
 @delete(NOTE, opt=WRITE | FOR_AGENTS, status_code=200)
 async def delete_note(request: ApiRequest, agent: AgentName, id: Id) -> Deleted:
-    """Delete a note, and erase its text."""
+    """Delete a note, and erase every version of its text."""
     await request.store.erase(request.actor, notes.delete, request.agent_id(agent), id)
     return Deleted()
 

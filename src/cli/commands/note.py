@@ -54,7 +54,7 @@ async def edit(
     json: Json = False,
     client: Connected,
 ) -> None:
-    """Change a note's text or kind. The old text is erased."""
+    """Change a note's text or kind. The old text stays while a kept run cites it."""
     if text is None and kind is None:
         raise UsageError("Give a new text, --kind, or both.")
     its = client.agent(agent)
@@ -64,7 +64,7 @@ async def edit(
 
 @app.command
 async def rm(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = False, client: Connected) -> None:
-    """Delete a note, and erase its text."""
+    """Delete a note, and erase every version of its text."""
     its = client.agent(agent)
     note_id = await _full_id(its.notes, "note", id)
     if not yes:

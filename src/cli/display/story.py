@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 import msgspec
 
 from ...services.audit.held_calls import ToolStory
+from ...services.audit.results import ResultStory
 from ...services.audit.sentences import Entry
-from ...services.audit.stories import ConversationStory, ResultStory
+from ...services.audit.stories import ConversationStory
 from ...services.audit.told import TextStory
 from ...services.audit.turns import CallStory, HoldStory, RunStory
 from ...wire.call_text import call_text
@@ -27,7 +28,7 @@ _STATUSES = {
     "reclaimed": "Never released; its bytes are erased",
 }
 _CHECKS = {True: "Match this hash", False: "ALTERED: they do not match this hash", None: None}
-_GONE = {"erased": "(erased)", "damaged": "ALTERED: the text does not match its hash"}
+_GONE = {"erased": "(erased)", "damaged": "ALTERED: the text is missing or does not match its hash"}
 
 
 def print_story(story: ResultStory | ConversationStory | ToolStory) -> None:

@@ -9,8 +9,8 @@ from ...wire.base import Wire
 from ...wire.events import LoggedEvent
 from . import finding
 from .reading import Facts
-from .sentences import Entry, entry
-from .turns import HoldStory, RunStory, hold_story, messages_of, payloads, run_story
+from .sentences import Entry, entry, in_order
+from .turns import HoldStory, RunStory, hold_story, payloads, run_story, words_of
 
 _OUTCOMES = {"pending": "waiting", "delivering": "approved", "delivered": "ran", "delivery_failed": "failed"}
 
@@ -47,7 +47,6 @@ def tool_story(facts: Facts, home: Home, stream: str) -> ToolStory:
         outcome = "not run"
     next_run = _continuation(facts, asked.run_id)
     next_id = next_run[0].data["runId"] if next_run else None
-    events = sorted([*facts.stream(f"run:{asked.run_id}"), *own, *next_run], key=lambda event: event.position)
     return ToolStory(
         HeldTool(call.name, texts.get_str(facts.db, call.arguments)),
         call.server,
@@ -61,7 +60,7 @@ def tool_story(facts: Facts, home: Home, stream: str) -> ToolStory:
         texts.get_str(facts.db, failure.data["reason"]) if failure else None,
         _answer(facts, home, next_id, call.call_id) if next_id else None,
         run_story(facts, home, next_id, None) if next_id else None,
-        [entry(facts, event) for event in events],
+        in_order(facts, [*facts.stream(f"run:{asked.run_id}"), *own, *next_run]),
     )
 
 
@@ -71,5 +70,5 @@ def _continuation(facts: Facts, run_id: str) -> list[LoggedEvent]:
 
 def _answer(facts: Facts, home: Home, run_id: str, call_id: str) -> str | None:
     settled = payloads(facts, f"run:{run_id}").get(RunSettled)
-    messages, _ = messages_of(facts, home, settled.data if settled else None)
+    messages = words_of(facts, home, settled.data if settled else None).messages
     return next((message.content for message in messages if message.tool_call_id == call_id), None)

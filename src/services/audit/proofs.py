@@ -10,8 +10,9 @@ from ...wire.checks import LogHead
 from ...wire.errors import Damaged, IntegrityFailed
 from ...wire.proofs import DELIVERY, STATEMENT, Act, Delivery, Digest, Named, ProvenRun, Statement, Subject
 from .reading import Facts
+from .results import ResultStory, result_story
 from .sentences import Entry
-from .stories import Explanation, ResultStory, result_story
+from .stories import Explanation
 from .turns import HoldStory, RunStory, payloads
 
 
@@ -45,9 +46,6 @@ def _checked_story(facts: Facts, home: Home, result_id: str) -> ResultStory:
             chain.require_linked(facts.db, position)
         if altered := Explanation([story]).alterations():
             raise Damaged(f"{' '.join(altered)} Run `turnlog verify`.")
-        for run in (*story.led_by, story.run):
-            if run.transcript_is_damaged:
-                raise Damaged(str(run.unavailable))
     except Damaged as error:
         raise IntegrityFailed(f"There is no proof of this result. {error}") from None
     return story

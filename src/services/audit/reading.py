@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 from ...events.base import Event
 from ...events.catalog import EVENTS, type_of
 from ...events.names import short
-from ...storage import log
+from ...events.token import TokenLimited
+from ...storage import log, texts
 from ...storage.database import Db
 from ...storage.log import Record
 from ...wire.events import LoggedEvent
@@ -61,9 +62,17 @@ class Facts:
     def name(self, kind: str, identity: str, position: int | None = None) -> str:
         """What a thing was called at a position, or last."""
         for event in reversed(self.stream(f"{kind}:{identity}")):
-            if (position is None or event.position <= position) and (name := name_in(event)):
+            if (position is None or event.position <= position) and (name := self._name_in(event)):
                 return name
         return short(identity)
+
+    def _name_in(self, event: LoggedEvent) -> str | None:
+        # The label of an end user's token is erasable text.
+        return texts.get_str(self.db, event.data["label"]) if event.type == TokenLimited.type else name_in(event)
+
+    def later(self, stream: str, event_type: str, position: int = 0) -> list[LoggedEvent]:
+        """A stream's first event of a type after a position, if it has one."""
+        return [event for event in self.stream(stream) if event.type == event_type and event.position > position][:1]
 
     def who(self, actor: str, position: int) -> str:
         """An actor's name. Its kind is always said, so that an Agent or a device called `owner` is not mistaken."""

@@ -1,5 +1,6 @@
 """An event as one plain sentence, whose subject is the actor. Things have the names that they had then."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import asdict
@@ -61,6 +62,11 @@ def entry(facts: Facts, event: LoggedEvent) -> Entry:
     return Entry(
         **asdict(with_title(facts.db, event)), who=who, text=_sentence(facts, record), intact=record.hash == expected
     )
+
+
+def in_order(facts: Facts, events: Iterable[LoggedEvent]) -> list[Entry]:
+    by_position = {event.position: event for event in events}
+    return [entry(facts, by_position[position]) for position in sorted(by_position)]
 
 
 def _sentence(facts: Facts, record: Record) -> str:

@@ -5,7 +5,6 @@ from typing import Literal
 from ...events.note import NoteKind
 from ...events.run import RunStarted, Told
 from ...storage import log, texts
-from ...storage.database import Db
 from ...wire.base import Wire
 from .reading import Facts, decoded
 
@@ -43,12 +42,25 @@ def told_story(facts: Facts, started: RunStarted) -> ToldStory | None:
     if not isinstance(told, Told):
         return None
     return ToldStory(
-        TextStory(*_text(facts.db, told.instructions.text)) if told.instructions else None,
-        [NoteStory(*_text(facts.db, note.text), note.note_id, note.kind) for note in told.notes],
+        TextStory(*_text(facts, started, told.instructions.text)) if told.instructions else None,
+        [NoteStory(*_text(facts, started, note.text, note.note_id), note.note_id, note.kind) for note in told.notes],
     )
 
 
-def _text(db: Db, text_id: str) -> tuple[str, State, str | None]:
-    if (text := texts.get_str(db, text_id)) is not None:
+def _text(facts: Facts, run: RunStarted, text_id: str, note_id: str | None = None) -> tuple[str, State, str | None]:
+    if (text := texts.get_str(facts.db, text_id)) is not None:
         return text_id, "kept", text
-    return text_id, "damaged" if texts.get_salted(db, text_id) else "erased", None
+    is_erased = not texts.get_salted(facts.db, text_id) and _has_erasure(facts, run, note_id)
+    return text_id, "erased" if is_erased else "damaged", None
+
+
+def _has_erasure(facts: Facts, run: RunStarted, note_id: str | None) -> bool:
+    """Whether the log accounts for a text that is gone. Without that, removing one would pass for erasing it."""
+    return bool(
+        (note_id and facts.later(f"note:{note_id}", "note.deleted"))
+        or facts.later(f"agent:{run.agent_id}", "agent.deleted")
+        or any(
+            event.type in ("conversation.purged", "conversation.rewritten") and run.run_id in event.data["runIds"]
+            for event in facts.stream(f"conversation:{run.conversation_id}")
+        )
+    )

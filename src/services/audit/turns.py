@@ -1,7 +1,7 @@
 """One run's part in a story: what its events say, and what its transcript says while that matches the log."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -11,17 +11,18 @@ from ...storage import file_steps, log, pi, texts
 from ...storage.home import Home
 from ...storage.log import EventLog, Payload
 from ...storage.transcript import Known, Transcript, open_regular
-from ...wire.base import Wire
+from ...wire.base import MAX_INTEGER, Wire
 from ...wire.conversations import Message, ToolCall
 from ...wire.errors import ConversationUnavailable, Damaged
+from ...wire.events import LoggedEvent
 from ...wire.runs import Scope
 from ..runs.runs import final_text, question
+from . import finding
 from .reading import Facts, read
 from .sentences import Entry, entry
 from .told import ToldStory, told_story
 
 HOLD_EVENTS = 1000  # how far past a pause its holds are looked for, among their notices
-_CHECK_THE_HOME = "Run `turnlog verify`."
 
 
 class CallStory(ToolCall, frozen=True):
@@ -40,7 +41,10 @@ class HoldStory(Wire, frozen=True):
 
 
 class RunStory(Wire, frozen=True):
-    """`asked` is the event that accepted the input. `unavailable` says why its words cannot be told, if so."""
+    """`asked` is the event that accepted the input.
+
+    `unavailable` says why its words cannot be told, if so, and `transcript_damaged` whether that is by damage.
+    """
 
     id: str
     asked: Entry
@@ -57,10 +61,13 @@ class RunStory(Wire, frozen=True):
     approval: HoldStory | None
     continues: str | None
     told: ToldStory | None
+    transcript_damaged: bool
 
-    @property
-    def transcript_is_damaged(self) -> bool:
-        return (self.unavailable or "").endswith(_CHECK_THE_HOME)
+
+class Words(NamedTuple):
+    messages: list[Message]
+    unavailable: str | None = None
+    is_damaged: bool = False
 
 
 def payloads(facts: Facts, stream: str) -> dict[type[Event], Payload[Any]]:
@@ -72,6 +79,23 @@ def payloads(facts: Facts, stream: str) -> dict[type[Event], Payload[Any]]:
     if not found or facts.stream(stream)[0].version != 1:
         raise Damaged(f"The events of {stream} are missing or cannot be read. Run `turnlog verify`.")
     return {type(payload.data): payload for payload in found}
+
+
+def hold_of(facts: Facts, own: list[LoggedEvent]) -> str | None:
+    """The stream of the approval that held a result, or a run's input. No view is asked: none may hide a decision."""
+    first = own[0]
+    if first.type == "run.accepted" and not first.data["held"]:
+        return None
+    # A hold is requested before its run ends, and before what it holds goes on.
+    goes_on = ("result.released", "run.queued")
+    ends = [e.position for e in own if e.type in goes_on]
+    ends += [e.position for e in facts.stream(f"run:{first.data['runId']}") if e.type == "run.settled"]
+    for event in finding.next_about_run(
+        facts.db, "approval.requested", first.data["runId"], first.position, min(ends, default=MAX_INTEGER)
+    ):
+        if "tool" not in event.data and event.data["resultId"] == first.data.get("resultId"):
+            return event.stream
+    return None
 
 
 def hold_story(facts: Facts, stream: str | None) -> HoldStory | None:
@@ -90,7 +114,7 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
     accepted, started, settled = events[RunAccepted], events.get(RunStarted), events.get(RunSettled)
     approval = hold_story(facts, hold)
     waiting = "held" if approval and approval.status == "pending" else "waiting"
-    messages, unavailable = messages_of(facts, home, settled) if started else ([], None)
+    messages, unavailable, is_damaged = words_of(facts, home, settled) if started else Words([])
     answers = {message.tool_call_id: message for message in messages if message.role == "tool"}
     held = held_calls(facts, run_id) if settled and settled.kind == "paused" else {}
     calls = [call for message in messages for call in message.tool_calls or ()]
@@ -110,6 +134,7 @@ def run_story(facts: Facts, home: Home, run_id: str, hold: str | None) -> RunSto
         approval,
         accepted.continues or None,
         told_story(facts, started) if started else None,
+        is_damaged,
     )
 
 
@@ -123,13 +148,13 @@ def held_calls(facts: Facts, run_id: str) -> dict[str, str]:
     return found
 
 
-def messages_of(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[list[Message], str | None]:
+def words_of(facts: Facts, home: Home, settled: RunSettled | None) -> Words:
     if settled is None:
-        return [], "The run has not ended, so the log does not vouch for its words yet."
+        return Words([], "The run has not ended, so the log does not vouch for its words yet.")
     if settled.span is None:
-        return [], "The run wrote nothing to its transcript."
-    if any(event.type == "agent.deleted" for event in facts.stream(f"agent:{settled.agent_id}")):
-        return [], "The transcript was erased with its Agent."
+        return Words([], "The run wrote nothing to its transcript.")
+    if facts.later(f"agent:{settled.agent_id}", "agent.deleted"):
+        return Words([], "The transcript was erased with its Agent.")
     span: Span | None = settled.span
     for event in facts.stream(f"conversation:{settled.conversation_id}"):
         if event.type in ("conversation.purged", "conversation.rewritten"):
@@ -137,7 +162,7 @@ def messages_of(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[l
             if settled.run_id in (*moved, *event.data["runIds"]):
                 span = msgspec.convert(moved.get(settled.run_id), Span | None)
     if span is None:
-        return [], "The run's messages were erased."
+        return Words([], "The run's messages were erased.")
     try:
         path = home.transcript(settled.agent_id, settled.conversation_id)
         descriptor = open_regular(file_steps.places(facts.db, home, path), os.O_RDONLY)
@@ -146,8 +171,8 @@ def messages_of(facts: Facts, home: Home, settled: RunSettled | None) -> tuple[l
         finally:
             os.close(descriptor)
     except ConversationUnavailable as error:
-        return [], f"The transcript {error.details['cause']}. {_CHECK_THE_HOME}"
-    return list(filter(None, map(pi.as_message, entries))), None
+        return Words([], f"The transcript {error.details['cause']}.", is_damaged=True)
+    return Words(list(filter(None, map(pi.as_message, entries))))
 
 
 def _call(call: ToolCall, answer: Message | None, approval: HoldStory | None) -> CallStory:

@@ -23,11 +23,11 @@ from ..usage import reports as usage
 
 
 class Section(NamedTuple):
-    """`types` are types or families of event. `held` keeps only the approvals of those kinds of payload."""
+    """`types` are types or families of event. `kinds` keeps only the approvals or sends of those kinds of thing."""
 
     title: str
     types: tuple[str, ...]
-    held: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
 
     def takes(self, event_type: str) -> bool:
         return event_type in self.types or event_type.partition(".")[0] in self.types
@@ -43,6 +43,7 @@ SECTIONS = (
     Section("Files denied", ("approval.denied",), ("result",)),
     Section("Files left undecided", _LAPSED, ("result",)),
     Section("Files taken", ("result.accessed", "approval.inspected")),
+    Section("Files sent to Telegram", ("send.started",), ("file",)),
     Section("Tool calls decided", _DECIDED, ("tool",)),
     Section("Messages decided", _DECIDED, ("input", "message")),
     Section("Policy changes", ("policy", "agent.confinement_changed")),
@@ -86,7 +87,7 @@ def gather(home: Home, since: str | None, until: str | None, now: int, progress:
         facts = Facts(db)
         for event in _events(db, Filter(since=start, until=end), verdict.head.position):
             for section in SECTIONS:
-                if section.takes(event.type) and _is_of_kind(facts, event, section.held):
+                if section.takes(event.type) and _is_of_kind(facts, event, section.kinds):
                     sections[section.title].append(_row(facts, event))
         return Report(now, start, end, sections, _cost(db, since, until, now, verdict, progress), verdict)
 
@@ -98,8 +99,8 @@ def _events(db: Db, wanted: Filter, head: int) -> Iterator[LoggedEvent]:
     return (event for event in events if wanted.covers(event.at))
 
 
-def _is_of_kind(facts: Facts, event: LoggedEvent, held: tuple[str, ...]) -> bool:
-    return not held or facts.about(event).get("payloadKind") in held
+def _is_of_kind(facts: Facts, event: LoggedEvent, kinds: tuple[str, ...]) -> bool:
+    return not kinds or facts.about(event).get("kind" if event.type.startswith("send.") else "payloadKind") in kinds
 
 
 def _row(facts: Facts, event: LoggedEvent) -> Row:

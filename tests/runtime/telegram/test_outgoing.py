@@ -40,6 +40,8 @@ async def test_a_file_goes_to_the_chat_under_its_name_unless_it_was_asked_for_el
     await eventually(bot.documents)
     await quiet(api, bot)
     assert bot.documents() == [(OWNER, "見積 é.pdf", b"asked in the chat")]
+    report = (await api.get("/audit/report")).text
+    assert "<b>1</b> Files sent to Telegram" in report and f"chat {OWNER}. It is 見積 é.pdf." in report
 
 
 async def test_a_line_break_in_its_name_does_not_keep_a_file_from_the_chat(api, scripted, bot):

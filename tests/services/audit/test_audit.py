@@ -174,7 +174,7 @@ async def test_a_time_means_the_log_before_the_first_later_event(api, audit, clo
         audit("replay", "--until", "20260301")
 
 
-async def test_explain_tells_who_asked_what_ran_and_who_approved(api, scripted, audit):
+async def test_explain_tells_who_asked_what_ran_and_who_approved(api, scripted, audit, capsys):
     await api.set_posture("assistant", "user", "approval_required")
     scripted.call("write_file", path="sales.csv", content="march,12\n")
     scripted.call("deliver_file", path="sales.csv")
@@ -189,7 +189,9 @@ async def test_explain_tells_who_asked_what_ran_and_who_approved(api, scripted, 
 
     transcript = api.transcript_file(hold["conversationId"])
     transcript.write_bytes(transcript.read_bytes().replace(b"March", b"April"))
-    told = audit("explain", hold["resultId"])
+    with pytest.raises(Damaged, match="The transcript was altered"):
+        audit("explain", hold["resultId"])
+    told = capsys.readouterr().out
     assert "April" not in told and "The transcript was altered" in told and "by device phone" in told
 
 

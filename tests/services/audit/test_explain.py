@@ -123,6 +123,18 @@ async def test_altered_bytes_and_instructions_are_reported(api, capsys):
         dispatch(["audit", "explain", result["id"]])
 
 
+async def test_a_text_that_is_gone_with_no_erasure_in_the_log_is_damage(api):
+    await api.ok("PATCH", A, {"instructions": "Be brief."})
+    await note(api, "Likes tea")
+    run, other = await api.run("One"), await api.run("Two")
+    await purge(api, other)
+    (cited,) = story_of(api, run["conversationId"]).runs
+    alter(api, "DELETE FROM texts WHERE id IN (?, ?)", cited.told.instructions.hash, cited.told.notes[0].hash)
+    assert told(api, run) == ["damaged", "damaged"]
+    with pytest.raises(Damaged, match="altered or removed"):
+        dispatch(["audit", "explain", run["conversationId"]])
+
+
 async def test_a_deleted_agent_keeps_its_name_on_its_results(api):
     scout = await api.add_agent("Scout")
     result = await delivered(api, scout)

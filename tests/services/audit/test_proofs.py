@@ -148,6 +148,7 @@ ALTERATIONS = {
     "bytes": lambda home: sql(home, "UPDATE blobs SET bytes = zeroblob(length(bytes))"),
     "transcript": alter_transcript,
     "instructions": lambda home: sql(home, "UPDATE texts SET body = ? WHERE body = ?", b"Be rude.", b"Be kind."),
+    "instructions that are gone": lambda home: sql(home, "DELETE FROM texts WHERE body = ?", b"Be kind."),
     "name of the Agent": lambda home: edit(home, "agent.updated.v1", "assistant", "accountant"),
     "event with a fresh hash": alter_and_rehash_one,
 }

@@ -101,3 +101,17 @@ async def test_an_approval_names_the_device_that_decided_even_once_it_is_revoked
         await phone.ok("POST", f"/api/approvals/{hold['id']}/deny", {})
     await api.ok("DELETE", f"/api/tokens/{issued['id']}")
     assert "by device phone" in (await cli("approval", "show", hold["id"])).out
+
+
+async def test_an_end_users_token_has_its_label_until_that_is_erased(api, audit):
+    issued = await api.ok("POST", "/api/tokens", {"label": "Ann's app", "agentId": "assistant", "userId": "ann"})
+    async with Api(api.home, api.url, issued["token"]) as app:
+        await app.run("Hello")
+
+    def asker():
+        return audit("log", "--type", "run.accepted", "--json")[0]["who"]
+
+    assert asker() == "device Ann's app"
+    assert "Agent assistant, user ann" in (await api.get("/audit", params={"at": "now"})).text
+    await api.ok("DELETE", "/api/users/ann")
+    assert asker() == "device end user"
