@@ -1,7 +1,11 @@
 """The home as a whole."""
 
-from .base import Event, Sha256, TextId
-from .names import Names
+from typing import Literal
+
+from .base import Event, Id, Sha256, TextId
+from .names import Names, counted
+
+ContentKind = Literal["text", "lines", "result"]
 
 
 class HomeRestored(Event, frozen=True):
@@ -14,6 +18,22 @@ class HomeRestored(Event, frozen=True):
 
     def sentence(self, names: Names) -> str:
         return f"Restored this home from a backup that ended at event {self.head_position}."
+
+    @property
+    def stream(self) -> str:
+        return "home"
+
+
+class ContentLost(Event, frozen=True):
+    """A restore did not have these texts, these conversations' lines or these results' bytes."""
+
+    type = "home.content_lost"
+    kind: ContentKind
+    ids: tuple[Id, ...]
+
+    def sentence(self, names: Names) -> str:
+        noun = {"text": "text", "lines": "transcript", "result": "file"}[self.kind]
+        return f"Restored this home without {counted(len(self.ids), noun)}."
 
     @property
     def stream(self) -> str:

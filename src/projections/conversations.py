@@ -191,6 +191,11 @@ def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:
     raise missing(conversation_id)
 
 
+def agent_of(db: Db, conversation_id: str) -> str:
+    found: str = scalar(db, "SELECT agent_id FROM conversations WHERE conversation_id = ?", conversation_id)
+    return found
+
+
 def missing(conversation_id: str) -> NotFound:
     return NotFound(f"This Agent has no conversation {conversation_id!r}. See `turnlog conversation list AGENT`.")
 

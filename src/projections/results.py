@@ -145,6 +145,10 @@ def stored(db: Db) -> Iterator[Result]:
     return starmap(Result, db.execute(f"{_SELECT} WHERE deleted_at IS NULL ORDER BY position"))
 
 
+def is_stored(db: Db, result_id: str) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM results WHERE result_id = ? AND deleted_at IS NULL", result_id))
+
+
 def count_stored(db: Db) -> int:
     return int(scalar(db, "SELECT COUNT(*) FROM results WHERE deleted_at IS NULL"))
 

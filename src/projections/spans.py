@@ -71,6 +71,11 @@ def committed(db: Db, conversation_id: str) -> int:
     return scalar(db, query, conversation_id) or 0
 
 
+def has(db: Db, conversation_id: str, span: Span) -> bool:
+    query = "SELECT sha256 FROM spans WHERE conversation_id = ? AND start_at = ?"
+    return bool(scalar(db, query, conversation_id, span.start) == span.sha256)
+
+
 def newest_first(db: Db, conversation_id: str, before: int) -> Iterator[Written]:
     """Fetched in whole pages, because a cursor that its reader abandons would keep the snapshot open."""
     query = f"""SELECT start_at, end_at, sha256, run_id, completed FROM spans

@@ -23,6 +23,10 @@ def put(db: Db, blob_id: str, data: bytes) -> None:
         blob.write(data)
 
 
+def exists(db: Db, blob_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM blobs WHERE id = ?", (blob_id,)).fetchall())
+
+
 def chunks(db: Db, blob_id: str) -> Iterator[bytes]:
     """The stored bytes, unchecked. Yields nothing if there are none."""
     row = db.execute(

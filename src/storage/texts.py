@@ -18,6 +18,7 @@ TABLE = "CREATE TABLE IF NOT EXISTS texts (id TEXT PRIMARY KEY, salt BLOB NOT NU
 SALT_BYTES = 16
 SHORT_BYTES = 2 * KIB
 _BLOB_MARK = "text:"
+_BLANK = f"UPDATE texts SET salt = zeroblob({SALT_BYTES}), body = zeroblob(length(body))"
 
 
 def put(db: Db, body: bytes) -> str:
@@ -45,6 +46,11 @@ def get(db: Db, identity: str | None) -> bytes | None:
     return salted[SALT_BYTES:] if salted and matches(identity, salted) else None
 
 
+def exists(db: Db, identity: str) -> bool:
+    query = f"SELECT 1 FROM texts WHERE id = ? AND salt != zeroblob({SALT_BYTES})"
+    return bool(db.execute(query, (identity,)).fetchall()) or blobs.exists(db, _BLOB_MARK + identity)
+
+
 def matches(identity: str | None, salted: bytes) -> bool:
     return hashlib.sha256(salted).hexdigest() == identity
 
@@ -58,20 +64,25 @@ def get_str(db: Db, identity: str | None) -> str | None:
     return None if body is None else body.decode()
 
 
+def erase(db: Db, identity: str) -> None:
+    db.execute(f"{_BLANK} WHERE id = ?", (identity,))
+    blobs.erase(db, _BLOB_MARK + identity)
+
+
 def erase_when_uncited(db: Db, table: str, column: str) -> None:
     """From now on, this connection erases a text when it takes the text's id out of that column.
 
     The triggers are temporary, so that no other program's change to a view can erase anything.
     """
-    erase = f"""
-        UPDATE texts SET salt = zeroblob({SALT_BYTES}), body = zeroblob(length(body)) WHERE id = old.{column};
+    erasing = f"""
+        {_BLANK} WHERE id = old.{column};
         DELETE FROM blobs WHERE id = '{_BLOB_MARK}' || old.{column};"""
     for name, change, condition in (
         ("deleted", "DELETE", ""),
         ("replaced", f"UPDATE OF {column}", f"AND old.{column} IS NOT new.{column}"),
     ):
         db.execute(f"""CREATE TEMP TRIGGER {table}_{column}_{name} AFTER {change} ON main.{table}
-            WHEN old.{column} IS NOT NULL {condition} BEGIN {erase} END""")
+            WHEN old.{column} IS NOT NULL {condition} BEGIN {erasing} END""")
 
 
 def upgrade_from_format_1(db: Db) -> None:

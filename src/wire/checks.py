@@ -1,5 +1,7 @@
 """What the commands that check, back up and restore a home report."""
 
+from msgspec import field
+
 from .base import Wire
 
 
@@ -26,12 +28,16 @@ class Report(Wire, frozen=True):
 
 
 class Backup(Wire, frozen=True):
-    """`skipped` were damaged when it was made. `left_out` are linked folders, and links within workspaces."""
+    """`skipped` were damaged when it was made. `left_out` are linked folders, and links within workspaces.
+
+    `unavailable` is what the log cites and a restore does not have.
+    """
 
     head: LogHead
     created_at: int
     skipped: list[Damage]
     left_out: list[str]
+    unavailable: list[Damage] = field(default_factory=list)
 
 
 class Restored(Wire, frozen=True):

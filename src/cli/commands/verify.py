@@ -2,9 +2,9 @@
 
 from ...services.maintenance import rebuild as rebuilding
 from ...services.maintenance import verify as checks
-from ...wire.checks import Damage, LogHead
+from ...wire.checks import Damage
 from ..arguments import Json
-from ..display.output import answer, print_json, say
+from ..display.output import answer, head_line, print_json, say
 from ..display.progress import progress_bars
 from ..display.shell import program
 from ..exits import ExitCode
@@ -38,10 +38,6 @@ def rebuild(*, json: Json = False) -> None:
     with progress_bars() as progress:
         head = rebuilding.rebuild(this_home(), progress)
     answer({"head": head}, json, f"Rebuilt the views from {head.position:,} events.")
-
-
-def head_line(head: LogHead) -> str:
-    return f"{head.position:,} events, ending in\n  {head.hash}"
 
 
 def print_damage(found: list[Damage]) -> None:

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ...wire.base import SHORT_ID_CHARACTERS, Listing
+from ...wire.checks import LogHead
 from ...wire.lines import json_line
 
 PIPE_COLUMNS = 10_000  # a program that reads a table wants each row on one line
@@ -109,3 +110,7 @@ def page_footer(page: Listing, things: str) -> str | None:
     if end < page.total:
         return f"{page.offset + 1}-{end} of {page.total} {things}. For more, add --offset {end}."
     return f"{page.offset + 1}-{end} of {page.total} {things}." if page.offset else None
+
+
+def head_line(head: LogHead) -> str:
+    return f"{head.position:,} events, ending in\n  {head.hash}"

@@ -20,7 +20,8 @@ import msgspec
 from ...storage import disk
 from ...storage.database import FORMAT_VERSION
 from ...storage.workspace import is_too_long
-from ...wire.checks import Backup
+from ...wire.base import Wire
+from ...wire.checks import Damage, LogHead
 from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable, TooLarge
 from ...wire.limits import MIB, PATH_BYTES, size_text
 from ..progress import Progress
@@ -34,13 +35,17 @@ _COMPRESSION = 1
 _IN_MEMORY_BYTES = 4 * MIB
 
 
-class Manifest(Backup, frozen=True):
+class Manifest(Wire, frozen=True):
     """The head vouches for the events, and they for blobs, texts and transcripts. `files` vouches for the rest."""
 
+    head: LogHead
+    created_at: int
+    skipped: list[Damage]
+    left_out: list[str]
     format: Literal["turnlog-backup"]
     format_version: int
     release: str
-    missing: list[str]  # the members that `skipped` would have been
+    missing: list[str]  # the members that `skipped` would have been, and those that an earlier restore lacked
     files: dict[str, str]  # SHA-256 by path
 
 

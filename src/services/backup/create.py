@@ -50,8 +50,9 @@ def write(home: Home, file: IO[bytes], scratch: Path, *, skip_damaged: bool, pro
         workspace_files, left_out = _add_workspaces(packer, db, home, progress)
         files |= workspace_files
         damage, release = list(skipped.values()), version("turnlog")
+        missing = [*skipped, *(item.member for item in contents.given_up(db, home))]
         packer.add_manifest(
-            Manifest(head, now, damage, left_out, "turnlog-backup", FORMAT_VERSION, release, list(skipped), files)
+            Manifest(head, now, damage, left_out, "turnlog-backup", FORMAT_VERSION, release, missing, files)
         )
     return Backup(head, now, damage, left_out)
 
