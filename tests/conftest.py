@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -61,10 +62,19 @@ async def scripted(model, api):
     return model
 
 
+@pytest.fixture(scope="session", autouse=True)
+def s3_starting(request):
+    """The S3 server is slow to start, so it does that while other tests run."""
+    if shutil.which("weed") and any("s3_server" in test.fixturenames for test in request.session.items):
+        with s3.starting() as server:
+            yield server
+    else:
+        yield None
+
+
 @pytest.fixture(scope="session")
-def s3_server():
-    with s3.s3_server() as server:
-        yield server
+def s3_server(s3_starting):
+    return s3_starting.wait() if s3_starting else pytest.skip(s3.MISSING)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ PUBLIC = {"rights": "public"}
 READ = {"rights": "read"}
 WRITE = {"rights": "write"}
 OWNER = {"rights": "owner"}
+ONLY_READS = {"reads": True}  # a POST that a superseded home still answers
 
 COOKIE = "turnlog_session"
 CSRF_HEADER = "x-turnlog-csrf"
@@ -31,6 +32,8 @@ def guard(request: ApiRequest) -> None:
     request.scope["auth"] = _identify(request)
     bounds.check(request)
     require_rights(request, needed)
+    if needed != "read" and request.method not in ("GET", "HEAD") and not request.route_handler.opt.get("reads"):
+        request.store.require_writable()  # before it takes an upload or asks a model
 
 
 def require_rights(request: ApiRequest, needed: Rights) -> None:
@@ -59,7 +62,8 @@ def session_cookie(request: ApiRequest) -> str | None:
 async def begin_session(request: ApiRequest, credential: Credential) -> Cookie:
     if request.method == "POST" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise CsrfFailed("Another site cannot sign you in. Use turnlog's own sign-in page.")
-    return make_cookie(request, await request.store.write(credential.actor, credentials.begin_session, credential))
+    cookie = await request.store.write_outside_the_log(credential.actor, credentials.begin_session, credential)
+    return make_cookie(request, cookie)
 
 
 def make_cookie(request: ApiRequest, value: str) -> Cookie:

@@ -9,7 +9,7 @@ from ..wire.events import EventPage, LoggedEvent
 from ..wire.frames import Frame
 from ..wire.runs import Origin, RunList, RunReply, RunStatus, RunTranscript
 from ..wire.search import HitList
-from ..wire.system import FullId, Health, IdKind, Status
+from ..wire.system import FullId, Health, IdKind, ReplicaStatus, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
 from ..wire.usage import Grouping, UsageReport
 from .access import AccessMethods
@@ -49,6 +49,10 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, Rem
 
     async def status(self) -> Status:
         return await self._http.call(Status, "GET", "/api/status")
+
+    async def replica(self) -> ReplicaStatus:
+        """How much of the log the replica has, and what holds it up."""
+        return await self._http.call(ReplicaStatus, "GET", "/api/replica")
 
     async def openapi(self) -> dict[str, Any]:
         return await self._http.call(dict[str, Any], "GET", "/api/openapi.json")

@@ -5,7 +5,7 @@ from typing import Literal
 from .base import Event, Id, TextId, Value
 from .names import Names
 
-SendKind = Literal["reply", "file", "hold", "expiry", "failure", "text"]
+SendKind = Literal["reply", "file", "hold", "expiry", "failure", "text", "lag"]
 
 
 class SendEvent(Event, frozen=True):

@@ -2,7 +2,7 @@
 
 from itertools import starmap
 
-from ..events.send import Send, SendDeferred, SendEnded, SendRequested, SendStarted
+from ..events.send import Send, SendDeferred, SendEnded, SendKind, SendRequested, SendStarted
 from ..storage.database import Db
 from ..storage.log import Stamp
 from .view import View, scalar
@@ -71,6 +71,10 @@ def get(db: Db, send_id: str) -> Send:
 
 def all_open(db: Db) -> list[Send]:
     return _where(db, f"{_OPEN} ORDER BY position")
+
+
+def any_after(db: Db, kind: SendKind, position: int) -> bool:
+    return scalar(db, "SELECT 1 FROM sends WHERE position > ? AND kind = ?", position, kind) is not None
 
 
 def next_pending(db: Db, now: int, *, to_chat: bool) -> tuple[str, int] | None:

@@ -20,15 +20,16 @@ from ..services.access import credentials
 from ..services.agents import agents
 from ..services.background import triggers
 from ..services.lifecycle import recovery, sweep
-from ..services.maintenance import status
-from ..services.store import Clock, Store, open_store
+from ..services.maintenance import lag, status
+from ..services.store import SUPERSEDED, Clock, Store, open_store
 from ..storage.home import Home
-from ..wire.errors import NotFound
+from ..wire.errors import NotFound, Superseded
 from ..wire.system import Status
 from .access.sign_in import SignIn
 from .background import alarm
 from .background.exports import keep_exporting
 from .background.indexing import Search
+from .background.lag_watch import keep_watch
 from .background.sending import keep_sending, notify
 from .following.following import Following
 from .telegram.channel import Telegram
@@ -58,10 +59,14 @@ class Service:
         self.revoked: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self.stopping = False
         self._background: list[asyncio.Task[None]] = []
+        self._lasting: list[asyncio.Task[None]] = []  # these outlast being superseded
 
     def start(self) -> None:
         self.store.listeners.append(self._committed)
         self.store.home.damage.report = logger.error
+        self._lasting = [asyncio.create_task(_supervised(one)) for one in (self.search.keep_up, self._retire)]
+        if self.store.superseded.is_set():
+            return
         self.runner.start()
         store, settings = self.store, self.store.home.settings
         work: list[Callable[[], Awaitable[None]]] = [
@@ -69,7 +74,6 @@ class Service:
             partial(alarm.keep, store, triggers.next_due, triggers.fire_due, MOVES_SCHEDULES),
             partial(alarm.keep, store, tokens.next_expiry, credentials.revoke_expired, (TokenLimited,)),
             partial(keep_exporting, store),
-            self.search.keep_up,
             self.following.keep_up,
         ]
         if settings.notify_url and self.notify_secret:
@@ -77,20 +81,34 @@ class Service:
             work.append(partial(keep_sending, store, deliver, to_chat=False))
         if settings.telegram_token:
             work.append(self.telegram.run)
+        if settings.replica_url:
+            work.append(partial(keep_watch, store))
         self._background = [asyncio.create_task(_supervised(one)) for one in work]
 
     async def stop(self) -> None:
         """End runs and streams, so that the server has nothing left to wait for."""
         if not self.stopping:
             self.stopping = True
-            for task in self._background:
-                task.cancel()
-            await asyncio.gather(self.runner.stop(), *self._background, return_exceptions=True)
+            await self._stop_work(*self._lasting, *self._background)
             self.store.wake()
 
     async def status(self, version: str) -> Status:
         found = await self.store.read_in_thread(status.of, self.store.home, version, self.telegram.problem)
-        return replace(found, problems=(*found.problems, *self.following.problems()))
+        replica = self.store.read(lag.of, self.store)
+        problems = (*lag.problems(replica), *found.problems, *self.following.problems())
+        return replace(found, problems=problems, replica=None if replica.state == "off" else replica)
+
+    async def _retire(self) -> None:
+        """Once another home has taken over, nothing that this one does may reach the outside."""
+        await self.store.superseded.wait()
+        logger.error(SUPERSEDED)
+        self.telegram.report("Stopped, because this home is superseded.")
+        await self._stop_work(*self._background)
+
+    async def _stop_work(self, *tasks: asyncio.Task[None]) -> None:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(self.runner.stop(), *tasks, return_exceptions=True)
 
     def _committed(self, events: list[Event]) -> None:
         for event in events:
@@ -123,10 +141,12 @@ async def _supervised(work: Callable[[], Awaitable[None]]) -> None:
 @asynccontextmanager
 async def running(home: Home, url: str, clock: Clock, model: str | None) -> AsyncIterator[Service]:
     async with open_store(home, clock) as store:
-        await store.write(SYSTEM, recovery.recover)
-        await store.write(OWNER, agents.furnish, model)
+        with suppress(Superseded):
+            await store.write(SYSTEM, recovery.recover)
+            await store.write(OWNER, agents.furnish, model)
         service = Service(store, url)
-        await store.write(SYSTEM, credentials.notice_new_owner_token, service.owner)
+        with suppress(Superseded):
+            await store.write(SYSTEM, credentials.notice_new_owner_token, service.owner)
         service.start()
         try:
             yield service

@@ -35,7 +35,7 @@ READER_PATIENCE_SECONDS = 20
 _WAL_PAUSE_SECONDS = 0.1
 SUPERSEDED = (
     "This home was restored elsewhere from its replica, so it takes no more changes here. Use the restored home. "
-    "To go on with this one instead, stop the daemon, delete the file `superseded` in the home, and unset "
+    "To go on with this one instead, stop the daemon, delete the file named superseded in the home, and unset "
     "TURNLOG_REPLICA_URL or point it at a new place."
 )
 

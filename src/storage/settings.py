@@ -44,6 +44,9 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     ] = None
     telegram_token: Annotated[str | None, Meta(description="Your bot's token. Without it, Telegram is off.")] = None
     telegram_api: Annotated[Url | None, Meta(description="A Bot API server to use in place of Telegram's own.")] = None
+    replica_url: Annotated[
+        str | None, Meta(description="Where the encrypted replica goes: `s3://BUCKET/PREFIX`, or a folder.")
+    ] = None
 
     def __post_init__(self) -> None:
         _ = self.origins  # a wrong one stops the daemon before it touches the home

@@ -33,3 +33,9 @@ def parse_seconds(text: str) -> int | None:
 def duration_text(seconds: int) -> str:
     """A duration in the largest unit that divides it."""
     return next(f"{seconds // size}{spellings[0]}" for size, spellings in _SPELLINGS.items() if seconds % size == 0)
+
+
+def about(seconds: float) -> str:
+    """A duration, rounded in the largest unit of which it has two."""
+    size = next((size for size in _SPELLINGS if seconds >= 2 * size), None)
+    return f"{round(seconds / size)} {_SPELLINGS[size][-1]}" if size else "second"

@@ -1,9 +1,11 @@
 from typing import Literal
 
 from .base import Wire
+from .durations import about
 from .results import Quota
 
 IdKind = Literal["conversation", "run", "result", "approval", "token", "trigger", "job"]
+ReplicaState = Literal["off", "current", "shipping", "lagging", "superseded"]
 
 
 class Health(Wire, frozen=True):
@@ -36,11 +38,42 @@ class ChannelStatus(Wire, frozen=True):
 
 
 class Problem(Wire, frozen=True):
-    """A schedule or a follow that failed, or damage that the daemon met. `id` is that of the thing concerned."""
+    """A schedule or a follow that failed, damage that the daemon met, or a replica that is not kept up.
 
-    kind: Literal["schedule", "damage", "follow"]
+    `id` is that of the thing concerned, or the replica's state.
+    """
+
+    kind: Literal["schedule", "damage", "follow", "replica"]
     id: str
     detail: str
+
+
+class ReplicaStatus(Wire, frozen=True):
+    """The replica has the log up to `shippedPosition`. `lagSeconds` is the age of the oldest event that it lacks."""
+
+    state: ReplicaState
+    position: int
+    shipped_position: int | None = None
+    lag_seconds: float | None = None
+    shipped_at: int | None = None
+    workspaces_shipped_at: int | None = None
+    erasures_pending: bool = False
+    problem: str | None = None
+
+    @property
+    def summary(self) -> str:
+        if self.state == "off":
+            return "This home has no replica. To keep one, set TURNLOG_REPLICA_URL and TURNLOG_REPLICA_KEY."
+        if self.state == "superseded":
+            return f"This daemon is superseded. {self.problem}"
+        behind = self.position - (self.shipped_position or 0)
+        lacks = f"lacks {behind:,} {'event' if behind == 1 else 'events'}, from the last {about(self.lag_seconds or 0)}"
+        sentences = (
+            f"The replica {lacks if behind > 0 else 'has every event'}.",
+            "Erased content is still to be deleted there." if self.erasures_pending else None,
+            self.problem,
+        )
+        return " ".join(filter(None, sentences))
 
 
 class Status(Wire, frozen=True):
@@ -50,3 +83,4 @@ class Status(Wire, frozen=True):
     pending_approvals: int
     channels: list[ChannelStatus]
     problems: tuple[Problem, ...] = ()
+    replica: ReplicaStatus | None = None

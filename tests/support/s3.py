@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-import pytest
 
 KEY_ID, SECRET = "key-of-the-test-server", "secret-of-the-test-server"
+MISSING = "SeaweedFS's `weed` is not on PATH (conda-forge's package is `seaweedfs`)"
 START_SECONDS = 60
 _PORTS = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
 # A request that is signed must be signed rightly. The tests' own need no signature.
@@ -56,21 +56,36 @@ class Bucket:
 @dataclass(frozen=True)
 class S3Server:
     endpoint: str
-    master: str
+    process: subprocess.Popen
+    log: Path
+
+    def wait(self):
+        """SeaweedFS takes one write as it starts, and no more until it is 15 s old."""
+        deadline = time.monotonic() + START_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.HTTPError):
+                for name in ("/first", "/second"):
+                    self.new_bucket().request("PUT", name, b"probe")
+                return self
+            time.sleep(0.05)
+        raise AssertionError(self.log.read_text())
 
     def new_bucket(self):
         bucket = Bucket(self.endpoint, f"bucket-{secrets.token_hex(4)}")
         bucket.request("PUT")
-        # For its first 15 s the server makes a bucket wait for a volume, unless it is asked for one.
-        grow = f"{self.master}/vol/grow?collection={bucket.name}&count=1"
-        httpx.get(grow, trust_env=False, verify=False).raise_for_status()
         return bucket
 
 
 @contextmanager
 def s3_server():
+    with starting() as server:
+        yield server.wait()
+
+
+@contextmanager
+def starting():
     if not shutil.which("weed"):
-        pytest.skip("SeaweedFS's `weed` is not on PATH (conda-forge's package is `seaweedfs`)")
+        raise FileNotFoundError(MISSING)
     with tempfile.TemporaryDirectory(prefix="turnlog-s3-") as folder, Path(folder, "log").open("w") as log:
         Path(folder, "s3.json").write_text(json.dumps({"identities": _IDENTITIES}))
         ports = _free_ports(len(_PORTS))
@@ -85,9 +100,7 @@ def s3_server():
         environment = {"PATH": os.environ["PATH"], "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         with subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process:
             try:
-                server = S3Server(f"http://127.0.0.1:{ports[0]}", f"http://127.0.0.1:{ports[2]}")
-                assert _comes_up(server, process), Path(log.name).read_text()
-                yield server
+                yield S3Server(f"http://127.0.0.1:{ports[0]}", process, Path(log.name))
             finally:
                 process.kill()
                 for flag, port in zip(_PORTS, ports, strict=True):  # it has no flag for where these go
@@ -97,13 +110,3 @@ def s3_server():
 def _free_ports(count):
     with ExitStack() as held:
         return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
-
-
-def _comes_up(server, process):
-    deadline = time.monotonic() + START_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.HTTPError):
-            server.new_bucket().request("PUT", "/probe", b"x" * 4096)
-            return True
-        time.sleep(0.05)
-    return False

@@ -5,7 +5,8 @@ from litestar import get
 from litestar.params import PathParameter
 
 from ...services import ids
-from ...wire.system import FullId, Health, IdKind, Status
+from ...services.maintenance import lag
+from ...wire.system import FullId, Health, IdKind, ReplicaStatus, Status
 from ..access import PUBLIC, READ, require_rights
 from ..bounds import FOR_USERS
 from ..request import ApiRequest, Id
@@ -30,3 +31,9 @@ async def get_status(request: ApiRequest) -> Status:
     """The Agents, the quota, and what waits for the owner."""
     await request.swept()
     return await request.service.status(version("turnlog"))
+
+
+@get("/api/replica", opt=READ)
+async def get_replica(request: ApiRequest) -> ReplicaStatus:
+    """How much of the log the replica has, and what holds it up."""
+    return request.store.read(lag.of, request.store)

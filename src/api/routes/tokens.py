@@ -7,7 +7,7 @@ from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.tokens import IssuedToken, Login, NewSignInLink, NewToken, NotifySecret, Session, SignInLink, TokenList
 from .. import access
-from ..access import OWNER, PUBLIC, READ
+from ..access import ONLY_READS, OWNER, PUBLIC, READ
 from ..bounds import FOR_USERS
 from ..request import ApiRequest, Id, Limit, Offset
 
@@ -56,11 +56,11 @@ async def get_session(request: ApiRequest) -> Session:
 async def logout(request: ApiRequest) -> Response[Deleted]:
     """End the browser session that signs this request."""
     if session := access.session_cookie(request):
-        await request.store.write(request.actor, credentials.end_session, session)
+        await request.store.write_outside_the_log(request.actor, credentials.end_session, session)
     return Response(Deleted(), cookies=[access.make_cookie(request, "")])
 
 
-@post("/api/sign-in-links", opt=OWNER)
+@post("/api/sign-in-links", opt=OWNER | ONLY_READS)
 async def create_sign_in_link(request: ApiRequest, data: JSONBody[NewSignInLink]) -> SignInLink:
     """A link that signs a browser in as the owner, once, within five minutes."""
     return request.service.sign_in.link(str(request.base_url), data.next)

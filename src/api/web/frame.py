@@ -9,6 +9,7 @@ from ...projections import agents, approvals, teams
 from ...projections.bounds import UNBOUNDED
 from ...projections.teams import TeamRow
 from ...services.access import credentials
+from ...services.store import SUPERSEDED
 from ...storage import log
 from ...wire.base import EVERYTHING, Page
 from ...wire.results import Result
@@ -31,6 +32,7 @@ class Frame(NamedTuple):
     teams: list[TeamRow]
     pending: int
     is_limited: bool
+    superseded: str | None
 
     @property
     def is_owner(self) -> bool:
@@ -58,4 +60,5 @@ async def framing(request: ApiRequest) -> Frame:
         teams.page(db, EVERYTHING, bounds)[0][::-1],
         approvals.page(db, "pending", None, None, Page(limit=0), bounds)[1],
         bounds != UNBOUNDED,
+        SUPERSEDED if request.store.superseded.is_set() else None,
     )

@@ -5,6 +5,7 @@ from litestar import Response, get
 from ...projections import sources, tokens
 from ...services.agents import agents, follows, notes, policies, teams
 from ...services.background import triggers
+from ...services.maintenance import lag
 from ...wire.base import EVERYTHING
 from ..access import READ
 from ..bounds import FOR_AGENTS
@@ -17,9 +18,11 @@ async def settings_page(request: ApiRequest) -> Response[str]:
     frame, store = await framing(request), request.store
     found = await request.service.status("")
     channels = [f"{channel.name.title()}: {channel.detail}" for channel in found.channels if not channel.ok]
+    problems = [problem.detail for problem in found.problems if problem.kind != "replica"]  # that has its own place
     return frame.show(
         "settings.html",
-        problems=[] if frame.is_limited else [*channels, *(problem.detail for problem in found.problems)],
+        problems=[] if frame.is_limited else [*channels, *problems],
+        replica=None if frame.is_limited or frame.superseded else store.read(lag.of, store),
         teams=store.read(teams.page, store.home, EVERYTHING, request.auth.bounds).teams[::-1],
         agents=store.read(agents.page, None, EVERYTHING, request.auth.bounds).agents[::-1],
         tokens=tokens.page(store.db, EVERYTHING).tokens if frame.is_owner else [],

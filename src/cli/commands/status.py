@@ -20,6 +20,8 @@ async def status(*, json: Json = False, client: Connected) -> None:
     daemon = f"turnlog {found.version} is running at {client.url}\n"
     answer(found, json, daemon, agents or "No Agents.", f"\nQuota {quota_bar(found.quota)}\n")
 
+    if found.replica and found.replica.state in ("current", "shipping"):  # any other state is among the problems
+        say(found.replica.summary)
     for channel in found.channels:
         say(f"{channel.name.title()}: {channel.detail or 'working'}", "" if channel.ok else "red")
     for agent in (agent for agent in found.agents if not agent.confined):

@@ -13,6 +13,7 @@ from ...wire.errors import (
     ModelRequired,
     NoDaemon,
     QueueFull,
+    Superseded,
     TelegramUnconfigured,
     TurnlogError,
 )
@@ -38,7 +39,7 @@ def exit_code_of(error: Exception) -> ExitCode:
             return ExitCode.USAGE
         case NoDaemon():
             return ExitCode.NO_DAEMON
-        case ConversationUnavailable() | IntegrityFailed() | ModelRequired() | TelegramUnconfigured():
+        case ConversationUnavailable() | IntegrityFailed() | ModelRequired() | TelegramUnconfigured() | Superseded():
             return ExitCode.FAILED  # trying again would not help
         case Conflict() | QueueFull():
             return ExitCode.CONFLICT

@@ -20,7 +20,7 @@ from ...services.usage import spending
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.conversations import Conversation
-from ...wire.errors import AgentBusy, Stopping
+from ...wire.errors import AgentBusy, Stopping, Superseded
 from ...wire.limits import RECORDING_WAIT_SECONDS
 from .leasing import RELEASE_WAIT_SECONDS
 
@@ -106,7 +106,7 @@ async def _take_when_free(store: Store, actor: str, agent_id: str, find: Find) -
 
 
 async def _undo(store: Store, actor: str, agent_id: str, conversation_id: str) -> None:
-    with suppress(Stopping):  # the next start does it
+    with suppress(Stopping, Superseded):  # the next start does it
         await store.write_patiently(actor, leasing.release, agent_id, conversation_id)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from ...services.runs import leasing
 from ...services.store import Store
 from ...storage.transaction import Transaction
-from ...wire.errors import Stopping
+from ...wire.errors import Stopping, Superseded
 
 P = ParamSpec("P")
 T = TypeVar("T", bound=str | None)
@@ -40,5 +40,5 @@ async def leased(
 async def _release(store: Store, actor: str, agent_id: str, taking: asyncio.Future[Any]) -> None:
     await asyncio.wait([taking])
     if not taking.exception():
-        with suppress(Stopping):  # the next start releases it
+        with suppress(Stopping, Superseded):  # the next start releases it
             await store.write_patiently(actor, leasing.release, agent_id, taking.result())

@@ -10,7 +10,7 @@ from ...events.base import SYSTEM, agent_actor
 from ...events.usage import Charge, Purpose, UsageRecorded
 from ...services.store import Store
 from ...services.usage import spending
-from ...wire.errors import Stopping
+from ...wire.errors import Stopping, Superseded
 from ..extras import load_in_thread
 from ..failure import RunFailed
 from .pricing import priced
@@ -57,5 +57,5 @@ class Account:
     async def _record(self, charge: Charge, url: str) -> None:
         charge = await load_in_thread(priced, charge, self.store.clock(), url)
         used = UsageRecorded(self.agent_id, self.run_id, self.purpose, charge)
-        with suppress(Stopping):
+        with suppress(Stopping, Superseded):
             await self.store.write_patiently(agent_actor(self.agent_id), spending.record, used)

@@ -16,7 +16,7 @@ from ...services.runs.pausing import NOT_RUN, HeldCall
 from ...storage import pi, texts
 from ...storage.pi import Block, PiMessage
 from ...storage.workspace import WorkspaceError
-from ...wire.errors import Stopping, TurnlogError
+from ...wire.errors import Stopping, Superseded, TurnlogError
 from ..tools.tool import Output, Tool, ToolError, ToolUse
 from .briefing import Briefing
 from .recorder import Recorder
@@ -78,7 +78,7 @@ class Gate:
         return output
 
     async def _end(self, hold: Hold, error: str | None) -> None:
-        with suppress(Stopping):  # the next start ends it
+        with suppress(Stopping, Superseded):  # the next start ends it
             await self._store.write_patiently(self._actor, pausing.end_call, hold.id, error)
 
     def _holds(self, tool: Tool) -> bool:

@@ -19,10 +19,19 @@ from ...services.runs import inputs, settling
 from ...services.runs.inputs import Submission
 from ...services.runs.runs import exit_of
 from ...services.runs.settling import Outcome
-from ...services.store import RETRY_SECONDS, Store
+from ...services.store import RETRY_SECONDS, SUPERSEDED, Store
 from ...storage.transaction import Transaction
 from ...wire import frames
-from ...wire.errors import UNEXPECTED, AgentBusy, AgentIdle, Cancelled, Stopping, StorageUnavailable, TurnlogError
+from ...wire.errors import (
+    UNEXPECTED,
+    AgentBusy,
+    AgentIdle,
+    Cancelled,
+    Stopping,
+    StorageUnavailable,
+    Superseded,
+    TurnlogError,
+)
 from ...wire.runs import Exit, Input
 from .feed import Feed, replay
 from .turn import Turn
@@ -45,7 +54,7 @@ class Runner:
         self._feeds: dict[str, Feed] = {}  # by run
         self._errands: dict[Lease, asyncio.Task[Any]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._stopping_error = False
+        self._stopped = False
 
     def start(self) -> None:
         self._store.listeners.append(self._committed)
@@ -54,7 +63,7 @@ class Runner:
 
     async def stop(self) -> None:
         """Interrupt what is running. What is waiting stays in the log, for the next start."""
-        self._stopping_error = True
+        self._stopped = True
         for turn in self._turns.values():
             turn.stop(_STOPPED)
         for errand in self._errands.values():
@@ -66,14 +75,14 @@ class Runner:
         for task in self._tasks:
             task.cancel()
         for feed in self._feeds.values():
-            feed.abandon(_stopping_error())
+            feed.abandon(self._why_stopped())
 
     async def submit(
         self, actor: str, agent_id: str, request: Submission, admit: Admit = inputs.admit
     ) -> tuple[RunState, Feed]:
         """Returns once the input is on disk. The run goes on whatever becomes of the caller."""
-        if self._stopping_error:
-            raise _stopping_error()
+        if self._stopped:
+            raise self._why_stopped()
         return await asyncio.shield(self._spawn(self._admit(actor, agent_id, request, admit)))
 
     async def follow(self, run_id: str) -> Feed:
@@ -82,8 +91,8 @@ class Runner:
             for frame in await self._store.read_in_thread(replay, self._store.home, run_id):
                 replayed.add(frame)
             return replayed
-        if self._stopping_error:
-            raise _stopping_error()
+        if self._stopped:
+            raise self._why_stopped()
         return self._feeds.setdefault(run_id, Feed())
 
     async def errand(self, agent_id: str, conversation_id: str | None, work: Coroutine[Any, Any, T]) -> T:
@@ -151,18 +160,18 @@ class Runner:
             self._dispatch(agent_id)
 
     def _dispatch(self, agent_id: str) -> None:
-        if not self._stopping_error and self._store.read(line.next_to_start, agent_id):
+        if not self._stopped and self._store.read(line.next_to_start, agent_id):
             self._spawn(self._start_next(agent_id))
 
     async def _start_next(self, agent_id: str) -> None:
-        with suppress(Stopping):
+        with suppress(Stopping, Superseded):
             for run in await self._store.write_patiently(SYSTEM, inputs.start_next, agent_id):
                 self._begin(run, None)
 
     def _begin(self, run: RunState, given: Input | None) -> Feed:
         feed = self._feeds.setdefault(run.id, Feed())
         turn = self._turns[run.id] = Turn(self._store, run, feed, given)
-        if self._stopping_error:
+        if self._stopped:
             turn.stop(_STOPPED)
         self._spawn(self._run_turn(turn, feed))
         return feed
@@ -172,7 +181,7 @@ class Runner:
             await self._settle(turn, feed, await _outcome_of(turn))
         finally:
             self._feeds.pop(turn.run.id, None)
-            feed.abandon(_stopping_error())  # heard only by those who were given no exit
+            feed.abandon(self._why_stopped())  # heard only by those who were given no exit
             del self._turns[turn.run.id]
 
     async def _settle(self, turn: Turn, feed: Feed, outcome: Outcome) -> None:
@@ -203,6 +212,8 @@ class Runner:
                 await asyncio.sleep(RETRY_SECONDS)
             except Stopping:
                 raise
+            except Superseded:
+                return
             except Exception:
                 logger.exception("The end of run %s could not be recorded", run.id)
                 # The same outcome is tried once more, in case the fault has passed.
@@ -222,6 +233,11 @@ class Runner:
             except TurnlogError as error:
                 feed.abandon(error)
 
+    def _why_stopped(self) -> TurnlogError:
+        if self._store.superseded.is_set():
+            return Superseded(SUPERSEDED)
+        return Stopping("The daemon is stopping. A message that it had accepted runs when it is back.")
+
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -236,10 +252,6 @@ async def _outcome_of(turn: Turn) -> Outcome:
     except Exception:
         logger.exception("Run %s failed", turn.run.id)
         return Outcome("failed", UNEXPECTED)
-
-
-def _stopping_error() -> Stopping:
-    return Stopping("The daemon is stopping. A message that it had accepted runs when it is back.")
 
 
 def _record_exit(tx: Transaction, run_id: str, outcome: Outcome, final_text: str) -> Exit | None:

@@ -12,7 +12,13 @@ from ...wire.limits import size_text
 from ..approvals import approvals
 from ..runs import runs
 
-_EVENTS = {"hold": "approval.requested", "expiry": "approval.expired", "failure": "run.failed", "text": "notice"}
+_EVENTS = {
+    "hold": "approval.requested",
+    "expiry": "approval.expired",
+    "failure": "run.failed",
+    "text": "notice",
+    "lag": "replica.lagging",
+}
 
 
 class Notice(Wire, frozen=True, omit_defaults=True):
@@ -43,6 +49,8 @@ def notice(db: Db, site: str, send: Send) -> Notice:
             f"A background run of {name} did not finish. {reason}",
             f"{site}/agents/{run.agent_id}/conversations/{run.conversation_id}",
         )
+    elif send.kind == "lag":
+        link = f"{site}/settings"
     return Notice(_EVENTS[send.kind], send.agent_id, text, link, send.approval_id, send.run_id)
 
 

@@ -8,7 +8,7 @@ from ...projections import results
 from ...projections import triggers as trigger_view
 from ...storage.database import Db
 from ...storage.transaction import Transaction
-from ...wire.errors import StorageUnavailable
+from ...wire.errors import StorageUnavailable, Superseded
 from ..approvals import approvals
 from ..background import triggers
 from ..results import publishing
@@ -29,5 +29,5 @@ def sweep(tx: Transaction) -> None:
 async def if_due(store: Store) -> None:
     """Before an access to results or approvals. Reads go on when nothing can be written."""
     if store.read(is_due, store.clock()):
-        with suppress(StorageUnavailable):
+        with suppress(StorageUnavailable, Superseded):
             await store.write(SYSTEM, sweep)

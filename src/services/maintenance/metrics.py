@@ -11,7 +11,7 @@ from ...projections import conversations, usage
 from ...storage import log
 from ...storage.database import Db
 from ...wire.runs import RunStatus
-from ...wire.system import Status
+from ...wire.system import ReplicaStatus, Status
 
 
 @dataclass
@@ -52,9 +52,19 @@ def text(db: Db, status: Status) -> str:
         _gauge("quota_used_bytes", "Bytes of delivered files, held ones included.", {(): status.quota.used_bytes}),
         _gauge("quota_limit_bytes", "How many of those the home may keep.", {(): status.quota.limit_bytes}),
         _gauge("channel_up", "Whether a channel that is set up works.", channels, "channel"),
-        _gauge("problems", "Failed schedules and damage, which `turnlog status` lists.", {(): len(status.problems)}),
+        _gauge("problems", "What `turnlog status` lists as wrong.", {(): len(status.problems)}),
+        *(_of_replica(status.replica) if status.replica else ()),
     ]
     return generate_latest(_Snapshot(metrics)).decode()
+
+
+def _of_replica(replica: ReplicaStatus) -> Iterable[Metric]:
+    yield _gauge("replica_up", "Whether the last try to ship worked.", {(): replica.problem is None})
+    yield _gauge("replica_superseded", "Whether another home has taken over.", {(): replica.state == "superseded"})
+    if replica.lag_seconds is not None and replica.shipped_position is not None:
+        behind = replica.position - replica.shipped_position
+        yield _gauge("replica_lag_events", "Events that the replica lacks.", {(): behind})
+        yield _gauge("replica_lag_seconds", "The age of the oldest of those.", {(): replica.lag_seconds})
 
 
 def _gauge(name: str, meaning: str, values: Mapping[Any, float], *labels: str) -> Metric:

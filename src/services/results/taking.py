@@ -5,7 +5,7 @@ import logging
 from ...events.result import Access, ResultAccessed
 from ...projections import results
 from ...storage.transaction import Transaction
-from ...wire.errors import StorageUnavailable
+from ...wire.errors import StorageUnavailable, Superseded
 from ..store import Store
 
 logger = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ async def note(store: Store, actor: str, result_id: str, how: Access) -> None:
         return
     try:
         await store.write(actor, _note, result_id, how)
-    except StorageUnavailable as error:
+    except (StorageUnavailable, Superseded) as error:
         logger.warning("The %s of result %s by %s is not in the event log: %s", how, result_id, actor, error)
 
 
