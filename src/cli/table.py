@@ -53,6 +53,7 @@ COMMANDS = {
     "verify": ("verify:verify", "Check the whole home against its log."),
     "rebuild": ("verify:rebuild", "Make the views again from the log."),
     "backup": ("backup:app", "Make, check and restore backups."),
+    "replica": ("replica:app", "Make the key of a replica, check it, and restore from it."),
     "reset": ("reset:reset", "Erase the home."),
     "completion": ("completion:completion", "Print a completion script for bash, zsh or fish."),
 }

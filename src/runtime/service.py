@@ -32,6 +32,7 @@ from .background.indexing import Search
 from .background.lag_watch import keep_watch
 from .background.sending import keep_sending, notify
 from .following.following import Following
+from .replica.shipping import Shipper
 from .telegram.channel import Telegram
 from .turns.runner import Runner
 
@@ -55,6 +56,7 @@ class Service:
         self.owner = credentials.owner(self.owner_token)
         settings = store.home.settings
         self.notify_secret = store.home.notify_secret() if settings.notify_url or settings.notify_secret else None
+        self._shipper = Shipper(store) if settings.replica_url else None
         # By actor. Whatever is being streamed to one ends when its credential is revoked.
         self.revoked: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self.stopping = False
@@ -81,8 +83,8 @@ class Service:
             work.append(partial(keep_sending, store, deliver, to_chat=False))
         if settings.telegram_token:
             work.append(self.telegram.run)
-        if settings.replica_url:
-            work.append(partial(keep_watch, store))
+        if self._shipper:
+            work += [self._shipper.keep_up, partial(keep_watch, store)]
         self._background = [asyncio.create_task(_supervised(one)) for one in work]
 
     async def stop(self) -> None:
@@ -91,6 +93,8 @@ class Service:
             self.stopping = True
             await self._stop_work(*self._lasting, *self._background)
             self.store.wake()
+            if self._shipper and not self.store.superseded.is_set():
+                await self._shipper.finish()
 
     async def status(self, version: str) -> Status:
         found = await self.store.read_in_thread(status.of, self.store.home, version, self.telegram.problem)

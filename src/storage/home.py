@@ -31,6 +31,7 @@ class Home:
         self.address_file = self.root / ADDRESS_FILE
         self.lock_file = self.root / "daemon.lock"
         self.superseded_file = self.root / "superseded"
+        self.replica_catalog = self.root / "replica"
         self.staging = self.root / "staging"
         self.agents = self.root / "agents"
         self.teams = self.root / "teams"

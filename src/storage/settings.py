@@ -4,7 +4,9 @@ import os
 import re
 from base64 import b64decode
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Meta
@@ -15,6 +17,14 @@ from ..wire.limits import MIB
 PREFIX = "TURNLOG_"
 SECRET_MARK = "whsec_"
 SHORTEST_KEY_BYTES = 16
+
+_OWN_SECRETS = rf"{PREFIX}(\w*(TOKEN|SECRET)|NOTIFY_URL|REPLICA_KEY)"
+# By the start of a replica's URL.
+_STORE_CREDENTIALS = {
+    ("s3",): r"AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|(SESSION_)?TOKEN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+)",
+    ("gs",): r"GOOGLE_(SERVICE_ACCOUNT\w*|APPLICATION_CREDENTIALS)",
+    ("az", "adl", "abfs"): r"AZURE_(STORAGE_\w*(KEY|TOKEN|SECRET)|CLIENT_SECRET|FEDERATED_TOKEN_FILE)",
+}
 
 Url = Annotated[str, Meta(pattern=r"^(?i:https?)://[^\s/]\S*$")]
 
@@ -47,6 +57,9 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     replica_url: Annotated[
         str | None, Meta(description="Where the encrypted replica goes: `s3://BUCKET/PREFIX`, or a folder.")
     ] = None
+    replica_key: Annotated[
+        str | None, Meta(description="Encrypts the replica. `turnlog replica keygen` makes one.")
+    ] = None
 
     def __post_init__(self) -> None:
         _ = self.origins  # a wrong one stops the daemon before it touches the home
@@ -54,6 +67,15 @@ class Settings(msgspec.Struct, frozen=True, rename=lambda name: PREFIX + name.up
     @property
     def origins(self) -> frozenset[str]:
         return frozenset(map(_as_browsers_write, (self.cors_origins or "").replace(",", " ").split()))
+
+    @property
+    def replica_folder(self) -> Path | None:
+        """A relative path is none, because it would name another folder for each command."""
+        given = self.replica_url or ""
+        if local := re.match("(?i)file:(//(localhost)?)?", given):
+            given = unquote(given[local.end() :])
+        path = Path(os.path.expanduser(given))
+        return path.resolve() if path.is_absolute() else None
 
 
 def _as_browsers_write(origin: str) -> str:
@@ -78,6 +100,13 @@ def signing_key(secret: str) -> bytes:
         f"The notify secret must be {SECRET_MARK} and at least {SHORTEST_KEY_BYTES} bytes in base64. Correct or unset "
         "TURNLOG_NOTIFY_SECRET; if it is not set, delete notify.secret in the home."
     )
+
+
+def is_own_secret(variable: str) -> bool:
+    """Whether no other program may be given this variable, even if an Agent names it."""
+    replica = os.environ.get(f"{PREFIX}REPLICA_URL", "").strip().lower()
+    of_store = [names for starts, names in _STORE_CREDENTIALS.items() if replica.startswith(starts)]
+    return any(re.fullmatch(names, variable) for names in (_OWN_SECRETS, *of_store))
 
 
 def from_environment() -> Settings:

@@ -26,10 +26,6 @@ ToolPatterns = Annotated[tuple[Annotated[str, Meta(max_length=128)], ...], Meta(
 Stdin = Literal["message", "prompt"]
 
 
-def is_own_secret(variable: str) -> bool:
-    return re.fullmatch(r"TURNLOG_(\w*(TOKEN|SECRET)|NOTIFY_URL)", variable) is not None
-
-
 class McpServer(Body, frozen=True):
     """Either a program or an address. `env` names the daemon's variables that it gets, never their values."""
 

@@ -21,10 +21,18 @@ class Damage(Wire, frozen=True):
         return f"{self.thing} {self.problem}. {self.remedy}"
 
 
+class ReplicaCheck(Wire, frozen=True):
+    """The replica agrees with the home up to `position`. `problem` is why it could not be asked."""
+
+    position: int
+    problem: str | None
+
+
 class Report(Wire, frozen=True):
     ok: bool
     head: LogHead
     damage: list[Damage]
+    replica: ReplicaCheck | None = None
 
 
 class Backup(Wire, frozen=True):

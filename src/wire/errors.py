@@ -20,10 +20,12 @@ class TurnlogError(Exception):
         # A message may quote its request, and half a surrogate pair cannot be encoded.
         return {"error": str(self).encode(errors="replace").decode(), "code": self.code, **self.details}
 
-    def __init_subclass__(cls, code: str, status: int | None = None) -> None:
-        cls.code = code
-        cls.status = status or cls.status
-        TurnlogError.by_code[code] = cls
+    def __init_subclass__(cls, code: str | None = None, status: int | None = None) -> None:
+        """A class without a code is told apart only within the process. Others see its parent."""
+        if code:
+            cls.code = code
+            cls.status = status or cls.status
+            TurnlogError.by_code[code] = cls
 
 
 class CommunicationPending(TurnlogError, code="communication_pending", status=202):

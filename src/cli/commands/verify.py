@@ -2,7 +2,8 @@
 
 from ...services.maintenance import rebuild as rebuilding
 from ...services.maintenance import verify as checks
-from ...wire.checks import Damage
+from ...services.replica import comparing
+from ...wire.checks import Damage, ReplicaCheck
 from ..arguments import Json
 from ..display.output import answer, head_line, print_json, say
 from ..display.progress import progress_bars
@@ -13,13 +14,15 @@ from ..offline import this_home
 
 
 def verify(*, expect: Expect = None, key: Key = None, json: Json = False) -> ExitCode:
-    """Check the hash chain, the views, every stored file and every transcript."""
+    """Check the hash chain, the views, every stored file and every transcript. Compare the log with its replica."""
     awaited = expected(expect, key)
     with progress_bars() as progress:
-        report = checks.verify(this_home(), awaited, progress)
+        report = checks.verify(home := this_home(), awaited, progress)
+    if home.settings.replica_url:
+        report = comparing.compare(home, report)
     if json:
         print_json(report)
-    elif report.ok:
+    elif not report.damage:
         say("The home is whole: the chain, the views, every file and every transcript.", "green")
         say(head_line(report.head))
         if held := held_line(awaited):
@@ -30,7 +33,16 @@ def verify(*, expect: Expect = None, key: Key = None, json: Json = False) -> Exi
     else:
         print_damage(report.damage)
         say(f"Damaged: {len(report.damage)} found.", "bold red")
+    if report.replica and not json:
+        _print_replica(report.replica)
     return ExitCode.DONE if report.ok else ExitCode.FAILED
+
+
+def _print_replica(replica: ReplicaCheck) -> None:
+    if replica.problem:
+        say(f"The replica was not compared. {replica.problem}", "red")
+    else:
+        say(f"The replica has the log's first {replica.position:,} events.")
 
 
 def rebuild(*, json: Json = False) -> None:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import quote, unquote
 
-from ...wire.agents import PLACEHOLDER, is_own_secret
+from ...wire.agents import PLACEHOLDER
 from ..failure import RunFailed
 from ..text import SHORTEST_SECRET, without_secrets
-from .environment import HARMLESS
+from .environment import HARMLESS, require_shareable
 
 LONGEST_WORD_CHARACTERS = 15
 
@@ -61,8 +61,7 @@ class Keys:
             return "${"
         if name in public:
             return public[name]
-        if is_own_secret(name):
-            raise RunFailed(f"{name} is turnlog's own secret, and is never given to another program.")
+        require_shareable(name)
         if (value := os.environ.get(name)) is None:
             raise RunFailed(
                 f"The Agent's settings use ${{{name}}}, but the daemon has no variable {name}. "

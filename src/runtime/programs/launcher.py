@@ -86,6 +86,8 @@ class Launcher:
         yield sockets_folder()
         yield from root.parent.glob(f"{glob.escape(root.name)}.before-restore-*")
         yield Path.home() / "turnlog-backups"  # where the manual keeps them
+        if replica := self.home.settings.replica_folder:
+            yield replica
         for folder in (root, Path.home() / ".config/turnlog", platformdirs.user_config_path("turnlog")):
             yield folder
             yield from (entry for entry in folder.glob("*") if entry.is_symlink())

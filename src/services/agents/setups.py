@@ -9,6 +9,7 @@ from ...events.agent import Profile
 from ...events.base import Value
 from ...storage import texts
 from ...storage.database import Db
+from ...storage.settings import is_own_secret
 from ...wire.agents import (
     HIDDEN_COMMAND,
     HIDDEN_URL,
@@ -18,7 +19,6 @@ from ...wire.agents import (
     NewAgent,
     Stdin,
     answerer,
-    is_own_secret,
 )
 from ...wire.base import given_fields
 from ...wire.errors import IntegrityFailed, InvalidRequest

@@ -1,27 +1,20 @@
 """Making a backup."""
 
-import os
-import stat
-from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO
 
-from ...projections import teams
 from ...storage import log
 from ...storage.database import FORMAT_VERSION, Db
 from ...storage.home import Home
-from ...storage.workspace import is_too_long
-from ...wire.base import EVERYTHING
 from ...wire.checks import Backup, Damage, LogHead
 from ...wire.errors import Damaged, InvalidRequest
-from ...wire.limits import MIB, PATH_BYTES, size_text
 from ...wire.new_file import new_file
 from ..maintenance import contents, log_export
 from ..maintenance.snapshot import replay, snapshot
 from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
 from ..store import wall_clock
-from . import running
+from . import running, workspaces
 from .archive import EVENTS, Manifest, Packer, packing
 
 
@@ -58,59 +51,14 @@ def write(home: Home, file: IO[bytes], scratch: Path, *, skip_damaged: bool, pro
 
 
 def _add_workspaces(packer: Packer, db: Db, home: Home, progress: Progress) -> tuple[dict[str, str], list[str]]:
-    """Workspaces are copied as they are found: Agents may be writing in them."""
     files: dict[str, str] = {}
     left_out: list[str] = []
-    roots = [home.user_folders] if home.user_folders.is_dir() else []
-    for team in teams.page(db, EVERYTHING)[0]:
-        root = team.workspace(home)
-        if team.link or root.is_symlink():
-            left_out.append(f"{root} (the linked folder of Team {team.id})")
-        else:
-            roots.append(root)
+    roots = workspaces.owned(db, home, left_out)
     for root in counted(roots, progress, "Writing workspaces", len(roots)):
-        if root.is_dir():
-            for folder, below, _, descriptor in os.fwalk(
-                root, onerror=lambda error: left_out.append(_path_and_cause(error))
-            ):
-                packer.add_folder(home.relative(Path(folder)))
-                for name in sorted(os.listdir(descriptor)):
-                    member = home.relative(Path(folder, name))
-                    try:
-                        if is_too_long(Path(folder, name).relative_to(root)):
-                            below[:] = set(below) - {name}
-                            raise _NotCopied(f"its path is over {size_text(PATH_BYTES)}")
-                        files |= _add_file(packer, member, name, descriptor)
-                    except _NotCopied as error:
-                        left_out.append(f"{member!a} ({error})")
+        for path, file in workspaces.walk(home, root, left_out):
+            member = home.relative(path)
+            if file:
+                files[member] = packer.add(member, file.chunks(), executable=file.executable)
+            else:
+                packer.add_folder(member)
     return files, left_out
-
-
-class _NotCopied(Exception):
-    pass
-
-
-def _add_file(packer: Packer, member: str, name: str, folder: int) -> dict[str, str]:
-    try:
-        mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
-        if stat.S_ISDIR(mode):
-            return {}
-        if not stat.S_ISREG(mode):
-            raise _NotCopied("a link or a special file")
-        descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-    except OSError as error:
-        raise _NotCopied(error.strerror) from None
-    try:
-        return {member: packer.add(member, _chunks(descriptor), executable=bool(mode & stat.S_IXUSR))}
-    finally:
-        os.close(descriptor)
-
-
-def _chunks(descriptor: int) -> Iterator[bytes]:
-    """A file is read no further than its present size, so one that keeps growing cannot hold the backup up."""
-    for start in range(0, os.fstat(descriptor).st_size, MIB):
-        yield os.pread(descriptor, MIB, start)
-
-
-def _path_and_cause(error: OSError) -> str:
-    return f"{error.filename!a} ({error.strerror})"

@@ -44,7 +44,7 @@ def _removal(home: Home) -> Removal:
         f"the workspaces, with {files_in(home.teams)}",
         *(["the private key that signs proofs"] if home.signing_key_file.exists() else []),
     )
-    return Removal(f"Erase the home in {home.root} for good?", goes, ["linked folders, and backups"])
+    return Removal(f"Erase the home in {home.root} for good?", goes, ["linked folders, backups and a replica"])
 
 
 def _own_entries(home: Home) -> list[Path]:
@@ -52,7 +52,7 @@ def _own_entries(home: Home) -> list[Path]:
     journals = [Path(f"{home.database}-{suffix}") for suffix in ("wal", "shm", "journal")]
     small = [home.address_file, home.notify_secret_file, home.signing_key_file]
     drafts = [Path(f"{path}.new") for path in (*small, home.token_file)]
-    folders = [home.teams, home.agents, home.staging]
+    folders = [home.teams, home.agents, home.staging, home.replica_catalog]
     return [
         *folders,
         *drafts,
