@@ -20,6 +20,7 @@ HOMES_PER_MODEL = 4
 REPORTED = (
     *("run.uncertain", "trigger.fired", "note.added", "job.ended", "send.ended", "telegram.received"),
     *("conversation.purged", "conversation.rewritten", "conversations.cleared", "tool.started"),
+    *("conversation.imported", "result.accessed", "key.changed"),
 )
 
 
@@ -41,8 +42,10 @@ def in_own_process(failed, *arguments):
         return Counter()
     try:
         return asyncio.run(kill_in_home(*arguments))
-    except BaseException:
+    except BaseException as error:
         failed.touch()
+        if isinstance(error, Exception):  # some of httpx's cannot be sent to the parent
+            raise AssertionError(f"A home failed: {type(error).__name__}") from error
         raise
 
 

@@ -57,14 +57,14 @@ class Eraser(Outside):
 
         hits = await api.read("/api/search", q="Remember", agentId=self.id, limit=100)
         assert {hit["conversationId"] for hit in hits["hits"]} <= listed
-        erased, on_disk = set(self.words.values()) - kept, _words_in(api.home)
+        erased, on_disk = set(self.words.values()) - kept, words_in(api.home)
         left = {word: on_disk[word] for word in erased if word in on_disk}
         assert not left, f"Erased but on disk: {left}"
         assert set().union(*must.values()) <= set(on_disk), "The scan cannot see words that are there"
 
     def _input(self, **fields):
         request_id = f"{self.random.getrandbits(128):032x}"
-        self.words[request_id] = f"zq{self.random.getrandbits(80):020x}"
+        self.words[request_id] = new_word(self.random)
         return {"message": f"Remember {self.words[request_id]}", "requestId": request_id, **fields}
 
     async def _say(self, w):
@@ -137,7 +137,11 @@ class Eraser(Outside):
         return must, may, needed
 
 
-def _words_in(home):
+def new_word(choices):
+    return f"zq{choices.getrandbits(80):020x}"
+
+
+def words_in(home):
     found = defaultdict(set)
     for path in home.rglob("*"):
         try:

@@ -10,8 +10,12 @@ from unittest.mock import patch
 import httpx
 
 from tests.crash.answers import answers, at_rest
+from tests.crash.auditors import Auditor
 from tests.crash.background import pause_schedules, reconcile
+from tests.crash.completions import ChatApp
+from tests.crash.end_users import EndUsers
 from tests.crash.erasers import Eraser
+from tests.crash.followers import Follower
 from tests.crash.importers import Importer
 from tests.crash.ledger import Ledger
 from tests.crash.outside import Chat, Exports, Notices
@@ -69,6 +73,7 @@ async def _surroundings(telegram, model, seed):
     """Scripted services on loopback, and an environment that names them and none of the developer's."""
     async with AsyncExitStack() as stack:
         outside = [await stack.enter_async_context(Notices()), Recorder(seed), Importer()]
+        outside += [Follower(), ChatApp(), EndUsers(seed), Auditor()]
         if model:
             outside += [stack.enter_context(Exports()), Refunds(stack.enter_context(Till()), seed)]
         if telegram:
@@ -93,7 +98,7 @@ async def _prepare(daemon, outside, schedules):
 
 async def _checked(api, ledger, outside):
     for service in outside:
-        await service.catch_up()
+        await service.catch_up(api)
     await at_rest(api)
     seen = await answers(api)
     ledger.check(seen)

@@ -1,7 +1,7 @@
 """The services around a daemon that is killed. They outlive it, so they see whatever it does twice.
 
 Each has `environment`, `set_up(api)` for a new home, `prepare(api)` before each life, `step(workload)` during it,
-and `catch_up()` and `check(api, seen)` after the restart.
+and `catch_up(api)` and `check(api, seen)` after the restart.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ class Outside:
     async def step(self, workload):
         await asyncio.sleep(0.05)
 
-    async def catch_up(self):
+    async def catch_up(self, api):
         pass
 
 
@@ -133,7 +133,7 @@ class Chat(Outside):
         self.bot.say(self.said[-1])
         await asyncio.sleep(0.1)
 
-    async def catch_up(self):
+    async def catch_up(self, api):
         await self.bot.settled()
 
     async def check(self, api, seen):

@@ -63,7 +63,8 @@ async def test_turns_queues_and_schedules_stop_and_deleting_the_file_starts_them
 
         api.service.store.supersede()
         clock.advance(60)
-        assert frames_of(await chat)[-1]["code"] == "superseded"
+        ended = frames_of(await chat)[-1]["exit"]
+        assert ended["kind"] == "interrupted" and "Use the restored home" in ended["reason"]
         await eventually(lambda: not working_in(api.workspace))
         assert all(task.done() for task in api.service._background)
     async with in_process(home, clock) as api:

@@ -15,6 +15,7 @@ from tests.crash.ledger import Ledger, event, uncounted
 
 ACTIONS = {}
 RESERVED_TEAM = "reserved"  # no action picks it or its Agents
+RESERVED_LABEL = "reserved"  # nor a token with this label
 
 
 class NothingToDo(Exception):
@@ -245,7 +246,9 @@ async def create_token(w):
 
 @action(0.5)
 async def revoke_token(w):
-    token_id = (await w.pick("/api/tokens"))["id"]
+    token_id = w.choose([one for one in (await w.read("/api/tokens"))["tokens"] if one["label"] != RESERVED_LABEL])[
+        "id"
+    ]
     await w.send("DELETE", f"/api/tokens/{token_id}", None, w.once(event("token.revoked", tokenId=token_id)))
 
 

@@ -198,21 +198,12 @@ class Runner:
                 if patience and clock() > patience:
                     patience = None
                     outcome = replace(outcome, kind="failed", reason=f"The run's end could not be recorded. {error}")
-                    unrecorded = Exit(
-                        run.id,
-                        run.conversation_id,
-                        kind=outcome.kind,
-                        reason=outcome.reason,
-                        final_text=turn.final_text,
-                        steps=outcome.steps,
-                        usage=runs.get(self._store.db, run.id).usage,
-                        result_ids=results.ids_of_run(self._store.db, run.id),
-                    )
-                    feed.add(frames.Done(unrecorded))
+                    feed.add(self._unrecorded_end(turn, outcome))
                 await asyncio.sleep(RETRY_SECONDS)
             except Stopping:
                 raise
             except Superseded:
+                feed.add(self._unrecorded_end(turn, replace(outcome, kind="interrupted", reason=SUPERSEDED)))
                 return
             except Exception:
                 logger.exception("The end of run %s could not be recorded", run.id)
@@ -224,6 +215,20 @@ class Runner:
                 if patience and exit:
                     feed.add(frames.Done(exit))
                 return
+
+    def _unrecorded_end(self, turn: Turn, outcome: Outcome) -> frames.Done:
+        run, db = turn.run, self._store.db
+        exit = Exit(
+            run.id,
+            run.conversation_id,
+            kind=outcome.kind,
+            reason=outcome.reason,
+            final_text=turn.final_text,
+            steps=outcome.steps,
+            usage=runs.get(db, run.id).usage,
+            result_ids=results.ids_of_run(db, run.id),
+        )
+        return frames.Done(exit)
 
     async def _close_unstarted(self, run_id: str) -> None:
         if feed := self._feeds.pop(run_id, None):
