@@ -16,13 +16,20 @@ def this_home() -> Home:
 
 def meant_folder() -> Path:
     """The home's folder. Someone who has named only another daemon does not mean the default one."""
-    folder, url = default_home(), os.environ.get("TURNLOG_URL", "").strip()
-    if url and not os.environ.get("TURNLOG_HOME"):
-        from ..client.finding import is_daemon_of  # httpx is slow to import
-
-        if not is_daemon_of(folder, url):
-            raise UsageError(
-                "This command works on a home's folder, and TURNLOG_URL is not the address of the local home's daemon. "
-                f"Run it where that daemon runs, or name the local home with TURNLOG_HOME={quote(str(folder))}"
-            )
+    folder = default_home()
+    if not os.environ.get("TURNLOG_HOME") and means_another_daemon():
+        raise UsageError(
+            "This command works on a home's folder, and TURNLOG_URL is not the address of the local home's daemon. "
+            f"Run it where that daemon runs, or name the local home with TURNLOG_HOME={quote(str(folder))}"
+        )
     return folder
+
+
+def means_another_daemon() -> bool:
+    """Whether TURNLOG_URL names one that is not the local home's, and TURNLOG_HOME names no home."""
+    folder, url = default_home(), os.environ.get("TURNLOG_URL", "").strip()
+    if not url or (os.environ.get("TURNLOG_HOME") and Home(folder).database.exists()):
+        return False
+    from ..client.finding import is_daemon_of  # httpx is slow to import
+
+    return not is_daemon_of(folder, url)

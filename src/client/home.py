@@ -18,7 +18,7 @@ from .background import BackgroundMethods
 from .decoding import decode
 from .finding import find_daemon
 from .follows import FollowMethods
-from .http import Http, connection_lost, read_frames, segment
+from .http import Http, connection_lost, read_frames, refusal_in, segment
 from .removals import RemovalMethods
 from .results import ResultMethods
 
@@ -175,6 +175,17 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, Rem
         return await self._http.call(
             EventPage, "GET", "/api/events", after=after, limit=limit, stream=stream, type=type
         )
+
+    async def export_events(self, *, after: int = 0, content: bool = False) -> AsyncIterator[bytes]:
+        """The lines of `turnlog events export`, each with its line break. Only the owner may ask for `content`."""
+        async with self._http.stream("GET", "/api/events/export", after=after, content=content) as response:
+            rest = b""
+            async for chunk in response.aiter_bytes():  # httpx's own lines also end at U+2028
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in filter(None, lines):
+                    if line.startswith(b'{"error"'):
+                        raise refusal_in(line)
+                    yield line + b"\n"
 
     async def follow_events(
         self, *, after: int | None = None, stream: str | None = None, type: str | None = None

@@ -65,14 +65,12 @@ class Http:
 
     def _raise_refusal(self, response: httpx.Response) -> None:
         try:
-            details = msgspec.json.decode(response.content, type=dict[str, Any])
-            code, message = details.pop("code"), details.pop("error")
+            error = refusal_in(response.content)
         except (msgspec.DecodeError, KeyError):
             if response.is_success:
                 return
             raise TurnlogError(f"{self.url} answered HTTP {response.status_code}, not as turnlog does.") from None
-        error = TurnlogError.by_code.get(code, TurnlogError)(message, **details)
-        error.code, error.status = code, response.status_code
+        error.status = response.status_code
         raise error
 
     @contextmanager
@@ -87,6 +85,14 @@ class Http:
             raise NoDaemon(f"No daemon answers at {self.url}. Start one with `turnlog serve`.") from None
         except httpx.TransportError:
             raise connection_lost() from None
+
+
+def refusal_in(body: bytes) -> TurnlogError:
+    details = msgspec.json.decode(body, type=dict[str, Any])
+    code, message = details.pop("code"), details.pop("error")
+    error = TurnlogError.by_code.get(code, TurnlogError)(message, **details)
+    error.code = code
+    return error
 
 
 def connection_lost() -> NoDaemon:

@@ -27,7 +27,7 @@ async def test_no_command_uses_the_default_home_when_only_another_daemon_is_name
         await cli("backup", "create", "old.tgz")
     monkeypatch.setenv("TURNLOG_URL", api.url)
     commands = ["backup create new.tgz", "backup restore old.tgz --force", "audit log", "audit replay"]
-    for line in [*commands, "audit explain abcd", "verify", "rebuild", "events export", "reset --yes"]:
+    for line in [*commands, "audit explain abcd", "verify", "rebuild", "events import old.tgz", "reset --yes"]:
         done = await cli(*line.split(), code=2)
         assert "TURNLOG_HOME=" in done.err and not done.out
     assert os.listdir(cli.folder) == ["old.tgz"]

@@ -7,7 +7,8 @@ import json
 import os
 import re
 import tarfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 
 import msgspec
 
@@ -17,6 +18,7 @@ from tests.support.sessions import TALK, jsonl, said, session
 from turnlog.runtime.turns import context
 from turnlog.services.backup import archive as archives
 from turnlog.services.backup.create import create
+from turnlog.services.backup.exports import Exports
 from turnlog.services.backup.restore import restore
 from turnlog.services.maintenance import log_export
 from turnlog.services.progress import quietly
@@ -123,6 +125,15 @@ def events(data, folder):
         list(log_export.read(io.BytesIO(data), "events", whole=len(data) % 2 == 0))
 
 
+def exports(data, folder):
+    """One export with content, or two that an empty line parts."""
+    for number, part in enumerate(data.split(b"\n\n", 1)):
+        (folder / f"export-{number}").write_bytes(part)
+    with ExitStack() as stack, suppress(*REFUSED_ARCHIVE):
+        files = [(path.name, stack.enter_context(path.open("rb"))) for path in sorted(folder.iterdir())]
+        json_line(restore(partial(Exports, files), Home(folder / "home")))
+
+
 def forged_backup(data, folder):
     """A manifest and events, one on each line."""
     try:
@@ -160,6 +171,7 @@ def seeds(folder):
         [line["stream"], line["version"], line["topic"], json.loads(line["stored"])]
         for line in map(json.loads, exported.splitlines())
     ]
+    full, later = (b"".join(log_export.export(Home(folder / "home"), after, content=True)) for after in (0, 20))
     small = {"teams/home/a": b"a", "teams/home/" + "é" * 60: b"b", archives.MANIFEST: manifest}
     return {
         transcript: [jsonl(session(ENTRIES))],
@@ -168,6 +180,7 @@ def seeds(folder):
         codex: [jsonl(CODEX)],
         archive: [_tar(small, form).rstrip(b"\0") + bytes(1024) for form in (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT)],
         events: [b"".join(exported.splitlines(keepends=True)[start : start + 4]) for start in (0, 8)],
+        exports: [full, later + b"\n" + full.removesuffix(later)],
         forged_backup: [jsonl([json.loads(manifest), *rows])],
     }
 

@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Annotated
 
 from litestar import get
@@ -8,14 +8,18 @@ from litestar.response import Stream
 
 from ...events.catalog import EVENTS, type_of
 from ...services.audit import events
+from ...services.maintenance import log_export
 from ...storage import log
+from ...storage.blobs import CHUNK_BYTES
 from ...wire.base import MAX_INTEGER
+from ...wire.errors import Unauthorized
 from ...wire.events import EventPage
 from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from ...wire.lines import json_line
 from .. import streams
-from ..access import READ
+from ..access import READ, require_rights
 from ..bounds import FOR_AGENTS
+from ..errors import as_turnlog_error
 from ..request import ApiRequest, Offset
 
 StreamFilter = Annotated[str | None, QueryParameter(description="A stream's whole name, such as `agent:assistant`")]
@@ -66,3 +70,39 @@ async def stream_events(
                 await woken.wait()
 
     return streams.live_reply(request, follow(start), streams.SSE)
+
+
+@get("/api/events/export", opt=READ, media_type=streams.NDJSON)
+async def export_events(
+    request: ApiRequest,
+    after: Offset = 0,
+    content: Annotated[bool, QueryParameter(description="Add what the events cite. For the owner alone")] = False,
+) -> Stream:
+    """The log after a position, as `turnlog events export` writes it. After a failure, the last line is an error."""
+    if content or await request.store.read_in_thread(log_export.holds_titles, after):
+        require_rights(request, "owner")
+    lines = await asyncio.to_thread(log_export.export, request.store.home, after, content=content)
+
+    async def bunches() -> AsyncIterator[bytes]:
+        failure = None
+        while not failure:
+            bunch, failure = await asyncio.to_thread(_bunch, lines)
+            if not bunch:
+                break
+            yield bunch
+        if failure:
+            yield json_line(as_turnlog_error(request, failure).body())
+
+    revoked = Unauthorized("The token was revoked, so the export is not whole.")
+    return streams.live_reply(request, bunches(), streams.NDJSON, json_line(revoked.body()))
+
+
+def _bunch(lines: Iterator[bytes]) -> tuple[bytes, Exception | None]:
+    """The next lines, and what ended them early."""
+    bunch = bytearray()
+    try:
+        while len(bunch) < CHUNK_BYTES and (line := next(lines, None)):
+            bunch += line
+    except Exception as error:
+        return bytes(bunch), error
+    return bytes(bunch), None

@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,11 +10,13 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ...services.backup import create as creating
+from ...services.backup import extract as extracting
 from ...services.backup.restore import check
 from ...services.backup.unpacked import Unpacked
 from ...wire.limits import size_text
+from ...wire.new_file import new_file
 from ..arguments import Json
-from ..display.output import when
+from ..display.output import answer, when
 from ..display.progress import progress_bars
 from ..offline import this_home
 from ..restoring import Force, Until, print_backup, restore_home
@@ -66,3 +68,28 @@ def restore(file: Archive, /, *, until: Until = None, force: Force = False, json
     """Check a backup, then make TURNLOG_HOME of it."""
     with reading(file) as opened:
         restore_home(partial(Unpacked, opened), until, force, json)
+
+
+@app.command
+def extract(
+    file: Archive,
+    id: Annotated[str, Parameter(help="A result's or a conversation's id, or its first characters.")],
+    /,
+    *,
+    output: Annotated[
+        Path, FILE_OR_STREAM, Parameter(help="The file to make, which must not exist, or - for stdout.", alias="-o")
+    ],
+    json: Json = False,
+) -> None:
+    """Check a backup, then save one result from it, or one conversation as a Pi session file."""
+    with (
+        nullcontext(stdout_for_file(json)) if output is STREAM else new_file(output) as target,
+        progress_bars() as progress,
+        reading(file) as opened,
+        extracting.found(partial(Unpacked, opened), id, progress) as item,
+    ):
+        target.writelines(item.read())
+    if output is not STREAM:
+        size, kind = output.stat().st_size, "result" if item.kind == "result" else "conversation"
+        saved = {"kind": kind, "id": item.id, "path": str(output), "byteLength": size}
+        answer(saved, json, f"{item.thing} matches the log.", f"Saved {output} ({size_text(size)}).")

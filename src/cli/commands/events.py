@@ -1,27 +1,31 @@
 """`turnlog events`."""
 
+import asyncio
 import re
 import sys
+from collections.abc import Iterator
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
+from ...client.home import connect
+from ...services.backup.exports import Exports
 from ...services.maintenance import log_export
-from ...services.maintenance.snapshot import connected
-from ...services.progress import EVENTS_AT_ONCE, counted, quietly
-from ...storage import log
+from ...services.progress import quietly
 from ...wire.base import MAX_INTEGER
-from ...wire.errors import InvalidRequest
 from ...wire.events import LoggedEvent
 from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from ..arguments import Connected, Json
 from ..display.output import answer, when
 from ..display.progress import progress_bars
 from ..expecting import Expect, Key, expected, held_line
-from ..offline import this_home
-from ..streams import FILE_OR_STREAM, name_of, reading
+from ..offline import means_another_daemon, this_home
+from ..restoring import Force, Until, restore_home
+from ..streams import FILE_OR_STREAM, STREAM, name_of, reading
 
 app = App(name="events")
 
@@ -62,19 +66,48 @@ def _event_line(event: LoggedEvent) -> str:
 def export_events(
     *,
     after: Annotated[int, Parameter(help="Start after this position.", validator=Number(gte=0, lte=MAX_INTEGER))] = 0,
+    content: Annotated[
+        bool, Parameter(help="Add the texts, messages and files that the events cite.", show_default=False)
+    ] = False,
     json: Annotated[bool, Parameter(show=False)] = True,
 ) -> None:
-    """Write the log to stdout as JSON Lines. Needs no daemon."""
-    with connected(this_home()) as db, progress_bars() as progress:
-        last = log.head(db)[0]
-        if after > last:
-            raise InvalidRequest(
-                f"The log ends at event {last}, before --after {after}. Check the number and the home."
-            )
+    """Write the log to stdout as JSON Lines: the home's, which needs no daemon, or that of TURNLOG_URL."""
+    if means_another_daemon():
+        asyncio.run(_export_from_daemon(after, content))
+        return
+    with progress_bars() as progress:
         shown = quietly if sys.stdout.isatty() else progress
-        sys.stdout.buffer.writelines(
-            counted(log_export.lines(db, after), shown, "Writing events", last - after, EVENTS_AT_ONCE)
-        )
+        sys.stdout.buffer.writelines(log_export.export(this_home(), after, content=content, progress=shown))
+
+
+async def _export_from_daemon(after: int, content: bool) -> None:
+    async with connect() as client:
+        async for line in client.export_events(after=after, content=content):
+            sys.stdout.buffer.write(line)
+
+
+@app.command(name="import")
+def import_events(
+    files: Annotated[
+        list[Path], FILE_OR_STREAM, Parameter(help="A full export and its increments, in any order. - is stdin.")
+    ],
+    /,
+    *,
+    until: Until = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Check exports of the log, then make TURNLOG_HOME of them."""
+    for file in files:
+        if file is not STREAM:
+            file.stat()  # a misspelt name is reported before the long work
+    restore_home(partial(Exports, _opened(files)), until, force, json)
+
+
+def _opened(files: list[Path]) -> Iterator[tuple[str, BufferedReader]]:
+    for file in files:
+        with reading(file) as opened:
+            yield name_of(file), opened
 
 
 @app.command(name="verify")
@@ -86,7 +119,7 @@ def verify_export(
     key: Key = None,
     json: Json = False,
 ) -> None:
-    """Check the hash chain of an export."""
+    """Check the hash chain of an export, and any content in it."""
     awaited = expected(expect, key)
     with reading(file) as opened:
         first, head = log_export.check(opened, name_of(file), awaited)

@@ -12,6 +12,8 @@ from tests.support.bot_api import OWNER
 from tests.support.daemon import A, attachment, eventually, in_process
 from tests.support.hook import Hook
 from turnlog.services.backup.create import create
+from turnlog.services.backup.restore import restore
+from turnlog.services.moments import Moment
 from turnlog.storage.home import Home
 
 from . import DEVICE_TOKEN
@@ -19,8 +21,23 @@ from . import DEVICE_TOKEN
 ANALYST, ECHO = "/api/agents/analyst", "/api/agents/echo"
 
 
+async def going_back(home, clock):
+    """A restore to a moment whose note was deleted afterwards, and so has no text."""
+    async with in_process(home.root, clock) as api:
+        made = await api.ok("POST", f"{A}/notes", {"kind": "memory", "text": "Gone"})
+        note = f"{A}/notes/{made['note']['id']}"
+        until = Moment((await api.events())[-1]["position"], is_position=True)
+        await api.ok("DELETE", note)
+    create(home, archive := home.root.with_name("first.tar.gz"))
+    with patch("turnlog.services.backup.restore.wall_clock", clock):
+        restore(archive, home, until=until, force=True)
+    async with in_process(home.root, clock) as api:
+        await api.ok("DELETE", note)
+
+
 async def mishaps(home, clock):
     """A clock that was ahead, a notify URL that refuses, and an owner's token that has to be replaced."""
+    await going_back(home, clock)
     async with Hook() as hook:
         hook.status = 500
         with patch.dict(os.environ, hook.environment):
@@ -71,7 +88,7 @@ async def after_the_restore(api, model, bot):
     await schedules(api)
     await telegram(api, bot)
     await open_work(api)
-    await at_rest(api, (await api.events(type="home.restored"))[0]["position"])
+    await at_rest(api, (await api.events(type="home.restored"))[-1]["position"])
 
 
 async def hold(api, name, agent="assistant"):
