@@ -23,7 +23,7 @@ crash: $(READY)
 
 fuzz: $(READY)
 	$(BIN)/pip install -q atheris
-	for reader in transcript pi_session claude_code codex archive events forged_backup; do \
+	for reader in transcript pi_session claude_code codex archive events exports forged_backup; do \
 		$(BIN)/python -m tests.fuzz $$reader $(ARGS) || exit; \
 	done
 

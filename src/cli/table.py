@@ -46,7 +46,7 @@ COMMANDS = {
     "token": ("token:app", "Manage the devices' credentials."),
     "user": ("user:app", "Erase an application's end users."),
     "open": ("open:open_link", "Print a link that signs a browser in."),
-    "events": ("events:app", "List, export and check the event log."),
+    "events": ("events:app", "List, export, check and import the event log."),
     "audit": ("audit:app", "See what happened, how things stood, and where a file came from."),
     "proof": ("proof:app", "Check a result's signed proof. Needs no home."),
     "key": ("key:app", "Show the public key that checks proofs and checkpoints."),

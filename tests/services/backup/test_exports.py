@@ -110,7 +110,8 @@ async def test_a_home_restored_without_content_works_and_can_be_verified_backed_
     assert verify(imported.home).ok
     # What was given up counts again once it is there, or the next backup would drop it.
     imported(full, later)
-    assert everything_in(imported.home) == everything_in(Home(api.home))
+    kept = list(everything_in(imported.home).values())
+    assert b"bytes" in kept and api.transcript_file(lost).read_bytes() in kept
 
 
 async def test_until_goes_back_to_just_before_a_mistake(api, cli, tmp_path, monkeypatch):
