@@ -31,10 +31,12 @@ from ...storage.transaction import Transaction
 from ...wire.conversations import Conversation
 from ...wire.errors import InvalidRequest, NothingToImport
 from ...wire.imports import stamp_of
+from ...wire.limits import KIB
 from ..models.pricing import priced
 from .appending import under_lease
 
 BATCHES_AT_ONCE = 2  # this bounds memory
+BUFFER_BYTES = 128 * KIB  # each read lets go of the GIL, and may wait long for it
 
 
 @dataclass
@@ -57,7 +59,7 @@ async def catch_up(store: Store, actor: str, agent_id: str, path: Path) -> Conve
         raise InvalidRequest(f"{path} is not a regular file.")
     if known := store.read(keeping.unchanged, agent_id, [stamp := stamp_of(path, status)]):
         return known[stamp]
-    with open(path, "rb") as file, suppress(NothingToImport):
+    with open(path, "rb", BUFFER_BYTES) as file, suppress(NothingToImport):
         name = os.fsencode(path).decode(errors="replace")
         return await _import(store, actor, agent_id, SessionFile(file, name), stamp, again=False)
     return None
@@ -77,7 +79,7 @@ async def upload(
 
 
 def _nameless_file(store: Store) -> BinaryIO:
-    file = open(path := file_steps.staging_path(store.home), "x+b", opener=disk.private)  # noqa: SIM115
+    file = open(path := file_steps.staging_path(store.home), "x+b", BUFFER_BYTES, opener=disk.private)  # noqa: SIM115
     path.unlink()
     return file
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,6 +18,8 @@ from .. import pi
 from .formats import READERS
 from .lines import Line, lines, mended
 from .reader import PREVIOUS, DamagedLine, Json, Reader, Used
+
+T = TypeVar("T")
 
 TELLING_LINES = 200  # a format shows within these
 CHECKED_LINKS = 500_000  # past these, a wrong link is mended as in other formats, so that memory stays bounded
@@ -87,12 +90,12 @@ class SessionFile:
     def others(self, kind: type[Reader]) -> list[list[range]]:
         """Where the lines lie of each other session in this file."""
         found: dict[int, list[range]] = {}
-        known: dict[int, int] = {}
-        start = 0
+        whose, start = partial(kind.whose, known={}), 0
         for line in lines(self.file, 0):
-            with suppress(*pi.UNREADABLE):
-                if line.text and (other := kind.whose(mended(line.text), known)) is not None:
-                    found.setdefault(other, []).append(range(start, line.end))
+            with suppress(DamagedLine):
+                if line.text and (other := _mending(whose, line.text)) is not None:
+                    places = found.setdefault(other, [])
+                    places.append(range(places.pop().start if places and places[-1].stop == start else start, line.end))
             start = line.end
         return list(found.values())
 
@@ -138,10 +141,14 @@ class SessionFile:
 def _items(reader: Reader, line: Line) -> list[pi.Entry | Json | Used]:
     if line.text is None:
         raise DamagedLine(f"{TOO_WIDE}, or over {size_text(IMPORT_LINE_BYTES)} outside long strings")
+    return _mending(lambda text: list(reader.read(text)), line.text) if line.text else []
+
+
+def _mending(read: Callable[[bytes], T], text: bytes) -> T:
     with suppress(*pi.UNREADABLE):
-        return list(reader.read(line.text)) if line.text else []
+        return read(text)
     with suppress(*pi.UNREADABLE):
-        return list(reader.read(mended(line.text)))
+        return read(mended(text))
     raise DamagedLine("cannot be read")
 
 

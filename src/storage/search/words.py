@@ -16,7 +16,7 @@ _JOINER = re.compile(
     r"|(?<=\d[,.])(?=(?:\d\d,){0,4}\d{3}(?!\d))"  # 1,000 and 1.000 and 1,00,000
     r"|(?<=\b[^\W\d]\.)(?=[^\W\d]\b))"  # U.S.A.
 )
-_NOT_ASCII = re.compile(r"[^\0-\x7f][^\0-\x7f]*")
+_NOT_ASCII = re.compile(r"([^\0-\x7f][^\0-\x7f]*)")
 _LABEL = "§"  # folding leaves none in a text
 QUOTED = r'["“„][^"“”]*["“”]'
 _ASKED = re.compile(rf"{QUOTED}\*?|\S+")
@@ -48,8 +48,8 @@ def _plain(character: str) -> str:
     return character.translate(_STROKED) if category[0] in "LMN" else " "
 
 
-_FOLDING = _Folding()
-_ASCII_FOLDING = "".join(_FOLDING[code] for code in range(128)).encode() + bytes(range(128, 256))
+_RUNS_FOLDING = _Folding({ord("\n"): "\n"})
+_ASCII_FOLDING = "".join(_plain(chr(code).lower()) for code in range(128)).encode() + bytes(range(128, 256))
 
 
 def terms(text: str) -> str:
@@ -57,7 +57,9 @@ def terms(text: str) -> str:
     text = text.encode(errors="replace").translate(_ASCII_FOLDING).decode()
     if text.isascii():
         return text
-    return _NOT_ASCII.sub(lambda run: unicodedata.normalize("NFC", run[0]).translate(_FOLDING), text)
+    parts = _NOT_ASCII.split(text)  # all runs are folded in one call: a listing has an arrow on every line
+    parts[1::2] = unicodedata.normalize("NFC", "\n".join(parts[1::2])).translate(_RUNS_FOLDING).split("\n")
+    return "".join(parts)
 
 
 def indexed(text: str) -> str:
