@@ -1,6 +1,7 @@
 """`turnlog serve`."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
@@ -17,12 +18,15 @@ from cyclopts.validators import Number
 
 from ...wire.agents import NO_MODEL, Agent, answerer
 from ...wire.discovery import default_home
+from ...wire.limits import MIB
 from ..display.output import say
 from ..display.shell import command, quote
 
 OPEN_FILES = 10_240  # the most that macOS grants
 # At Python's own 700, hundreds of runs at once are scanned over and over, and the SDKs with them.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+LARGE_BLOCK_BYTES = 2 * MIB
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def serve(
@@ -35,6 +39,7 @@ def serve(
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     _allow_more_open_files()
+    _give_back_large_blocks()
     uvloop.run(_serve(host, port, model))
     sys.stdout.flush()
     os._exit(0)  # the home is closed, and Python would still wait for an SDK that is being imported
@@ -46,6 +51,13 @@ def _allow_more_open_files() -> None:
     if 0 <= soft < OPEN_FILES:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < OPEN_FILES else OPEN_FILES, hard))
+
+
+def _give_back_large_blocks() -> None:
+    """Once glibc has freed a large block, it keeps such blocks, for each thread apart. Fixed thresholds stop that."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES)
 
 
 async def _serve(host: str, port: int, model: str | None) -> None:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 import msgspec
@@ -11,12 +11,13 @@ from ...wire.json_shape import is_too_wide
 from ...wire.limits import IMPORT_LINE_BYTES, KIB, MIB
 from .. import pi
 
-CUT_STRING_BYTES = 64 * KIB
-WIDE_LINE_BYTES = 2 * MIB  # one character beyond ASCII can make each copy of a string take four times its size
+TEXT_BYTES = 2 * MIB  # one character beyond ASCII can make each copy of a line's text take four times its size
+CUT_STRING_BYTES, OPENING_BYTES = 64 * KIB, 128
 CUT_MARK = b" [cut here; the original file has the rest]"
 
 _STRING = re.compile(rb'"((?:[^"\\]++|\\.)*+)("|\\?\Z)', re.DOTALL)
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\\u(?!00)")
+_IMAGE = re.compile(rb'(?:(?<="data":)|(?<="data": ))"[A-Za-z0-9+/=]*+"')
 _WHOLE_ESCAPES = re.compile(rb"(?:[^\\]++|\\u\w{4}|\\[^u])*+")
 _WHOLE_OR_HALF = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
@@ -39,8 +40,8 @@ def lines(file: BinaryIO, start: int) -> Iterator[Line]:
             start += len(piece := file.readline(IMPORT_LINE_BYTES))
             text = text and _shortened(text + piece)
         text = None if text is None or is_too_wide(text) else text.removeprefix(codecs.BOM_UTF8).strip()
-        if text and len(text) > WIDE_LINE_BYTES:
-            text = _with_cuts(text, only=_BEYOND_ASCII.search)
+        if text and len(text) > TEXT_BYTES and _BEYOND_ASCII.search(text):
+            text = _with_cuts(text, keep_images=True)
         if not (ended := piece.endswith(b"\n")) and not _is_whole(text):
             return
         yield Line(text, start, ended)
@@ -69,19 +70,23 @@ def _shortened(start_of_line: bytes) -> bytes | None:
     return short if len(short) <= IMPORT_LINE_BYTES else None
 
 
-def _with_cuts(line: bytes, only: Callable[[bytes], object] = bool) -> bytes:
-    """`re.sub` would hold a copy of every short string too."""
-    parts, done = [], 0
+def _with_cuts(line: bytes, *, keep_images: bool = False) -> bytes:
+    """Once `TEXT_BYTES` are kept, each further string keeps only its opening."""
+    parts, done, room = [], 0, TEXT_BYTES
     for string in _STRING.finditer(line):
-        if string.end(1) - string.start(1) > CUT_STRING_BYTES and only(string[1]):
-            parts += [line[done : string.start()], _cut(string)]
+        size, most = string.end(1) - string.start(1), CUT_STRING_BYTES if room > 0 else OPENING_BYTES
+        if keep_images and _IMAGE.match(line, string.start()):
+            continue
+        if size > most:
+            parts += [line[done : string.start()], _cut(string, most)]
             done = string.end()
+        room -= min(size, most)
     return b"".join([*parts, line[done:]])
 
 
-def _cut(string: re.Match[bytes]) -> bytes:
+def _cut(string: re.Match[bytes], most: int) -> bytes:
     """The string may still be open. It is then cut again when more of it has come."""
     start = string.start(1)
-    head = _WHOLE_ESCAPES.match(string.string, start, start + CUT_STRING_BYTES)
+    head = _WHOLE_ESCAPES.match(string.string, start, start + most)
     assert head
     return b'"' + head[0].decode(errors="ignore").encode() + b" " * 8 + CUT_MARK + string[2]
