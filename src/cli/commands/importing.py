@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -117,4 +117,10 @@ def _session_files(path: Path, failures: list[Exception]) -> list[Path]:
     found = sorted(Path(folder, name) for folder, _, names in walked for name in names if name.endswith(".jsonl"))
     if not found:
         failures.append(InvalidRequest(f"{path} holds no *.jsonl files. Give a folder of sessions."))
-    return found
+    return [file for file in found if not _is_empty(file)]  # a session that has yet to begin
+
+
+def _is_empty(file: Path) -> bool:
+    with suppress(OSError):  # importing it tells why
+        return file.stat().st_size == 0
+    return False

@@ -74,7 +74,8 @@ async def upload(
             file.write(chunk)
         file.flush()
         if not (conversation := await _import(store, actor, agent_id, sent := SessionFile(file, name), stamp, again)):
-            raise sent.unknown()
+            is_begun = os.pread(file.fileno(), 1, 0) == b"{"
+            raise NothingToImport(f"{name} has no whole line yet.") if is_begun else sent.unknown()
         return conversation
 
 

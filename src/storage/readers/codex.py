@@ -91,7 +91,7 @@ class _Wrapped(msgspec.Struct):
     metadata: _Exit
 
 
-_decode = msgspec.json.Decoder(_Record).decode
+_decode = msgspec.json.Decoder(_Record, strict=False).decode
 
 
 class Codex(Converter, kw_only=True):

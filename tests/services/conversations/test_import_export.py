@@ -228,7 +228,7 @@ async def test_a_file_over_the_limit_is_refused_by_name(client, tmp_path):
 
 
 async def test_one_bad_file_does_not_stop_a_folder_and_the_originals_stay(api, tmp_path):
-    files = {"a.jsonl": b"{", "b.jsonl": jsonl(session(version=1)), "deep/c.jsonl": jsonl(session()), "d.txt": b"?"}
+    files = {"a.jsonl": b"{\n", "b.jsonl": jsonl(session(version=1)), "deep/c.jsonl": jsonl(session()), "d.txt": b"?"}
     for name, data in files.items():
         (tmp_path / "old" / name).parent.mkdir(exist_ok=True)
         (tmp_path / "old" / name).write_bytes(data)

@@ -1,4 +1,5 @@
 import asyncio
+import io
 import json
 
 import pytest
@@ -129,16 +130,38 @@ async def test_a_long_session_goes_on_in_linked_conversations_and_a_long_line_is
     assert await exported(api, parts[1]) == data and await is_whole(api.home)
 
 
-async def test_a_wide_line_keeps_its_ascii_strings_and_cuts_those_that_would_swell(api, monkeypatch):
-    monkeypatch.setattr(lines, "WIDE_LINE_BYTES", 200 * KIB)
-    plain, wide = "pears\n" * 20_000, "🙂" + "plums" * 20_000
-    records = [user("a", None, wide), user("b", "a", [text(plain), text(wide)])]
+async def test_a_long_line_keeps_a_bounded_text_however_many_strings_share_it(api, monkeypatch):
+    monkeypatch.setattr(lines, "TEXT_BYTES", 200 * KIB)
+    whole, blocks = "🙂" + "plums" * 20_000, [text(f"🙂 part{number} " + "pears" * 10_000) for number in range(40)]
 
-    conversation = await imported(api, data := jsonl(records))
+    conversation = await imported(api, data := jsonl([user("a", None, whole), user("b", "a", blocks)]))
 
     short, long = await api.asked(conversation["id"])
-    assert short == wide and long.startswith(f"{plain}\n🙂plums") and long.endswith("the original file has the rest]")
+    assert short == whole and long.startswith(blocks[0]["text"]) and long.endswith("the original file has the rest]")
+    assert "part39" in long and len(long) < 300 * KIB
     assert await exported(api, conversation) == data
+
+
+def test_a_long_line_keeps_its_images_and_one_of_plain_ascii_keeps_everything(monkeypatch):
+    monkeypatch.setattr(lines, "TEXT_BYTES", 200 * KIB)
+    image = {"type": "image", "data": "AAAA" * 100_000}
+    records = [{"content": [image, text(start + "pears" * 20_000)]} for start in ("", "🙂")]
+
+    plain, wide = (json.loads(line.text) for line in lines.lines(io.BytesIO(jsonl(records)), 0))
+
+    kept, cut = wide["content"]
+    assert plain == records[0]
+    assert kept == image and cut["text"].endswith("the original file has the rest]")
+
+
+async def test_a_folder_s_sessions_that_have_only_just_begun_wait(api, tmp_path):
+    (folder := tmp_path / "sessions").mkdir()
+    (folder / "empty.jsonl").touch()
+    (folder / "half.jsonl").write_bytes(jsonl(CODEX)[:40])
+
+    answer = await Cli(tmp_path)("conversation", "import", "assistant", "sessions")
+
+    assert "0 imported. 1 left out" in answer.out + answer.err
 
 
 async def test_the_original_is_in_a_backup_checked_by_verify_and_erased_with_its_conversation(api, tmp_path):
