@@ -23,12 +23,12 @@ def measure() -> Iterator[Figure]:
         for size in SIZES:
             daemon.save(os.urandom(size))
         archive = f"{folder}/backup.tar.gz"
-        yield from _command("Back up", daemon.home, "backup", "create", archive)
-        yield from _command("Restore", folder / "restored", "backup", "restore", archive)
+        yield from command_figures("Back up", daemon.home, "backup", "create", archive)
+        yield from command_figures("Restore", folder / "restored", "backup", "restore", archive)
 
 
-def _command(name: str, home: Path, *words: str) -> Iterator[Figure]:
-    began, environment = time.perf_counter(), os.environ | {"TURNLOG_HOME": str(home)}
+def command_figures(name: str, home: Path, *words: str, variables: dict[str, str] | None = None) -> Iterator[Figure]:
+    began, environment = time.perf_counter(), os.environ | (variables or {}) | {"TURNLOG_HOME": str(home)}
     command = [sys.executable, "-c", PEAK_OF_CHILD, sys.executable, "-m", "turnlog", *words]
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
     if done.returncode:

@@ -1,4 +1,7 @@
-"""Kill a real daemon with SIGKILL at random moments of a mixed workload, and check its home after each restart."""
+"""Kill a real daemon with SIGKILL at random moments of a mixed workload, and check its home after each restart.
+
+Each home's last kill deletes it too, and it is restored from its replica.
+"""
 
 import argparse
 import asyncio
@@ -10,9 +13,12 @@ import sys
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from tests.crash.kills import survive
+from tests.support.s3 import s3_server
 
 KILLS_PER_HOME = 10
 # Loading a provider's library is the dearest part of a life, so only some homes have a model and its exports.
@@ -20,13 +26,14 @@ HOMES_PER_MODEL = 4
 REPORTED = (
     *("run.uncertain", "trigger.fired", "note.added", "job.ended", "send.ended", "telegram.received"),
     *("conversation.purged", "conversation.rewritten", "conversations.cleared", "tool.started"),
-    *("conversation.imported", "result.accessed", "key.changed"),
+    *("conversation.imported", "result.accessed", "key.changed", "home.restored"),
 )
 
 
-async def kill_in_home(folder, number, kills, seed, telegram):
+async def kill_in_home(folder, number, kills, seed, telegram, bucket):
     home, done = folder / f"home-{number}", 0
-    async for ledger, seen in survive(home, kills, f"{seed}/{number}", telegram, number % HOMES_PER_MODEL == 0):
+    model = number % HOMES_PER_MODEL == 0
+    async for ledger, seen in survive(home, kills, f"{seed}/{number}", telegram, model, bucket):
         counts, done = Counter({kind: len(seen["events"][kind]) for kind in REPORTED}), done + 1
         print(f"Home {number}, kill {done} of {kills}: {len(ledger.entries)} requests checked", flush=True)
     unanswered = [entry for entry in ledger.entries if entry.outcome == "unanswered"]
@@ -49,14 +56,15 @@ def in_own_process(failed, *arguments):
         raise
 
 
-def crash(folder, kills, seed, telegram, jobs):
+def crash(folder, kills, seed, telegram, jobs, s3):
     # Where bytecode is not kept, every start would compile the daemon anew.
     if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
         os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
     size = min(KILLS_PER_HOME, math.ceil(kills / jobs))
-    with ProcessPoolExecutor(jobs) as pool:
+    with s3_server() if s3 else nullcontext() as server, ProcessPoolExecutor(jobs) as pool:
+        begin = partial(pool.submit, in_own_process, folder / "failed", folder)
         homes = [
-            pool.submit(in_own_process, folder / "failed", folder, number, min(size, kills - done), seed, telegram)
+            begin(number, min(size, kills - done), seed, telegram, server and server.new_bucket())
             for number, done in enumerate(range(0, kills, size))
         ]
         total = sum((home.result() for home in homes), Counter())
@@ -74,13 +82,14 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
     parser.add_argument("--jobs", type=int, default=2, help="how many homes to work on at once")
     parser.add_argument("--telegram", action="store_true", help="add a paired chat; each start is slower")
+    parser.add_argument("--s3", action="store_true", help="keep the replicas in SeaweedFS, and not in folders")
     arguments = parser.parse_args()
     if min(arguments.kills, arguments.jobs) < 1:
         parser.error("--kills and --jobs must be 1 or more")
     print(f"Seed {arguments.seed}", flush=True)
     folder = Path(tempfile.mkdtemp(prefix="turnlog-crash-"))
     try:
-        crash(folder, arguments.kills, arguments.seed, arguments.telegram, arguments.jobs)
+        crash(folder, arguments.kills, arguments.seed, arguments.telegram, arguments.jobs, arguments.s3)
     except Exception as error:
         error.add_note(f"Repeat with --seed {arguments.seed}. The homes and the daemons' logs are kept in {folder}.")
         raise

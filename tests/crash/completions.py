@@ -7,7 +7,6 @@ from tests.crash.outside import Outside
 from tests.support.workload import RESERVED_TEAM
 
 TURNS_IN_A_CHAT = 4
-RETRY = {"x-stainless-retry-count": "1"}
 
 
 class ChatApp(Outside):
@@ -26,7 +25,7 @@ class ChatApp(Outside):
 
     async def catch_up(self, api):
         if len(self.history) % 2:
-            await self._ask(api, RETRY)
+            await self._ask(api, again=True)
 
     async def check(self, api, seen):
         completed = {one["runId"] for one in logged(seen, "run.settled", agentId=self.id, kind="completed")}
@@ -35,10 +34,11 @@ class ChatApp(Outside):
             said = [one["content"] for one in seen["messages"][conversation]]
             assert turn in map(list, pairwise(said)), f"Answered but not kept: {turn}"
 
-    async def _ask(self, api, headers=None):
+    async def _ask(self, api, again=False):
         body = {"model": "completer", "messages": self.history}
+        headers = {"Idempotency-Key": self.history[-1]["content"]}
         reply = await api.post("/v1/chat/completions", json=body, headers=headers)
-        if headers and reply.status_code == 424:  # the retry hears that its run was cut off
+        if again and reply.status_code == 424:  # the retry hears that its run was cut off
             self.history, self.conversation = [], None
             return
         assert reply.is_success, reply.text

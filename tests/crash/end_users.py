@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass
 
+from tests.crash.answers import logged
 from tests.crash.erasers import new_word, words_in
 from tests.crash.outside import Outside
 from tests.support.workload import RESERVED_LABEL, RESERVED_TEAM
@@ -53,6 +54,12 @@ class EndUsers(Outside):
             assert len(said) <= 1 and all(one == "[]" or user.word in one for one in said), f"Not theirs: {said}"
             if user.result_id:
                 assert said and seen["downloads"][user.result_id] == user.word.encode(), f"Lost: {user}"
+
+    async def check_restored(self, api, seen):
+        on_disk = words_in(api.home)
+        for user in self.users:
+            if logged(seen, "result.deleted", resultId=user.result_id):
+                assert user.word not in on_disk, f"Erased, and restored in {on_disk[user.word]}: {user}"
 
     async def _visit(self, api):
         word = new_word(self.random)

@@ -62,6 +62,11 @@ class Eraser(Outside):
         assert not left, f"Erased but on disk: {left}"
         assert set().union(*must.values()) <= set(on_disk), "The scan cannot see words that are there"
 
+    async def check_restored(self, api, seen):
+        """Its last clears may not have been shipped. What the restored log erased is gone."""
+        self.cleared = set()
+        await self.check(api, seen)
+
     def _input(self, **fields):
         request_id = f"{self.random.getrandbits(128):032x}"
         self.words[request_id] = new_word(self.random)

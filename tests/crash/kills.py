@@ -21,6 +21,7 @@ from tests.crash.ledger import Ledger
 from tests.crash.outside import Chat, Exports, Notices
 from tests.crash.recorders import Recorder
 from tests.crash.refunds import Refunds
+from tests.crash.replica import Replica
 from tests.support.background_workload import MixedWorkload
 from tests.support.bot_api import BotApi
 from tests.support.daemon import DaemonProcess
@@ -31,18 +32,20 @@ from turnlog.storage.home import Home
 
 CLIENTS = 4
 LONGEST_LIFE_SECONDS = 0.6
+LAST_LIFE_SECONDS = 3  # long enough for several shipments
 RESUMED_SCHEDULES = 4
 AIMED_AT_ERASURE = 0.4
 AIMED_AT_REFUND = 0.8  # of the other kills
 
 
-async def survive(home, kills, seed, telegram=False, model=True):
-    """Yield the ledger and the answers after each restart that passed.
+async def survive(home, kills, seed, telegram=False, model=True, bucket=None):
+    """Yield the ledger and the answers after each restart that passed. The last kill takes the home with it.
 
-    The seed fixes choices and moments, but not who wins a race.
+    The seed fixes choices and moments, but not who wins a race. The replica is a folder, or else `bucket`.
     """
     moments, ledger, daemon, paused = random.Random(seed), Ledger(), DaemonProcess(home), []
-    async with _surroundings(telegram, model, seed) as outside:
+    replica = Replica(bucket.url, bucket.environment) if bucket else Replica(f"{home}-replica", {})
+    async with _surroundings(replica, telegram, model, seed) as outside:
         outside += [Eraser(f"eraser-{number}", seed) for number in range(2)]
         try:
             await asyncio.to_thread(daemon.start)
@@ -51,17 +54,25 @@ async def survive(home, kills, seed, telegram=False, model=True):
                 for service in outside:
                     await service.set_up(api)
             for kill in range(kills):
+                if is_last := kill == kills - 1:
+                    async with daemon.api() as api:
+                        await replica.has_all(api, ledger)
                 await _prepare(daemon, outside, paused[:RESUMED_SCHEDULES])
-                seconds = moments.uniform(0.02, LONGEST_LIFE_SECONDS)
+                seconds = moments.uniform(0.02, LAST_LIFE_SECONDS if is_last else LONGEST_LIFE_SECONDS)
                 await _work_until_killed(daemon, ledger, outside, f"{seed}/{kill}", seconds)
+                if is_last:
+                    await replica.replace(home)
                 await asyncio.to_thread(daemon.start)
                 damage = (await asyncio.to_thread(verify, Home(home))).damage
                 assert not damage, damage
                 async with daemon.api() as api:
                     await reconcile(api)
-                    await ledger.retry(api)
-                    paused = await pause_schedules(api)
-                    seen = await _checked(api, ledger, outside)
+                    if is_last:
+                        seen = await _checked_after_restore(api, ledger, outside, replica)
+                    else:
+                        await ledger.retry(api)
+                        paused = await pause_schedules(api)
+                        seen = await _checked(api, ledger, outside)
                 assert "Traceback" not in daemon.log.read_text(), f"The daemon met an error: see {daemon.log}"
                 yield ledger, seen
         finally:
@@ -69,16 +80,16 @@ async def survive(home, kills, seed, telegram=False, model=True):
 
 
 @asynccontextmanager
-async def _surroundings(telegram, model, seed):
+async def _surroundings(replica, telegram, model, seed):
     """Scripted services on loopback, and an environment that names them and none of the developer's."""
     async with AsyncExitStack() as stack:
         outside = [await stack.enter_async_context(Notices()), Recorder(seed), Importer()]
-        outside += [Follower(), ChatApp(), EndUsers(seed), Auditor()]
+        outside += [Follower(), ChatApp(), EndUsers(seed), Auditor(), replica]
         if model:
             outside += [stack.enter_context(Exports()), Refunds(stack.enter_context(Till()), seed)]
         if telegram:
             outside.append(Chat(await stack.enter_async_context(BotApi())))
-        theirs = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
+        theirs = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")
         environment = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
         for service in outside:
             environment |= service.environment
@@ -104,6 +115,16 @@ async def _checked(api, ledger, outside):
     ledger.check(seen)
     for service in outside:
         await service.check(api, seen)
+    return seen
+
+
+async def _checked_after_restore(api, ledger, outside, replica):
+    await at_rest(api)
+    seen = await answers(api)
+    ledger.check(seen, replica.promised)
+    for service in outside:
+        await service.check_restored(api, seen)
+    await replica.has_all(api, ledger)  # the restored home ships on
     return seen
 
 

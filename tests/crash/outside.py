@@ -1,7 +1,8 @@
 """The services around a daemon that is killed. They outlive it, so they see whatever it does twice.
 
 Each has `environment`, `set_up(api)` for a new home, `prepare(api)` before each life, `step(workload)` during it,
-and `catch_up(api)` and `check(api, seen)` after the restart.
+and `catch_up(api)` and `check(api, seen)` after the restart. In the end the home is lost and restored, which
+may lose its last moments, and then `check_restored(api, seen)` holds it to less.
 """
 
 import asyncio
@@ -32,6 +33,9 @@ class Outside:
         await asyncio.sleep(0.05)
 
     async def catch_up(self, api):
+        pass
+
+    async def check_restored(self, api, seen):
         pass
 
 
@@ -74,6 +78,9 @@ class Notices(Outside):
 
     async def check(self, api, seen):
         await check_sends(api, None, self.arrived.values())  # a live view: some may still be on their way
+        await self.check_restored(api, seen)
+
+    async def check_restored(self, api, seen):
         about = [(one["event"], one.get("approvalId"), one.get("runId")) for one in self.arrived.values()]
         never_twice("A notice arrived", (one for one in about if any(one[1:])))
 

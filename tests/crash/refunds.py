@@ -42,6 +42,11 @@ class Refunds(Outside):
                     await asyncio.sleep(0.005)
         await asyncio.sleep(share * 3 * self.till.seconds)
 
+    async def check_restored(self, api, seen):
+        """A call that waited in the replica may have been approved and made since."""
+        assert not [one for one in seen["approvals"] if "tool" in one and one["status"] in ("pending", "delivering")]
+        never_twice("Refunded", self.till.ledger)
+
     async def check(self, api, seen):
         never_twice("Refunded", self.till.ledger)
         never_twice("Started", (one["approvalId"] for one in logged(seen, "tool.started")))

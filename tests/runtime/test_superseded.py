@@ -50,6 +50,14 @@ async def test_reads_downloads_and_signing_in_go_on_also_after_a_restart(home, c
         assert await api.events() == before
 
 
+async def test_a_reset_home_is_no_longer_superseded(home, cli):
+    async with in_process(home) as api:
+        api.service.store.supersede()
+    await cli("reset", "--yes")
+    async with in_process(home) as api:
+        assert (await api.run("Hello"))["kind"] == "completed"
+
+
 async def test_turns_queues_and_schedules_stop_and_deleting_the_file_starts_them_again(home, clock, caplog):
     async with in_process(home, clock) as api:
         agent = await api.add_agent("slow", command=[sys.executable, "-c", "import time; time.sleep(600)"])

@@ -17,7 +17,9 @@ import httpx
 KEY_ID, SECRET = "key-of-the-test-server", "secret-of-the-test-server"
 MISSING = "SeaweedFS's `weed` is not on PATH (conda-forge's package is `seaweedfs`)"
 START_SECONDS = 60
-_PORTS = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+_PORTS = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")] + [
+    "-metricsPort"
+]
 # A request that is signed must be signed rightly. The tests' own need no signature.
 _IDENTITIES = [
     {"name": "turnlog", "credentials": [{"accessKey": KEY_ID, "secretKey": SECRET}], "actions": ["Admin"]},
@@ -56,6 +58,7 @@ class Bucket:
 @dataclass(frozen=True)
 class S3Server:
     endpoint: str
+    metrics: str
     process: subprocess.Popen
     log: Path
 
@@ -91,7 +94,7 @@ def starting():
         ports = _free_ports(len(_PORTS))
         command = [
             *("weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
-            *("-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=s3.json", "-s3.port.iceberg=0"),
+            *("-metricsIp=127.0.0.1", "-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=s3.json", "-s3.port.iceberg=0"),
             *("-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"),
             "-master.peers=none",  # or it waits for an election
             *("-volume.max=2000", "-volume.minFreeSpace=0"),  # each bucket takes a volume
@@ -100,7 +103,8 @@ def starting():
         environment = {"PATH": os.environ["PATH"], "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         with subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process:
             try:
-                yield S3Server(f"http://127.0.0.1:{ports[0]}", process, Path(log.name))
+                s3, *_, metrics = (f"http://127.0.0.1:{port}" for port in ports)
+                yield S3Server(s3, f"{metrics}/metrics", process, Path(log.name))
             finally:
                 process.kill()
                 for flag, port in zip(_PORTS, ports, strict=True):  # it has no flag for where these go

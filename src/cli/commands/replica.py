@@ -9,8 +9,8 @@ from ...services.backup import restore as restoring
 from ...services.replica import encryption
 from ...services.replica.restore import Replica, ShippedMeanwhile, Takeover
 from ...storage import settings
-from ..arguments import Json
-from ..display.output import print_json, say, when
+from ..arguments import Connected, Json
+from ..display.output import answer, fields, print_json, say, when
 from ..display.progress import progress_bars
 from ..exits import ExitCode
 from ..restoring import Force, Until, print_backup, restore_home
@@ -23,6 +23,21 @@ def keygen(*, json: Json = False) -> None:
     """Print a new key for TURNLOG_REPLICA_KEY. Keep it away from this machine too: nothing else opens the replica."""
     key = encryption.new_key()
     return print_json({"key": key}) if json else print(key)
+
+
+@app.command
+async def status(*, json: Json = False, client: Connected) -> None:
+    """Show how much of the log the replica has, and what holds it up."""
+    found = await client.replica()
+    if not json:
+        say(found.summary, {"lagging": "red", "superseded": "red", "off": ""}.get(found.state, "green"))
+    shown = {
+        "Log": f"{found.position:,} events",
+        "Shipped": None if found.shipped_position is None else f"{found.shipped_position:,} events",
+        "Last shipment": found.shipped_at and when(found.shipped_at),
+        "Workspaces": found.workspaces_shipped_at and when(found.workspaces_shipped_at),
+    }
+    answer(found, json, None if found.state == "off" else fields(shown))
 
 
 @app.command

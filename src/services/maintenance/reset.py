@@ -50,7 +50,7 @@ def _removal(home: Home) -> Removal:
 def _own_entries(home: Home) -> list[Path]:
     """What marks the folder as a home comes late, so that a reset that was cut short can be repeated."""
     journals = [Path(f"{home.database}-{suffix}") for suffix in ("wal", "shm", "journal")]
-    small = [home.address_file, home.notify_secret_file, home.signing_key_file]
+    small = [home.address_file, home.notify_secret_file, home.signing_key_file, home.superseded_file]
     drafts = [Path(f"{path}.new") for path in (*small, home.token_file)]
     folders = [home.teams, home.agents, home.staging, home.replica_catalog]
     return [
