@@ -98,8 +98,9 @@ def head_of(file: SessionFile, agent_id: str) -> Head | None:
             break
     if not opening and not reader.header:
         raise NothingToImport(f"{file.name} has no messages yet.")
-    own, parent = (_hash(agent_id, kind.format, one or "") for one in (reader.session_id, reader.parent_session_id))
-    session = Session(kind.format, own, parent if reader.parent_session_id and parent != own else None, opening)
+    parent_id = reader.parent(PurePath(file.name))
+    own, parent = (_hash(agent_id, kind.format, one or "") for one in (reader.session_id, parent_id))
+    session = Session(kind.format, own, parent if parent_id and parent != own else None, opening)
     return Head(kind, session, words[:TITLE_FROM_WORDS].strip())
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any
 
 import msgspec
@@ -120,6 +121,12 @@ class ClaudeCode(Converter, kw_only=True):
             self.tokens_before = record.compact_metadata.pre_tokens or 0
         remember(self.step, own, None)
         yield from entries or [self.silent(own)]
+
+    def parent(self, path: PurePath) -> str | None:
+        """Where a subagent's records name only itself, its place tells: `<session>/subagents/agent-*.jsonl`."""
+        if (self.parent_session_id or "").startswith("agent-"):
+            return next((folder.parent.name for folder in path.parents if folder.name == "subagents"), None)
+        return self.parent_session_id
 
     @staticmethod
     def whose(line: bytes, known: dict[int, int]) -> int | None:

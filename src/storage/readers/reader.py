@@ -4,6 +4,7 @@ It sees one whole line at a time, and no file. The importer keeps the offset, th
 """
 
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
@@ -63,6 +64,10 @@ class Reader(msgspec.Struct, kw_only=True):
         an id that no entry has counts as `PREVIOUS`. An entry whose id was given before is dropped.
         """
         raise NotImplementedError
+
+    def parent(self, path: PurePath) -> str | None:
+        """The session that started this one, in the file of this name."""
+        return self.parent_session_id
 
     @staticmethod
     def whose(line: bytes, known: dict[int, int]) -> int | None:

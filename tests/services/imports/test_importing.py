@@ -112,6 +112,16 @@ async def test_what_was_said_and_named_here_stays_when_the_file_grows(api):
     assert (grown["title"], await api.asked(conversation)) == ("Mine", ["pears 0", "said here", "pears 1"])
 
 
+async def test_a_subagent_that_names_only_itself_has_the_parent_whose_folder_it_lies_in(api):
+    parent = await imported(api, jsonl([user("a", None, "delegate") | {"sessionId": "s1"}]))
+    child = jsonl([user("b", None, "search") | {"sessionId": "agent-a1", "agentId": "a1", "isSidechain": True}])
+
+    params = {"name": "projects/-demo/s1/subagents/agent-a1.jsonl"}
+    response = await api.post(f"{A}/conversations/import", content=child, params=params)
+
+    assert response.json()["conversation"]["parentId"] == parent["id"]
+
+
 async def test_a_long_session_goes_on_in_linked_conversations_and_a_long_line_is_cut(api, monkeypatch, tmp_path):
     monkeypatch.setattr(keeping, "TRANSCRIPT_FULL_BYTES", 100 * KIB)
     monkeypatch.setattr(progress, "BATCH_BYTES", 30 * KIB)
