@@ -1,5 +1,6 @@
 import asyncio
 import os
+import random
 import re
 import shutil
 import sqlite3
@@ -50,13 +51,11 @@ async def test_what_happened_without_the_store_reaches_it_after_a_restart(folder
         await shipped(api)
         before = api.service.store.shipping.position
     away = folder.rename(tmp_path / "away")
-    folder.write_text("no folder")
     async with in_process(home) as api:
         await api.ok("DELETE", f"{A}/conversations/{going}")
         await api.run("said in the outage")
-        assert "cannot be used" in await problem(api)
+        assert "is gone" in await problem(api)
         assert api.service.store.shipping.position == before
-    folder.unlink()
     away.rename(folder)
     shutil.rmtree(home / "replica/packs")  # it is derived
 
@@ -117,17 +116,39 @@ async def test_every_object_is_an_age_file_whose_name_tells_nothing(folder, home
 
 async def test_small_objects_are_merged(folder, home, tmp_path, monkeypatch):
     monkeypatch.setattr(merging, "AT_ONCE", 3)
+
+    async def is_tidy():
+        listed, there = await manifest(), {f"{path.parent.name}/{path.name}" for path in folder.glob("*/*")}
+        others = there - listed.pack_names
+        return len(listed.log) <= 7 and len(others) <= 7 and all(name.startswith("manifests/") for name in others)
+
     async with in_process(home) as api:
         conversation = await api.new()
         for number in range(12):
             await api.chat(f"turn {number}")
             await shipped(api)
-        await eventually(
-            lambda: len(list(folder.glob("packs/*"))) <= 6 and len(list(folder.glob("manifests/*"))) <= 6, 10
-        )
+        await eventually(is_tidy, 10)
     await restored(tmp_path / "new")
     async with in_process(tmp_path / "new") as api:
         assert await api.asked(conversation) == [f"turn {number}" for number in range(12)]
+
+
+async def test_shipping_merging_and_erasing_side_by_side_lose_nothing(folder, home, tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "AT_ONCE", 2)
+    monkeypatch.setattr(packs, "FULL_BYTES", 200_000)
+    monkeypatch.setattr(shipping, "WORKSPACE_SECONDS", 0.01)
+    chance, kept = random.Random(1), {}
+    async with in_process(home) as api:
+        for number in range(10):
+            result = await api.deliver("a.bin", data := chance.randbytes(chance.choice([100, 300_000])))
+            if number % 3:
+                kept[result] = data
+            else:
+                await api.ok("DELETE", f"/api/results/{result}")
+    assert not (await restored(tmp_path / "new")).backup.unavailable
+    assert (tmp_path / "new/teams/home/a.bin").read_bytes() == data
+    async with in_process(tmp_path / "new") as api:
+        assert {one: (await api.get(f"/api/results/{one}/download")).content for one in kept} == kept
 
 
 def test_merging_keeps_few_packs_and_writes_each_byte_few_times():
@@ -203,6 +224,16 @@ async def test_versioning_that_is_turned_on_later_stops_shipping(s3, home):
         s3.keep_versions()
         await api.run("hello")
         await eventually(lambda: "Nothing is shipped" in (api.service.store.shipping.problem or ""), 20)
+
+
+async def test_variables_work_as_they_were_pasted(s3, home, monkeypatch):
+    for name, value in s3.environment.items():
+        monkeypatch.setenv(name, f" {value}\r\n")
+    async with in_process(home) as api:
+        await shipped(api)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3.endpoint.removeprefix("http://"))
+    with pytest.raises(HomeUnusable, match="AWS_ENDPOINT_URL is not valid"):
+        await restored(home.with_name("new"))
 
 
 async def test_wrong_credentials_are_reported_and_never_quoted(s3, home, monkeypatch, caplog):

@@ -11,7 +11,7 @@ from ...services.replica.catalog import Catalog
 from ...services.replica.packs import Spoiled
 from ...services.store import Store
 from ...storage import log
-from ...wire.errors import HomeUnusable, Superseded, TurnlogError
+from ...wire.errors import HomeUnusable, StorageUnavailable, Superseded, TurnlogError
 from .tenure import Tenure
 
 SHIP_SECONDS = 0.75  # from the start of one shipment to that of the next, at the least
@@ -54,12 +54,11 @@ class Shipper:
 
     async def finish(self) -> None:
         """As the daemon stops, and after `keep_up` has. What this cannot do, the next start does."""
-        unshipped = self._status.position < log.head(self._store.db)[0]
-        if (unshipped or self._status.erasures_pending) and not self._status.problem:
-            with suppress(TurnlogError, OSError):  # a timeout is one
-                async with asyncio.timeout(LAST_SHIPMENT_SECONDS):
-                    await self._ship(tenure := await self._begin())
-                    await self._drop_erased(tenure)
+        with suppress(TurnlogError, OSError):  # a timeout is one
+            async with asyncio.timeout(LAST_SHIPMENT_SECONDS):
+                await self._ship(tenure := await self._begin())
+                await self._drop_erased(tenure)
+                await self._ship_workspaces(tenure)
 
     async def _ship_until_a_failure(self) -> None:
         await self._ship(tenure := await self._begin())
@@ -73,6 +72,11 @@ class Shipper:
             await asyncio.gather(*loops, return_exceptions=True)
 
     async def _begin(self) -> Tenure:
+        if (folder := self._bucket.folder) and not folder.exists() and self._catalog.shipped():
+            # Making it anew could put the replica on the home's own disk, under a mount point.
+            raise StorageUnavailable(
+                f"The replica's folder {folder} is gone. Mount its disk, or make it to start anew."
+            )
         self._tenure = await Tenure.begin(self._store, self._bucket, self._catalog, self._tenure, self._spoiled)
         self._status.position = self._tenure.manifest.head.position
         return self._tenure

@@ -78,7 +78,7 @@ class Tenure:
             unlisted = self._stored.pack_names - manifest.pack_names
             self._old_manifests.add(self._stored.name)
             self.manifest = self._stored = manifest
-            self.uploaded = [pack for pack in self.uploaded if pack not in new]
+            self.uploaded[:] = [pack for pack in self.uploaded if pack not in new]
         if unlisted:  # old manifests hold no content, so they wait for a request that is made anyway
             outdated, self._old_manifests = set(filter(manifest.outdates, self._old_manifests)), set()
             await self._bucket.delete(unlisted | outdated)

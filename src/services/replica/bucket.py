@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import re
 import secrets
 import tempfile
@@ -23,6 +24,11 @@ PROBES = "probes"
 # An http:// endpoint is the owner's choice, and all that travels is encrypted.
 _CLIENT = {"allow_http": True, "connect_timeout": "5s", "read_timeout": "60s", "timeout": "1h"}
 _RETRY = {"max_retries": 2, "retry_timeout": timedelta(seconds=10)}
+_S3_VARIABLES = {
+    "AWS_ENDPOINT_URL": r"https?://[\w.:\[\]-]+(/[\w./-]*)?",
+    "AWS_REGION": r"[\w-]+",
+    **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"), "[ -~]+"),
+}
 _NO_STORE = (
     "TURNLOG_REPLICA_URL is not valid, or one of the store's own variables is not. Give s3://BUCKET/PREFIX, "
     "gs://BUCKET/PREFIX, az://CONTAINER/PREFIX or a folder's full path. A server's address goes in AWS_ENDPOINT_URL."
@@ -126,8 +132,11 @@ class Bucket:
     def _remote_store(self) -> Any:
         if not re.match(r"(?i)(s3a?|gs|az|azure|adl|abfss?)://[^/:\s]+(/|$)", self._url):
             raise HomeUnusable(_NO_STORE)
+        config = _s3_variables() if self._url.lower().startswith("s3") else None
         try:
-            return library("obstore.store").from_url(self._url, client_options=_CLIENT, retry_config=_RETRY)
+            return library("obstore.store").from_url(
+                self._url, config=config, client_options=_CLIENT, retry_config=_RETRY
+            )
         except (ValueError, self._errors.BaseError):
             raise HomeUnusable(_NO_STORE) from None
 
@@ -150,6 +159,16 @@ class Bucket:
                 f"The replica's store cannot be used ({_cause(error)}). Check that it is there, "
                 "and check TURNLOG_REPLICA_URL and the store's address, region and credentials."
             ) from None
+
+
+def _s3_variables() -> dict[str, str]:
+    """obstore would take a pasted line break as part of the value, and it panics at what no request can hold."""
+    given = {name: value for name in _S3_VARIABLES if (value := os.environ.get(name, "").strip())}
+    for name, value in given.items():
+        if not re.fullmatch(_S3_VARIABLES[name], value, re.ASCII):
+            hint = "Give an address that starts with https:// or http://." if "URL" in name else "Copy it again."
+            raise HomeUnusable(f"{name} is not valid. {hint}")
+    return {name.lower(): value for name, value in given.items()}
 
 
 def _cause(error: Exception) -> str:
