@@ -1,21 +1,18 @@
 """turnlog keeps your AI Agents' conversations and the files that they deliver."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from .client.turn import CurrentTurn, current_turn
-from .wire import errors, frames
-from .wire.agents import LimitChanges, McpServer
-from .wire.conversations import Selection
-from .wire.errors import TurnlogError
-from .wire.policy import Edge
-from .wire.runs import Attachment, Exit
-from .wire.triggers import ScopeChoice
-
+TYPE_CHECKING = False  # even `typing` is slow to import
 if TYPE_CHECKING:
     from .client.agent import AgentClient
     from .client.home import Client, connect
+    from .client.turn import CurrentTurn, current_turn
     from .in_process import open
+    from .wire import errors, frames
+    from .wire.agents import LimitChanges, McpServer
+    from .wire.conversations import Selection
+    from .wire.errors import TurnlogError
+    from .wire.policy import Edge
+    from .wire.runs import Attachment, Exit
+    from .wire.triggers import ScopeChoice
 
 __all__ = [
     "AgentClient",
@@ -37,12 +34,32 @@ __all__ = [
 ]
 
 
-# These come on first use. The daemon has no need of them, and the client's libraries take 4 MiB.
-_MODULES = {"AgentClient": ".client.agent", "Client": ".client.home", "connect": ".client.home", "open": ".in_process"}
+# Names come on first use: the command takes over Ctrl-C before any slow import, and the daemon needs no client.
+_MODULES = {
+    "AgentClient": "client.agent",
+    "Attachment": "wire.runs",
+    "Client": "client.home",
+    "CurrentTurn": "client.turn",
+    "Edge": "wire.policy",
+    "Exit": "wire.runs",
+    "LimitChanges": "wire.agents",
+    "McpServer": "wire.agents",
+    "ScopeChoice": "wire.triggers",
+    "Selection": "wire.conversations",
+    "TurnlogError": "wire.errors",
+    "connect": "client.home",
+    "current_turn": "client.turn",
+    "errors": "wire",
+    "frames": "wire",
+    "open": "in_process",
+}
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_MODULES[name], __name__), name)
+        return getattr(__import__(f"{__name__}.{_MODULES[name]}", fromlist=[name]), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_MODULES]

@@ -2,11 +2,11 @@
 
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from ..wire.limits import MESSAGE_BYTES
 from ..wire.removals import Removal
+from .ctrl_c import on_ctrl_c
 from .display.output import escape_controls
 from .display.removal import prompt_text
 from .exits import Declined, UsageError
@@ -39,11 +39,6 @@ def text_or_stdin(text: str) -> str:
     return data.decode(errors="replace" if len(data) > MESSAGE_BYTES + 1 else "surrogateescape").removesuffix("\n")
 
 
-@contextmanager
-def _interruptible() -> Iterator[None]:
+def _interruptible() -> AbstractContextManager[None]:
     """asyncio turns Ctrl-C into a cancellation, which a blocking read would never see."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
+    return on_ctrl_c(signal.default_int_handler)

@@ -52,6 +52,10 @@ def reporting_failures() -> Iterator[None]:
         yield
     except (KeyboardInterrupt, CancelledError):
         sys.exit(ExitCode.INTERRUPTED)
+    except BaseExceptionGroup as group:  # a library's tasks wrap what stopped them
+        if not group.subgroup(KeyboardInterrupt):
+            raise
+        sys.exit(ExitCode.INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
         sys.exit(ExitCode.FAILED)
