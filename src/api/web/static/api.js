@@ -18,7 +18,7 @@ export async function call(method, path, body) {
       return call(method, path, body);
     }
   }
-  throw Object.assign(new Error(refusal.error), { code: refusal.code });
+  throw Object.assign(new Error(refusal.error), { code: refusal.code, status: response.status });
 }
 
 export function notify(text = "") {

@@ -1,6 +1,7 @@
 // The composer. A message goes to the conversation on the screen, or nowhere.
 
 import { $, call, go, notify } from "./api.js";
+import { join } from "./connection.js";
 import { Draft } from "./draft.js";
 import { events, refresh } from "./live.js";
 import { dropPendingNew } from "./new.js";
@@ -44,7 +45,7 @@ function follow(runId) {
   following = following.then(() => {
     if (followed.has(runId)) return;
     followed.add(runId);
-    return attempt(async () => show(await call("GET", `/api/runs/${runId}/stream`))).then(() => ($("#activity").textContent = ""));
+    return attempt(async () => show(await join(`/api/runs/${runId}/stream`), { runId }));
   });
 }
 
@@ -76,12 +77,12 @@ async function send() {
     return accepted(sent, conversationId ?? item.conversationId);
   }
   atEnd(null, true);
-  await show(response, async ({ runId, conversationId }) => {
+  const onStarted = async ({ runId, conversationId }) => {
     followed.add(runId);
     if (!settled.has(runId)) setBusy(runId); // its event may have come before its conversation was known
     await accepted(sent, conversationId);
-  });
-  $("#activity").textContent = "";
+  };
+  await show(response, { onStarted });
 }
 
 async function setFiles(files) {

@@ -1,28 +1,34 @@
 // Follows the event log. An element with data-live="result approval" is fetched again after such an event.
 
-import { call, fetchHtml } from "./api.js";
+import { fetchHtml } from "./api.js";
+import { join, lines, patiently, rest } from "./connection.js";
 
 export const events = new EventTarget();
 
 let position = document.body.dataset.position;
-let source;
+let listening;
 let refreshing = false;
 const kinds = new Set();
 
-function listen() {
+async function listen() {
   // A browser has only six connections for a site, so a hidden tab gives its own back.
-  source?.close();
+  listening?.abort();
   if (document.hidden) return;
-  source = new EventSource(`/api/events/stream?after=${position}`);
-  // The browser reconnects by itself unless it was refused. Then this request leads to the sign-in page.
-  source.onerror = ({ target }) => target.readyState === EventSource.CLOSED && call("GET", "/api/session").catch(() => {});
-  source.onmessage = ({ data }) => {
-    const event = JSON.parse(data);
-    position = event.position;
-    events.dispatchEvent(new CustomEvent(event.type, { detail: event.data }));
-    kinds.add(event.type.split(".")[0]);
-    if (!refreshing) refreshAll();
-  };
+  const { signal } = (listening = new AbortController());
+  for (; !signal.aborted; await rest()) {
+    const response = await join(`/api/events/stream?after=${position}`).catch(() => {});
+    if (!response) return; // refused, which leads to the sign-in page
+    for await (const bunch of lines(response, signal)) {
+      for (const line of bunch) if (line.startsWith("data: ")) announce(JSON.parse(line.slice("data: ".length)));
+    }
+  }
+}
+
+function announce(event) {
+  position = event.position;
+  events.dispatchEvent(new CustomEvent(event.type, { detail: event.data }));
+  kinds.add(event.type.split(".")[0]);
+  if (!refreshing) refreshAll();
 }
 
 async function refreshAll() {
@@ -33,7 +39,7 @@ async function refreshAll() {
       element.dataset.live.split(" ").some((kind) => kinds.has(kind)),
     );
     kinds.clear();
-    await refresh(stale).catch(() => {}); // the next event tries again
+    await refresh(stale).catch(() => {}); // what the page shows is gone
   }
   refreshing = false;
 }
@@ -42,7 +48,7 @@ export async function refresh(elements) {
   const pages = new Map();
   for (const element of elements) {
     const url = element.dataset.src ?? location.pathname + location.search;
-    if (!pages.has(url)) pages.set(url, await fetchHtml(url));
+    if (!pages.has(url)) pages.set(url, await patiently(() => fetchHtml(url)));
     const fresh = pages.get(url).getElementById(element.id);
     if (!fresh || fresh.dataset.about !== element.dataset.about) continue; // the selection has moved on
     if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.cloneNode(true).childNodes);

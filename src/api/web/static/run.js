@@ -1,6 +1,7 @@
 // Shows a run as it streams. Finished messages come from the daemon as HTML, so there is one way to render them.
 
 import { $, call, fetchHtml, notify } from "./api.js";
+import { join, lines, patiently, rest } from "./connection.js";
 
 const scroller = $("#scroller");
 const live = $("#live");
@@ -16,7 +17,8 @@ export function atEnd(change, always = false) {
 export function catchUp(alsoChange) {
   const fetchNew = async () => {
     const last = [...document.querySelectorAll("#messages .message")].at(-1)?.dataset.id ?? "";
-    const fresh = $("#messages", await fetchHtml(`${scroller.dataset.thread}?after=${encodeURIComponent(last)}`));
+    const url = `${scroller.dataset.thread}?after=${encodeURIComponent(last)}`;
+    const fresh = $("#messages", await patiently(() => fetchHtml(url)));
     atEnd(() => {
       if (fresh.dataset.whole === "true") $("#messages").replaceChildren(...fresh.children);
       else $("#messages").append(...fresh.children);
@@ -27,44 +29,52 @@ export function catchUp(alsoChange) {
   return (updating = updating.then(fetchNew).catch((error) => notify(error.message)));
 }
 
-// Frames, in the bunches in which they arrive.
-async function* frames(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
-    const lines = (rest + read.value).split("\n");
-    rest = lines.pop();
-    yield lines.filter(Boolean).map((line) => JSON.parse(line));
-  }
-}
-
 function activity({ type, name, reason, seconds }) {
   if (type === "retrying" && seconds) return `${reason} Trying again in ${Math.ceil(seconds)} s…`;
   return type === "tool_call" ? `Running ${name}…` : "Working…";
 }
 
-export async function show(response, onStarted) {
-  let text = "";
+// A stream that is cut is joined again. It then repeats the run from its start.
+export async function show(response, { runId, onStarted }) {
+  const begin = async (started) => {
+    if (!runId) await onStarted?.(started);
+    runId = started.runId;
+  };
   $("#omitted").hidden = true;
   $("#activity").textContent = "Working…";
-  for await (const bunch of frames(response)) {
+  try {
+    while (!(await showsEnd(response, begin))) {
+      if (!runId) throw new Error("The daemon did not answer. Check that it is running, then try again.");
+      await rest();
+      response = await join(`/api/runs/${runId}/stream`);
+    }
+    await catchUp(() => live.replaceChildren());
+  } finally {
+    $("#activity").textContent = "";
+  }
+}
+
+// Show a stream's frames, and say whether the run's end was among them.
+async function showsEnd(response, begin) {
+  let text = "";
+  for await (const bunch of lines(response)) {
     let finished = false;
-    for (const { kind, event, exit, ...started } of bunch) {
-      if (kind === "started") await onStarted?.(started);
-      else if (event?.type === "assistant_delta") text += event.text;
+    for (const { kind, event, exit, ...started } of bunch.map((line) => JSON.parse(line))) {
+      if (exit) return true;
+      if (kind === "started") await begin(started);
+      else if (event.type === "assistant_delta") text += event.text;
       else finished = true;
-      if (event?.type === "assistant_message" || event?.type === "assistant_restart" || exit) text = "";
+      if (event?.type === "assistant_message" || event?.type === "assistant_restart") text = "";
       if (event) $("#activity").textContent = activity(event);
       if (event?.type === "retrying" && !event.seconds) notify(event.reason);
       if (event?.type === "context_omitted") Object.assign($("#omitted"), { textContent: event.text, hidden: false });
-      if (exit) return catchUp(() => live.replaceChildren());
     }
     if (finished) await catchUp(() => text || live.replaceChildren());
     if (text) {
-      const rendered = await (await call("POST", "/parts/markdown", { text })).text();
+      const rendered = await patiently(async () => (await call("POST", "/parts/markdown", { text })).text());
       atEnd(() => (live.innerHTML = rendered));
       await new Promise((resolve) => setTimeout(resolve, 60)); // let the next deltas gather
     }
   }
-  throw new Error("The connection ended before the run did. Reload the page to rejoin it.");
+  return false;
 }
