@@ -134,7 +134,7 @@ async def test_trickling_does_not_keep_a_connection_open(impatient, api):
 
 
 async def test_a_silent_connection_is_closed_while_a_long_run_goes_on(impatient, api, scripted):
-    reply = scripted.say(hold=True)
+    reply = scripted.say("Done.", hold=True)
     running = asyncio.create_task(api.ok("POST", f"{A}/runs", {"message": "hi"}))
     await scripted.received(1)
     for _ in range(3):

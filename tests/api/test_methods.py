@@ -15,10 +15,13 @@ async def test_options_and_a_405_name_every_method_of_every_route(api):
 
 async def test_head_answers_as_get_does_on_every_route_and_records_nothing(model, api):
     ids, _ = await furnished(api, model, "usual")
-    ids["ids"] = f"run/{ids['runs']}"
+    ids |= {"ids": f"run/{ids['runs']}", "users": "ada"}
+    await api.ok("POST", "/api/agents/assistant/runs", {"message": "hi", "userId": "ada"})
     paths = [path for path, found in (await api.read("/api/openapi.json"))["paths"].items() if "get" in found]
     paths.remove("/api/pairings/{id}/removal")  # it needs a chat, and this home has no bot
     paths = [re.sub(r"(\w+)(/{\w+})+", lambda found: f"{found[1]}/{ids[found[1]]}", path) for path in paths]
+    await api.read(f"/api/results/{ids['results']}/proof")  # the first signature makes the home's key
+    paths = [path.replace("/recordings", "/recordings?key=ticket") for path in paths]
     before = await api.events()
     heads = {path: await api.head(path) for path in [*paths, "/settings", "/static/api.js"]}
     assert await api.events() == before

@@ -32,6 +32,9 @@ async def views(api):
 async def answers(api):
     """The views and all else, with the log's events by type. Nothing may be writing."""
     found = await views(api) | {"events": defaultdict(list), "messages": {}}
+    found["downloads"] = {  # before the events, since a first download is one
+        one["id"]: (await api.get(f"/api/results/{one['id']}/download")).content for one in found["results"]
+    }
     for event in await api.events():
         found["events"][event["type"]].append(event)
     for name in ("teams", "tokens"):
@@ -42,9 +45,6 @@ async def answers(api):
     found["heads"] = {one["id"]: await api.read(f"/api/agents/{one['id']}/sessions/head") for one in found["agents"]}
     for one in found["conversations"]:
         found["messages"][one["id"]] = await api.messages(one["id"], f"/api/agents/{one['agentId']}")
-    found["downloads"] = {
-        one["id"]: (await api.get(f"/api/results/{one['id']}/download")).content for one in found["results"]
-    }
     return found
 
 

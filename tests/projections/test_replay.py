@@ -18,6 +18,13 @@ from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
 
+ERASABLE = [
+    ("agents", "instructions"),
+    ("conversations", "title"),
+    ("approvals", "decisionReason"),
+    ("approvals", "excerpt"),
+]
+
 
 async def with_runs(api):
     """The answers, with every conversation's runs too."""
@@ -49,7 +56,7 @@ async def restored(archive, folder):
 
 def comparable(state, today):
     """Without the free text that has been erased since: it is kept outside the log, so no replay has it."""
-    for name, text in (("agents", "instructions"), ("approvals", "decisionReason"), ("approvals", "excerpt")):
+    for name, text in ERASABLE:
         kept = {one["id"] for one in today[name] if one.get(text)}
         state = state | {name: [one if one["id"] in kept else one | {text: None} for one in state[name]]}
     return state
@@ -73,14 +80,10 @@ async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, 
     for position, state in recorded.items():
         capsys.readouterr()
         await asyncio.to_thread(dispatch, ["audit", "replay", "--until", str(position), "--json"])
-        got = comparable(json.loads(capsys.readouterr().out), today)
-        want = comparable(state, today)
-        assert got == want, [
-            (k, a.get(k), b.get(k), b)
-            for a, b in zip(got["conversations"], want["conversations"], strict=False)
-            for k in a | b
-            if a.get(k) != b.get(k)
-        ].__repr__()
+        replayed = json.loads(capsys.readouterr().out)
+        for agent in replayed["agents"]:
+            del agent["setupErased"]
+        assert comparable({name: replayed[name] for name in state}, today) == comparable(state, today)
 
 
 async def test_a_rebuild_leaves_every_answer_the_same(home):

@@ -69,8 +69,8 @@ async def test_views_are_rebuilt_from_the_log_when_their_version_changes_and_onl
         conversation = await api.new(title="True")
         await api.chat("hello")
         result = await api.deliver("a.txt", b"bytes")
-        paths = ["/api/agents", "/api/teams", "/api/results", "/api/events", f"{A}/conversations"]
-        paths += [f"{A}/sessions/messages", f"{A}/conversations/{conversation}/runs", f"/api/results/{result}/download"]
+        paths = ["/api/agents", "/api/teams", "/api/results", f"/api/results/{result}/download", "/api/events"]
+        paths += [f"{A}/conversations", f"{A}/sessions/messages", f"{A}/conversations/{conversation}/runs"]
         before = [(await api.get(path)).raise_for_status().content for path in paths]
     with database(home) as db:
         db.execute("UPDATE titles SET text_id = NULL, plain = 'Stale'")

@@ -65,7 +65,8 @@ async def test_a_call_that_a_crash_left_unanswered_is_not_run_and_the_model_is_t
         assert (await api.messages(file.stem))[-1]["toolCalls"][0]["id"] == "open"
         assert (await api.chat("third"))[-1]["exit"]["kind"] == "completed"
         (answer,) = (message for message in model.requests[-1]["messages"] if message["role"] == "tool")
-        assert answer["tool_call_id"] == "open" and NO_RESULT_NOTICE in answer["content"]
+        (sent,) = (call for message in model.requests[-1]["messages"] for call in message.get("tool_calls", ()))
+        assert answer["tool_call_id"] == sent["id"] and NO_RESULT_NOTICE in answer["content"]
         assert not (api.workspace / "a.txt").exists()
 
 

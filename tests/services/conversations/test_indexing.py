@@ -125,7 +125,7 @@ async def test_a_purge_succeeds_when_the_index_cannot_be_written(process):
         await imported(api, *(f"filler{n} " * 100 for n in range(1500)))
         erased = (await api.run("xylophone"))["conversationId"]
         assert (await searched(api, "xylophone"))["total"] == 1
-        assert (api.home / "search.db").stat().st_size > 2_000_000
+        assert sum(file.stat().st_size for file in api.home.glob("search.db*")) > 2_000_000
         resource.prlimit(process.popen.pid, resource.RLIMIT_FSIZE, (2_000_000, resource.RLIM_INFINITY))
         await api.ok("DELETE", f"{A}/conversations/{erased}")
         assert holding(api.home, "xylophone") == []

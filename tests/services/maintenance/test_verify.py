@@ -66,9 +66,10 @@ def test_changed_bytes_and_texts_are_named(used):
     used.sql(
         f"UPDATE blobs SET bytes = CAST('first wordt' AS BLOB) WHERE id = '{used.result}'; UPDATE texts SET body = 'x'"
     )
-    title, result, text = sorted(report(used).splitlines())
+    title, result, *texts = sorted(report(used).splitlines())
     assert title.startswith("A title of conversation ")
-    assert text.startswith("Text ") and result.startswith(f"Result {used.result} (a.txt)") and "result rm" in result
+    assert [text[:5] for text in texts] == ["Text "] * 2  # the Agent's setup, and the instructions that a run was told
+    assert result.startswith(f"Result {used.result} (a.txt)") and "result rm" in result
 
 
 @pytest.mark.parametrize(
