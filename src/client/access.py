@@ -1,9 +1,11 @@
 """The client's methods for policy, approvals and credentials."""
 
+import hashlib
 from collections.abc import Iterable
 
 from ..wire.approvals import Approval, ApprovalList, ApprovalReply, ApprovalStatus, Decision
 from ..wire.base import Deleted
+from ..wire.errors import IntegrityFailed
 from ..wire.policy import Edge, NewPolicy, Policy
 from ..wire.tokens import IssuedToken, NewSignInLink, NewToken, NotifySecret, Session, SignInLink, TokenList
 from .http import Http, segment
@@ -53,6 +55,14 @@ class AccessMethods:
 
     async def preview_held_file(self, approval_id: str) -> bytes:
         return await self._http.content("GET", f"/api/approvals/{segment(approval_id)}/preview")
+
+    async def download_held_file(self, approval_id: str) -> bytes:
+        """A pending file's bytes, checked against its SHA-256, where the policy has `inspect_held`."""
+        file = (await self.approval(approval_id)).file
+        data = await self._http.content("GET", f"/api/approvals/{segment(approval_id)}/download")
+        if file and hashlib.sha256(data).hexdigest() != file.sha256:
+            raise IntegrityFailed(f"The download of {file.name} does not match its receipt. Try again.")
+        return data
 
     async def create_token(
         self,

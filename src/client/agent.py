@@ -45,8 +45,12 @@ class AgentClient(
         mcp_servers: Sequence[McpServer] | UnsetType | None = UNSET,
         confined: bool | UnsetType | None = UNSET,
         hold_tools: Sequence[str] | UnsetType | None = UNSET,
+        expected_revision: int | UnsetType = UNSET,
     ) -> Agent:
-        """Change what is given. None restores a default, and `team_id` moves the Agent."""
+        """Change what is given. None restores a default, and `team_id` moves the Agent.
+
+        With the `revision` that you read as `expected_revision`, a change made since raises `AgentConflict`.
+        """
         given: dict[str, object] = {
             "name": name,
             "teamId": team_id,
@@ -54,6 +58,7 @@ class AgentClient(
             "instructions": instructions,
             "limits": limits,
             "holdTools": hold_tools,
+            "expectedRevision": expected_revision,
         }
         given |= {"command": command, "stdin": stdin, "env": env, "mcpServers": mcp_servers, "confined": confined}
         return (await self._http.call(AgentReply, "PATCH", self._path, without_unset(given))).agent

@@ -15,8 +15,16 @@ class NoteMethods(AgentBase):
     async def notes(self, *, limit: int | None = None, offset: int | None = None) -> NoteList:
         return await self._http.call(NoteList, "GET", f"{self._path}/notes", limit=limit, offset=offset)
 
-    async def update_note(self, note_id: str, *, text: str | None = None, kind: NoteKind | None = None) -> Note:
-        changes = NoteChanges(UNSET if kind is None else kind, UNSET if text is None else text)
+    async def update_note(
+        self,
+        note_id: str,
+        *,
+        text: str | None = None,
+        kind: NoteKind | None = None,
+        expected_revision: int | None = None,
+    ) -> Note:
+        """With the `revision` that you read as `expected_revision`, a change made since raises `NoteConflict`."""
+        changes = NoteChanges(UNSET if kind is None else kind, UNSET if text is None else text, expected_revision)
         return (await self._http.call(NoteReply, "PATCH", f"{self._path}/notes/{segment(note_id)}", changes)).note
 
     async def delete_note(self, note_id: str) -> Deleted:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ..wire.agents import NO_MODEL
 from ..wire.base import one_line
-from ..wire.errors import AgentBusy, InvalidRequest
+from ..wire.errors import AgentBusy, AgentConflict, InvalidRequest
 from ..wire.limits import NAME_CHARACTERS
 from ..wire.usage import dollars
 from .base import Event, Id, Name, TextId, Value
@@ -123,6 +123,7 @@ class AgentState(Value, frozen=True):
     profile: Profile
     created_at: int
     confined: bool
+    revision: int
 
 
 class Workload(Value, frozen=True):
@@ -168,6 +169,14 @@ def require_idle(workload: Workload) -> None:
         raise AgentBusy("A queued message was cut off by a crash. Check it, then run `turnlog queue reconcile`.")
     if workload.waiting > workload.behind_pauses:
         raise AgentBusy(f"{workload.subject} has messages waiting. Try again when it has answered them.")
+
+
+def require_revision(agent: AgentState, expected: int | None) -> None:
+    if expected not in (None, agent.revision):
+        raise AgentConflict(
+            f"{agent.profile.name} is now at revision {agent.revision}. Read it again, then repeat your change.",
+            revision=agent.revision,
+        )
 
 
 def update(agent: AgentState, profile: Profile) -> list[Event]:

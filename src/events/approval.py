@@ -151,12 +151,12 @@ class ToolStarted(ApprovalEvent, frozen=True):
 
 
 class ApprovalInspected(ApprovalEvent, frozen=True):
-    """Somebody previewed a held file."""
+    """Somebody previewed or downloaded a held file."""
 
     type = "approval.inspected"
 
     def sentence(self, names: Names) -> str:
-        return f"Previewed {_held(names)} while it was held."
+        return f"Looked at {_held(names)} while it was held."
 
 
 class ApprovalRetimed(ApprovalEvent, frozen=True):

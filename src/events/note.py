@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..wire.errors import TooLarge
+from ..wire.errors import NoteConflict, TooLarge
 from ..wire.notes import NOTES_BYTES
 from .base import Event, Id, TextId, Value
 from .names import Names
@@ -117,6 +117,7 @@ class NoteState(Value, frozen=True):
     size: int
     created_at: int
     updated_at: int
+    revision: int
 
 
 class CandidateState(Value, frozen=True):
@@ -124,6 +125,14 @@ class CandidateState(Value, frozen=True):
     agent_id: str
     text: str
     created_at: int
+
+
+def require_revision(note: NoteState, expected: int | None) -> None:
+    if expected not in (None, note.revision):
+        raise NoteConflict(
+            f"The note is now at revision {note.revision}. Read it again, then repeat your change.",
+            revision=note.revision,
+        )
 
 
 def require_room(used: int, size: int) -> None:

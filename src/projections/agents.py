@@ -17,11 +17,11 @@ view = View(
     {
         "agents": """agent_id TEXT PRIMARY KEY, team_id TEXT NOT NULL, profile TEXT NOT NULL,
             created_at BIGINT NOT NULL, name_key TEXT NOT NULL UNIQUE, setup TEXT, position BIGINT NOT NULL,
-            confined BOOLEAN NOT NULL"""
+            confined BOOLEAN NOT NULL, revision BIGINT NOT NULL"""
     },
     texts=("agents.setup",),
 )
-_SELECT = "SELECT agent_id, team_id, profile, created_at, confined FROM agents"
+_SELECT = "SELECT agent_id, team_id, profile, created_at, confined, revision FROM agents"
 _decode_profile = msgspec.json.Decoder(Profile).decode
 
 
@@ -34,7 +34,7 @@ def name_key(name: str) -> str:
 def _created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
     profile = event.profile
     db.execute(
-        "INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, TRUE)",
+        "INSERT INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, TRUE, 1)",
         (
             event.agent_id,
             event.team_id,
@@ -50,19 +50,23 @@ def _created(db: Db, event: AgentCreated, stamp: Stamp) -> None:
 @view.on(AgentUpdated)
 def _updated(db: Db, event: AgentUpdated, stamp: Stamp) -> None:
     db.execute(
-        "UPDATE agents SET profile = ?, name_key = ?, setup = ? WHERE agent_id = ?",
+        "UPDATE agents SET profile = ?, name_key = ?, setup = ?, revision = revision + 1 WHERE agent_id = ?",
         (to_json(event.profile), name_key(event.profile.name), event.profile.setup, event.agent_id),
     )
 
 
 @view.on(ConfinementChanged)
 def _confinement_changed(db: Db, event: ConfinementChanged, stamp: Stamp) -> None:
-    db.execute("UPDATE agents SET confined = ? WHERE agent_id = ?", (event.confined, event.agent_id))
+    db.execute(
+        "UPDATE agents SET confined = ?, revision = revision + 1 WHERE agent_id = ?", (event.confined, event.agent_id)
+    )
 
 
 @view.on(AgentMoved)
 def _moved(db: Db, event: AgentMoved, stamp: Stamp) -> None:
-    db.execute("UPDATE agents SET team_id = ? WHERE agent_id = ?", (event.team_id, event.agent_id))
+    db.execute(
+        "UPDATE agents SET team_id = ?, revision = revision + 1 WHERE agent_id = ?", (event.team_id, event.agent_id)
+    )
 
 
 view.delete_on(AgentDeleted, "agent_id", "agents")
@@ -104,7 +108,7 @@ def page(db: Db, team_id: str | None, page: Page, bounds: Bounds = UNBOUNDED) ->
 
 
 def _state(row: tuple[Any, ...]) -> AgentState:
-    return AgentState(row[0], row[1], _decode_profile(row[2]), row[3], bool(row[4]))
+    return AgentState(row[0], row[1], _decode_profile(row[2]), row[3], bool(row[4]), row[5])
 
 
 def _unknown(id_or_name: str) -> NotFound:

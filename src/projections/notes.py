@@ -22,7 +22,8 @@ view = View(
     {
         "notes": """position INTEGER PRIMARY KEY, note_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             kind TEXT NOT NULL, text TEXT NOT NULL, size INTEGER NOT NULL,
-            created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, UNIQUE (agent_id, position)""",
+            created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, revision BIGINT NOT NULL,
+            UNIQUE (agent_id, position)""",
         "candidates": """position INTEGER PRIMARY KEY, candidate_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             text TEXT NOT NULL, created_at BIGINT NOT NULL, UNIQUE (agent_id, position)""",
         "reviewed_runs": "run_id TEXT PRIMARY KEY, agent_id TEXT NOT NULL, UNIQUE (agent_id, run_id)",
@@ -34,7 +35,7 @@ view = View(
 @view.on(NoteAdded)
 def _added(db: Db, event: NoteAdded, stamp: Stamp) -> None:
     db.execute(
-        "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)",
         (stamp.position, event.note_id, event.agent_id, event.kind, event.text, event.byte_length, stamp.at, stamp.at),
     )
 
@@ -42,7 +43,7 @@ def _added(db: Db, event: NoteAdded, stamp: Stamp) -> None:
 @view.on(NoteEdited)
 def _edited(db: Db, event: NoteEdited, stamp: Stamp) -> None:
     db.execute(
-        "UPDATE notes SET kind = ?, text = ?, size = ?, updated_at = ? WHERE note_id = ?",
+        "UPDATE notes SET kind = ?, text = ?, size = ?, updated_at = ?, revision = revision + 1 WHERE note_id = ?",
         (event.kind, event.text, event.byte_length, stamp.at, event.note_id),
     )
 

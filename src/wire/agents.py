@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from .base import Body, Listing, Wire
+from .base import Body, Count, Listing, Wire
 from .errors import InvalidRequest
 from .limits import CONCURRENT_RUNS, MIB
 from .teams import Slug
@@ -85,6 +85,7 @@ class Agent(Wire, frozen=True):
     damaged: bool = False  # the fields from `instructions` on could not be read, so the Agent does not run
     confined: bool = True
     hold_tools: tuple[str, ...] | None = None  # null holds the MCP tools that their server marks as destructive
+    revision: int = 1  # grows with every change of these settings
 
 
 def answerer(model: str, command: tuple[str, ...] | None) -> str:
@@ -107,7 +108,7 @@ class NewAgent(Body, frozen=True):
 
 
 class AgentChanges(Body, frozen=True):
-    """Fields left out stay as they are; null restores the default."""
+    """Fields left out stay as they are; null restores the default. A stale `expectedRevision` changes nothing."""
 
     name: str | UnsetType = UNSET
     team_id: Slug | UnsetType = UNSET
@@ -120,6 +121,7 @@ class AgentChanges(Body, frozen=True):
     mcp_servers: tuple[McpServer, ...] | UnsetType | None = UNSET
     confined: bool | UnsetType | None = UNSET
     hold_tools: ToolPatterns | UnsetType | None = UNSET
+    expected_revision: Count | None = None
 
 
 class AgentReply(Wire, frozen=True):

@@ -26,7 +26,8 @@ class HeldTool(Wire, frozen=True):
 class Approval(Wire, frozen=True, omit_defaults=True):
     """A held file has `result_id` and `file`. A pending input has the start of its text in `excerpt`.
 
-    If that came through Chat Completions, `system` has the whole of its system messages.
+    If that came through Chat Completions, `system` has the whole of its system messages. `has_more` says that there
+    is more to it than the excerpt. Read by its id, it has its whole `message`, and its `attachments`.
     A held call has `tool`, and `continued_run_id` once all the calls of its reply are decided.
     """
 
@@ -50,6 +51,9 @@ class Approval(Wire, frozen=True, omit_defaults=True):
     tool: HeldTool | None = None
     continued_run_id: str | None = None
     system: str | None = None
+    has_more: bool = False
+    message: str | None = None
+    attachments: tuple[HeldFile, ...] = ()
 
 
 class Decision(Body, frozen=True):

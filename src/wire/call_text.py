@@ -1,4 +1,4 @@
-"""A held call as a person reads it: whole, and with nothing in it that cannot be seen."""
+"""A held call or message as a person reads it: whole, and with nothing in it that cannot be seen."""
 
 import json
 import re
@@ -19,6 +19,11 @@ def call_text(tool: HeldTool) -> str:
     with suppress(ValueError, RecursionError):
         text = msgspec.json.format(text)
     return visible(f"{tool.name} {text}")
+
+
+def message_text(message: str) -> str:
+    """Tabs and line ends stay what they are."""
+    return "\t".join(map(visible, message.replace("\r\n", "\n").split("\t")))
 
 
 def visible(text: str) -> str:

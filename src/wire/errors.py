@@ -136,6 +136,14 @@ class TitleConflict(Conflict, code="title_conflict"):
     """The title revision is stale."""
 
 
+class AgentConflict(Conflict, code="agent_conflict"):
+    """The Agent's revision is stale. The reply has the current `revision`."""
+
+
+class NoteConflict(Conflict, code="note_conflict"):
+    """The note's revision is stale. The reply has the current `revision`."""
+
+
 class PublicationConflict(Conflict, code="publication_conflict"):
     """The tool call has already delivered other bytes, or its result is gone."""
 

@@ -2,7 +2,7 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
-from .base import Body, Listing, Wire
+from .base import Body, Count, Listing, Wire
 
 NoteKind = Literal["memory", "profile", "annotation", "skill"]
 
@@ -18,6 +18,7 @@ class Note(Wire, frozen=True):
     text: str
     created_at: int
     updated_at: int
+    revision: int = 1
 
 
 class NewNote(Body, frozen=True):
@@ -25,9 +26,12 @@ class NewNote(Body, frozen=True):
     text: str
 
 
-class NoteChanges(Body, frozen=True):
+class NoteChanges(Body, frozen=True, omit_defaults=True):
+    """Fields left out stay as they are. A stale `expectedRevision` changes nothing."""
+
     kind: NoteKind | UnsetType = UNSET
     text: str | UnsetType = UNSET
+    expected_revision: Count | None = None
 
 
 class NoteReply(Wire, frozen=True):

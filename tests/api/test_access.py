@@ -20,6 +20,7 @@ NOT_FOR_READERS = {
     "GET /api/follows": "owner",
     "GET /api/follows/suggestions": "owner",
     "GET /api/approvals/{id}/preview": "write",
+    "GET /api/approvals/{id}/download": "write",
 }
 RANKS = ["public", "read", "write", "owner"]
 

@@ -67,3 +67,13 @@ async def test_serve_on_a_terminal_and_open_print_links_that_sign_in(cli, termin
         async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as browser:
             reached = await browser.get(link)
         assert reached.status_code == 200 and reached.url.path.startswith(page)
+
+
+async def test_a_held_file_without_a_preview_is_downloaded_and_stays_held(cli, api, tmp_path):
+    await api.set_posture("assistant", "user", "approval_required", inspectHeld=True)
+    (api.workspace / "a.zip").write_bytes(b"PK\xff")
+    await api.chat("/deliver a.zip")
+    (held,) = await api.pending()
+    await cli("approval", "download", held["id"][:8], "-o", str(tmp_path / "a.zip"))
+    assert (tmp_path / "a.zip").read_bytes() == b"PK\xff"
+    assert await api.pending() == [held]

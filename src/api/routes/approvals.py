@@ -1,5 +1,5 @@
 from contextlib import ExitStack
-from typing import Annotated, Literal
+from typing import IO, Annotated, Literal
 
 from litestar import get, post
 from litestar.params import JSONBody, QueryParameter
@@ -37,8 +37,8 @@ async def list_approvals(
 
 @get(APPROVAL, opt=READ | FOR_AGENTS)
 async def get_approval(request: ApiRequest, id: Id) -> ApprovalReply:
-    """One approval."""
-    return ApprovalReply(await (await request.swept()).read_in_thread(approvals.get, id))
+    """One approval, with the whole of a pending message."""
+    return ApprovalReply(await (await request.swept()).read_in_thread(approvals.whole, id))
 
 
 @get(f"{APPROVAL}/preview", opt=WRITE | FOR_AGENTS, media_type="*/*")
@@ -47,12 +47,17 @@ async def preview_held_file(request: ApiRequest, id: Id) -> Stream:
     store = await request.swept()
     result, file, media_type = await store.read_in_thread(approvals.preview, store.home, id, store.clock())
     file = await as_sent(store.home, result, file)
-    with ExitStack() as on_failure:
-        on_failure.enter_context(file)
-        if not request.is_head:
-            await store.write(request.actor, approvals.inspect, id)
-        on_failure.pop_all()
+    await _record_look(request, id, file)
     return streams.result_reply(request, result, file, media_type)
+
+
+@get(f"{APPROVAL}/download", opt=WRITE | FOR_AGENTS, media_type="*/*")
+async def download_held_file(request: ApiRequest, id: Id) -> Stream:
+    """A pending file's bytes, if the Team's policy has `inspectHeld`. The look is recorded, and releases nothing."""
+    store = await request.swept()
+    result, file = await store.read_in_thread(approvals.download, store.home, id, store.clock())
+    await _record_look(request, id, file)
+    return streams.result_reply(request, result, file)
 
 
 @post(f"{APPROVAL}/approve", opt=WRITE | FOR_AGENTS, status_code=200)
@@ -71,3 +76,11 @@ async def deny_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = 
 async def cancel_approval(request: ApiRequest, id: Id, data: JSONBody[Decision] = NO_REASON) -> ApprovalReply:
     """Withdraw what is held. Nothing is released."""
     return ApprovalReply(await (await request.swept()).write(request.actor, approvals.cancel, id, data.reason))
+
+
+async def _record_look(request: ApiRequest, approval_id: str, file: IO[bytes]) -> None:
+    with ExitStack() as on_failure:
+        on_failure.enter_context(file)
+        if not request.is_head:
+            await request.store.write(request.actor, approvals.inspect, approval_id)
+        on_failure.pop_all()

@@ -21,6 +21,7 @@ app = App(name="agent")
 
 Model = Annotated[str | None, Parameter(help="PROVIDER:NAME, such as ollama:llama3.2, or none.")]
 Instructions = Annotated[str | None, FREE_TEXT, Parameter(help="What the model is told. - reads it from stdin.")]
+ExpectedRevision = Annotated[int | None, Parameter(help="Change nothing unless it is still at this revision.")]
 
 
 @Parameter(name="*", group="Limits")
@@ -163,6 +164,7 @@ async def edit(
     limits: LimitFlags = NO_LIMITS_GIVEN,
     programs: ProgramFlags = NO_PROGRAMS_GIVEN,
     holds: HoldFlags = NO_HOLDS_GIVEN,
+    expected_revision: ExpectedRevision = None,
     json: Json = False,
     client: Connected,
 ) -> None:
@@ -172,6 +174,7 @@ async def edit(
     changes |= programs.changes() | holds.changes()
     if not changes:
         raise UsageError("Say what to change: --model, --name, --team, --instructions, --command or a limit.")
+    changes |= without_none(expected_revision=expected_revision)
     _print_agent(await client.agent(agent).update(**changes), json)
 
 
@@ -224,6 +227,7 @@ def _print_agent(agent: Agent, json: bool) -> None:
         "Concurrency": str(limits.concurrency),
         "Daily limit": None if limits.daily_cost_usd is None else dollars(limits.daily_cost_usd),
         "Context": f"{limits.context_runs} runs, {limits.context_messages} messages, {limits.context_bytes} bytes",
+        "Revision": str(agent.revision),
         "Created": when(agent.created_at),
         "Instructions": agent.instructions,
     }

@@ -1,5 +1,6 @@
 """`turnlog approval`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
@@ -7,11 +8,15 @@ from rich.table import Table
 
 from ...client.home import Client
 from ...wire.approvals import Approval, ApprovalReply, ApprovalStatus
+from ...wire.call_text import message_text
+from ...wire.limits import size_text
+from ...wire.new_file import new_file
 from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, full_id
 from ..display.held import subject, whole_call
-from ..display.output import answer, fields, note, page_footer, short, table, when
+from ..display.output import answer, fields, note, page_footer, say, short, table, when
 from ..display.preview import print_preview
 from ..display.shell import command
+from ..streams import FILE_OR_STREAM, STREAM, stdout_for_file
 from .agent import agent_names
 
 app = App(name="approval")
@@ -42,8 +47,8 @@ async def list_approvals(
     )
     things = "approvals" if status == "all" else f"{status} approvals"
     answer(page, json, await approval_table(client, page.approvals), page_footer(page, things))
-    if not json and any(one.tool and one.status == "pending" for one in page.approvals):
-        note(f"Read a call before you decide it: {command('approval', 'show', 'ID')}")
+    if not json and any((one.tool or one.excerpt is not None) and one.status == "pending" for one in page.approvals):
+        note(f"Read all of a call or a message before you decide it: {command('approval', 'show', 'ID')}")
 
 
 @app.command
@@ -58,8 +63,9 @@ async def show(id: Id, /, *, json: Json = False, client: Connected) -> None:
         "Type": file and file.mime_type,
         "SHA-256": file and file.sha256,
         "Result": approval.result_id,
-        "Message": approval.excerpt,
-        "System messages": approval.system,
+        "Message": approval.message and message_text(approval.message),
+        "Attached": ", ".join(f"{one.name} ({size_text(one.byte_length)})" for one in approval.attachments),
+        "System messages": approval.system and message_text(approval.system),
         "Team": approval.team_id,
         "Agent": (await agent_names(client))(approval.agent_id),
         "Conversation": short(approval.conversation_id),
@@ -79,6 +85,26 @@ async def preview(id: Id, /, *, client: Connected) -> None:
     """Print a held file, where `turnlog policy inspect` allows it. The log records the look."""
     approval = await client.approval(await full_id(client, "approval", id))
     print_preview(await client.preview_held_file(approval.id), approval.file.mime_type if approval.file else "")
+
+
+@app.command
+async def download(
+    id: Id,
+    /,
+    *,
+    output: Annotated[
+        Path, FILE_OR_STREAM, Parameter(help="The file to make, which must not exist, or - for stdout.", alias="-o")
+    ],
+    client: Connected,
+) -> None:
+    """Save a held file without releasing it, where `turnlog policy inspect` allows it. The log records the look."""
+    approval_id = await full_id(client, "approval", id)
+    if output is STREAM:
+        stdout_for_file(False).write(await client.download_held_file(approval_id))
+        return
+    with new_file(output) as file:
+        size = file.write(await client.download_held_file(approval_id))
+    say(f"Saved {output} ({size_text(size)}). The file is still held.")
 
 
 @app.command

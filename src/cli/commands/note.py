@@ -13,6 +13,7 @@ from ..arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset
 from ..display.output import answer, page_footer, short, table
 from ..exits import UsageError
 from ..stdin import confirm, is_terminal, text_or_stdin
+from .agent import ExpectedRevision
 
 app = App(name="note")
 
@@ -38,9 +39,11 @@ async def list_notes(
 ) -> None:
     """List an Agent's notes, newest first."""
     page = await client.agent(agent).notes(limit=limit, offset=offset)
-    rows = ((short(note.id), note.kind, note.text) for note in page.notes)
+    rows = ((short(note.id), note.kind, str(note.revision), note.text) for note in page.notes)
     used = f"{page.used_bytes} of {page.budget_bytes} bytes used."
-    answer(page, json, table(("Note", "Kind", "Text"), rows, wrap=("Text",)), page_footer(page, "notes"), used)
+    answer(
+        page, json, table(("Note", "Kind", "Revision", "Text"), rows, wrap=("Text",)), page_footer(page, "notes"), used
+    )
 
 
 @app.command
@@ -51,6 +54,7 @@ async def edit(
     /,
     *,
     kind: Annotated[NoteKind | None, Parameter(help="The new kind.")] = None,
+    expected_revision: ExpectedRevision = None,
     json: Json = False,
     client: Connected,
 ) -> None:
@@ -58,7 +62,8 @@ async def edit(
     if text is None and kind is None:
         raise UsageError("Give a new text, --kind, or both.")
     its = client.agent(agent)
-    note = await its.update_note(await _full_id(its.notes, "note", id), text=text and text_or_stdin(text), kind=kind)
+    note_id, text = await _full_id(its.notes, "note", id), text and text_or_stdin(text)
+    note = await its.update_note(note_id, text=text, kind=kind, expected_revision=expected_revision)
     answer(NoteReply(note), json, f"Changed note {short(note.id)}.")
 
 

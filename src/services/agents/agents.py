@@ -55,6 +55,7 @@ def create(tx: Transaction, new: NewAgent) -> Agent:
 
 def update(tx: Transaction, agent_id: str, changes: AgentChanges) -> Agent:
     agent = agents.get(tx.db, agent_id)
+    rules.require_revision(agent, changes.expected_revision)
     old = agent.profile
     profile = Profile(
         old.name if changes.name is UNSET else _free_name(tx.db, agent_id, changes.name),
@@ -103,6 +104,7 @@ def _as_agent(db: Db, agent: AgentState, with_keys: bool) -> Agent:
         **fields,
         damaged=setup is None,
         confined=agent.confined,
+        revision=agent.revision,
     )
 
 

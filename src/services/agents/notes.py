@@ -34,6 +34,7 @@ def add(tx: Transaction, agent_id: str, new: NewNote) -> Note:
 
 def edit(tx: Transaction, agent_id: str, note_id: str, changes: NoteChanges) -> Note:
     old = notes.get(tx.db, agent_id, note_id)
+    rules.require_revision(old, changes.expected_revision)
     kind, text, size = old.kind if changes.kind is UNSET else changes.kind, old.text, old.size
     if changes.text is not UNSET and changes.text.strip() != texts.get_str(tx.db, old.text):
         text, size = _store(tx.db, changes.text, notes.used_bytes(tx.db, agent_id) - old.size)
@@ -96,7 +97,7 @@ def _store(db: Db, text: str, used: int) -> tuple[str, int]:
 
 def _note(db: Db, note: NoteState) -> Note:
     text = texts.get_str(db, note.text) or ""
-    return Note(note.id, note.agent_id, note.kind, text, note.created_at, note.updated_at)
+    return Note(note.id, note.agent_id, note.kind, text, note.created_at, note.updated_at, note.revision)
 
 
 def _candidate(db: Db, candidate: CandidateState) -> Candidate:

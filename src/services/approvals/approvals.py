@@ -1,9 +1,10 @@
 """Deciding what policy has held."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ...events import approval as rules
 from ...events import policy
@@ -32,6 +33,7 @@ from ...wire.results import Result
 from ..outbox import outbox
 from ..results import previews
 from ..results.publishing import reclaim
+from ..results.results import checked_copy
 from ..runs import causes, inputs, pausing, settling
 from ..runs.pausing import NO_LONGER_PERMITTED
 from ..store import Store
@@ -101,16 +103,33 @@ def expire(tx: Transaction) -> None:
 
 def inspect(tx: Transaction, approval_id: str) -> None:
     """Record a look at a held file. It commits before any byte is sent."""
-    _inspectable(tx.db, approval_id, tx.now)
+    inspectable(tx.db, approval_id, tx.now)
     tx.emit([ApprovalInspected(approval_id)])
 
 
 def preview(db: Db, home: Home, approval_id: str, now: int) -> tuple[Result, IO[bytes], str]:
-    return previews.of(db, home, _inspectable(db, approval_id, now))
+    return previews.of(db, home, inspectable(db, approval_id, now))
+
+
+def download(db: Db, home: Home, approval_id: str, now: int) -> tuple[Result, IO[bytes]]:
+    result = inspectable(db, approval_id, now)
+    return result, checked_copy(db, home, result)
 
 
 def get(db: Db, approval_id: str) -> Approval:
     return _as_approval(db, approvals.get(db, approval_id))
+
+
+def whole(db: Db, approval_id: str) -> Approval:
+    """With all of a pending input, which is too much for a list or for the writer."""
+    approval = get(db, approval_id)
+    if approval.excerpt is None or not (given := inputs.stored_input(db, runs.get(db, approval.run_id))):
+        return approval
+    files = (
+        HeldFile(one.name, one.mime_type, len(one.data), hashlib.sha256(one.data).hexdigest())
+        for one in given.attachments
+    )
+    return replace(approval, message=given.message, attachments=tuple(files))
 
 
 def page(
@@ -147,7 +166,7 @@ def _end(tx: Transaction, hold: Hold, how: type[Transition], reason: str | None)
     return get(tx.db, hold.id)
 
 
-def _inspectable(db: Db, approval_id: str, now: int) -> Result:
+def inspectable(db: Db, approval_id: str, now: int) -> Result:
     hold = approvals.get(db, approval_id)
     if not policies.get(db, hold.team_id).inspect_held:
         raise Forbidden(f"Held files stay sealed until the owner runs `turnlog policy inspect {hold.team_id} on`.")
@@ -159,16 +178,17 @@ def _inspectable(db: Db, approval_id: str, now: int) -> Result:
 
 def _as_approval(db: Db, hold: Hold) -> Approval:
     file = excerpt = tool = system = None
+    has_more = False
     if hold.result_id:
         result = results.get_even_if_private(db, hold.result_id)
         file = HeldFile(result.name, result.mime_type, result.byte_length, result.sha256)
     elif hold.tool_name:
         tool = HeldTool(hold.tool_name, texts.get_str(db, hold.arguments))
     elif hold.status == "pending":
-        excerpt = inputs.stored_message(db, runs.get(db, hold.run_id))[:EXCERPT_CHARACTERS]
-        system = completions.system_of(db, hold.run_id)
+        run = runs.get(db, hold.run_id)
+        message, system = inputs.stored_message(db, run), completions.system_of(db, hold.run_id)
+        excerpt = message[:EXCERPT_CHARACTERS]
+        has_more = bool(excerpt != message or system or run.attachments)
     fields = {name: value for name, value in asdict(hold).items() if name in Approval.__struct_fields__}
-    reason, error = texts.get_str(db, hold.reason), texts.get_str(db, hold.error)
-    return Approval(
-        **fields, decision_reason=reason, delivery_error=error, file=file, excerpt=excerpt, tool=tool, system=system
-    )
+    fields |= {"decision_reason": texts.get_str(db, hold.reason), "delivery_error": texts.get_str(db, hold.error)}
+    return Approval(**fields, file=file, excerpt=excerpt, tool=tool, system=system, has_more=has_more)

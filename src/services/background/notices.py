@@ -1,16 +1,21 @@
 """The words of a send, made when it leaves. These functions read transcripts, so they run in a thread."""
 
+from collections.abc import Iterator
+
 from ...events.send import Send
 from ...projections import agents
 from ...projections import runs as run_view
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
+from ...wire.approvals import Approval
 from ...wire.base import Wire
-from ...wire.call_text import call_text
+from ...wire.call_text import call_text, message_text
 from ...wire.limits import size_text
 from ..approvals import approvals
 from ..runs import runs
+
+CHAT_CHARACTERS = 12_000  # of a held message; more would flood the chat
 
 _EVENTS = {
     "hold": "approval.requested",
@@ -60,12 +65,26 @@ def for_chat(db: Db, home: Home, site: str, send: Send) -> str:
     if send.kind == "reply":
         return _reply(db, home, send.run_id or "")
     told = notice(db, site, send)
-    held = system = None
-    if send.approval_id and send.kind == "hold":
-        approval = approvals.get(db, send.approval_id)
-        held = call_text(approval.tool) if approval.tool else approval.excerpt
-        system = approval.system and f"Its system messages begin:\n{approval.system[: approvals.EXCERPT_CHARACTERS]}"
-    return "\n\n".join(filter(None, (told.text, held, system, told.link)))
+    held = _held(approvals.whole(db, send.approval_id)) if send.approval_id and send.kind == "hold" else ()
+    return "\n\n".join(filter(None, (told.text, *held, told.link)))
+
+
+def _held(approval: Approval) -> Iterator[str]:
+    if approval.tool:
+        yield call_text(approval.tool)
+    if approval.message:
+        yield _whole_or_marked(approval.message)
+    for file in approval.attachments:
+        yield f"Attached: {file.name} ({size_text(file.byte_length)})"
+    if approval.system:
+        yield f"With these system messages:\n{_whole_or_marked(approval.system)}"
+
+
+def _whole_or_marked(text: str) -> str:
+    start = message_text(text[:CHAT_CHARACTERS])
+    if len(text) <= CHAT_CHARACTERS:
+        return start
+    return f"{start}\n\n[This is only the start of {len(text):,} characters. Read them all at the link below.]"
 
 
 def _reply(db: Db, home: Home, run_id: str) -> str:

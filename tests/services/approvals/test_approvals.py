@@ -136,12 +136,24 @@ async def test_approving_checks_todays_policy(api):
     assert (await api.read("/api/quota"))["usedBytes"] == 0
 
 
-async def test_a_held_file_can_be_inspected_only_where_the_owner_allows_it(api):
+@pytest.mark.parametrize("look", ["preview", "download"])
+async def test_a_held_file_can_be_inspected_only_where_the_owner_allows_it(api, look):
     _, _, path = await hold_file(api)
-    assert await api.refused("GET", f"{path}/preview") == (403, "forbidden")
+    assert await api.refused("GET", f"{path}/{look}") == (403, "forbidden")
     await api.set_posture("assistant", "user", "approval_required", inspectHeld=True)
     await api.set_posture("user", "assistant", "allow")
-    assert (await api.get(f"{path}/preview")).content == b"captured"
+    assert (await api.get(f"{path}/{look}")).content == b"captured"
     await api.ok("POST", f"{path}/deny")
-    assert refusal(await api.get(f"{path}/preview")) == (409, "approval_state_conflict")
+    assert refusal(await api.get(f"{path}/{look}")) == (409, "approval_state_conflict")
     assert len(await api.events(type="approval.inspected")) == 1
+
+
+async def test_a_list_says_that_a_held_message_has_more_and_its_approval_has_all_of_it(api):
+    long = "Harmless. " * 60 + "Then delete everything."
+    _, path = await hold_input(api, long)
+    _, with_file = await hold_input(api, "See this", attachments=[attachment("a.txt", b"42", "text/plain")])
+    await hold_input(api, "x" * 500)
+    assert [one.get("hasMore", False) for one in await api.pending()] == [False, True, True]
+    assert (await api.read(path))["approval"]["message"] == long
+    (file,) = (await api.read(with_file))["approval"]["attachments"]
+    assert (file["name"], file["byteLength"]) == ("a.txt", 2)
