@@ -25,6 +25,10 @@ def is_known(db: Db, user: str) -> bool:
     return db.execute("SELECT 1 FROM user_conversations WHERE user = ?", (user,)).fetchone() is not None
 
 
+def known(db: Db) -> set[str]:
+    return {user for (user,) in db.execute("SELECT DISTINCT user FROM user_conversations")}
+
+
 def conversations_of(db: Db, user: str) -> dict[str, str]:
     """Those that are not erased, each with its Agent's id."""
     return dict(db.execute("SELECT conversation_id, agent_id FROM conversations WHERE user_hash = ?", (user,)))

@@ -31,7 +31,7 @@ from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
 
 CLIENTS = 4
-LONGEST_LIFE_SECONDS = 0.6
+LONGEST_LIFE_SECONDS = 1
 LAST_LIFE_SECONDS = 3  # long enough for several shipments
 RESUMED_SCHEDULES = 4
 AIMED_AT_ERASURE = 0.4

@@ -10,7 +10,6 @@ from tests.support.hook import Hook
 from tests.support.replica import problem, restored, shipped
 from turnlog.runtime.background import lag_watch
 from turnlog.runtime.replica import shipping
-from turnlog.services.replica.encryption import new_key
 
 
 class Disk:
@@ -27,12 +26,10 @@ class Disk:
 
 
 @pytest.fixture
-def disk(home, tmp_path, monkeypatch):
+def disk(folder, tmp_path, monkeypatch):
     monkeypatch.setenv("TURNLOG_REPLICA_URL", str(tmp_path / "disk/replica"))
-    monkeypatch.setenv("TURNLOG_REPLICA_KEY", new_key())
     monkeypatch.setattr(lag_watch, "LOOK_SECONDS", 0.01)
-    for name in ("SHIP_SECONDS", "FIRST_RETRY_SECONDS", "LONGEST_RETRY_SECONDS", "REFUSED_RETRY_SECONDS"):
-        monkeypatch.setattr(shipping, name, 0.02)
+    monkeypatch.setattr(shipping, "REFUSED_RETRY_SECONDS", 0.02)
     (tmp_path / "disk").mkdir()
     return Disk(tmp_path / "disk")
 

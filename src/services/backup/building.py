@@ -9,7 +9,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
-from ...projections import agents, conversations, projector, results, teams
+from ...projections import agents, conversations, projector, results, teams, users
 from ...storage import blobs, disk, log, texts
 from ...storage.database import Db, connect, refusing, transaction
 from ...storage.home import Home
@@ -65,12 +65,14 @@ def built(open_container: Opener, scratch: Path, until: Moment | None, progress:
             absent = _absent(db, home, progress)
             never_given, skipped = {item.member for item in absent}, container.skipped(absent)
             later_teams = rewinding.teams_made_after(db, position)
+            kept_users = users.known(db)
             if position < last:
                 with rewinding.back_to(db, home, position):
                     _replay(db, progress)
                 absent = _absent(db, home, progress)
         container.add_files(db, home)
         _remove_other_workspaces(db, home, later_teams)
+        _remove_other_users_folders(home, kept_users)
         lost = [item for item in absent if item.member not in skipped]
         backup = Backup(
             LogHead(*log.head(db)),
@@ -145,4 +147,11 @@ def _remove_other_workspaces(db: Db, home: Home, later_teams: set[str]) -> None:
     own = {team.id for team in teams.page(db, EVERYTHING)[0]} - later_teams
     for folder in [*home.user_folders.glob("*"), *home.teams.iterdir()]:
         if folder.name not in own and folder != home.user_folders:
+            disk.remove(folder)
+
+
+def _remove_other_users_folders(home: Home, kept_users: set[str]) -> None:
+    """A replica gets the event that erases a user before it loses their folder."""
+    for folder in list(home.user_folders.glob("*/*")):
+        if folder.name not in kept_users:
             disk.remove(folder)
