@@ -2,7 +2,11 @@
 // If its button is "danger", the person first sees what would go.
 
 import { $, call, go, notify, uuid } from "./api.js";
+import { keepEdits } from "./edits.js";
 import { confirmRemoval, outcome } from "./removal.js";
+import { SETTLE_MS } from "./steady.js";
+
+const STALE = ["agent_conflict", "note_conflict", "policy_conflict", "title_conflict"];
 
 // Nothing stands for the default, and "none" for an empty list.
 function patterns(text) {
@@ -49,27 +53,52 @@ function forgetDrafts() {
   indexedDB.deleteDatabase("turnlog");
 }
 
+// True if the page is now on its way out.
+async function submit(form, button) {
+  const { api, then, show, done } = form.dataset;
+  const [method, path] = api.split(" ");
+  const destroys = button.matches(".danger");
+  const chosen = destroys ? await confirmRemoval(path, button.textContent) : undefined;
+  if (chosen === null) return false;
+  const response = await send(method, path, form.dataset.policy ? policy(form) : fields(form), chosen);
+  if (show || then === "stay") {
+    form.reset();
+    if (show) $("output", form).textContent = (await response.json())[show];
+    await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+    return false;
+  }
+  const text = destroys ? outcome(await response.json()) : done;
+  if (then === "/login") forgetDrafts();
+  else keepEdits(form);
+  go(then, text);
+  return true;
+}
+
+// The same, for a refusal.
+function refused(form, error) {
+  if (STALE.includes(error.code)) {
+    keepEdits(form, true);
+    go(form.dataset.then);
+  } else if (error.code === "conversation_conflict") {
+    go("", error.message);
+  } else {
+    notify(error.message);
+    return false;
+  }
+  return true;
+}
+
+// A form is busy until its answer is on the screen. Disabling its button would lose the focus.
 document.addEventListener("submit", async (event) => {
   const form = event.target;
-  const { api, then, show, done } = form.dataset;
-  if (!api) return;
+  if (!form.dataset.api) return;
   event.preventDefault();
-  const [method, path] = api.split(" ");
-  const button = $("button", form);
-  button.disabled = true;
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
   notify();
-  try {
-    const destroys = button.matches(".danger");
-    const chosen = destroys ? await confirmRemoval(path, button.textContent) : undefined;
-    if (chosen === null) return;
-    const response = await send(method, path, form.dataset.policy ? policy(form) : fields(form), chosen);
-    if (then === "/login") forgetDrafts();
-    if (show) $("output", form).textContent = (await response.json())[show];
-    else if (then !== "stay") go(then, destroys ? outcome(await response.json()) : done);
-  } catch (error) {
-    if (error.code === "conversation_conflict") go("", error.message);
-    else notify(error.message);
-  } finally {
-    button.disabled = false;
-  }
+  const isLeaving = await submit(form, $("button", form)).catch((error) => refused(form, error));
+  if (!isLeaving) form.ariaBusy = null;
 });
+
+// Back may bring a page as it was left.
+addEventListener("pageshow", ({ persisted }) => persisted && $("form[aria-busy]") && location.reload());

@@ -2,6 +2,7 @@
 
 import { fetchHtml } from "./api.js";
 import { join, lines, patiently, rest } from "./connection.js";
+import { redraw } from "./steady.js";
 
 export const events = new EventTarget();
 
@@ -51,7 +52,7 @@ export async function refresh(elements) {
     if (!pages.has(url)) pages.set(url, await patiently(() => fetchHtml(url)));
     const fresh = pages.get(url).getElementById(element.id);
     if (!fresh || fresh.dataset.about !== element.dataset.about) continue; // the selection has moved on
-    if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.cloneNode(true).childNodes);
+    if (!fresh.isEqualNode(element)) redraw(element, fresh);
   }
 }
 
