@@ -33,6 +33,7 @@ Offset = Annotated[int | None, Parameter(help="How many to skip.", validator=Num
 AgentName = Annotated[str, Parameter(help="The Agent's name or id.")]
 TeamId = Annotated[str, Parameter(help="The Team's id: lower-case letters, digits, - and _.")]
 Id = Annotated[str, Parameter(help="The id, or its first characters.")]
+MoreIds = Annotated[str, Parameter(help="The ids of further ones.")]
 RequestId = Annotated[str | None, Parameter(help="With the same id, repeating the command does nothing twice.")]
 SourceName = Annotated[str | None, Parameter(help="Pin the conversation to this source.")]
 FilesOnly = Annotated[bool, Parameter(help="Offer only the workspace tools.", show_default=False)]

@@ -1,6 +1,6 @@
 """What the groups of an Agent's methods share."""
 
-from ..wire.conversations import ConversationList, Selection
+from ..wire.conversations import ConversationList, Selection, Shown
 from .http import Http, segment
 
 
@@ -10,11 +10,22 @@ class AgentBase:
         self._path = f"/api/agents/{segment(id_or_name)}"
 
     async def conversations(
-        self, *, limit: int | None = None, offset: int | None = None, key: str | None = None, user_id: str | None = None
+        self,
+        *,
+        limit: int | None = None,
+        offset: int | None = None,
+        key: str | None = None,
+        user_id: str | None = None,
+        show: Shown | None = None,
     ) -> ConversationList:
-        """Newest first. A `key` is looked up under `user_id`, or under none."""
+        """Newest first. A `key` is looked up under `user_id`, or under none.
+
+        To `show` the `current` ones leaves out the archived, and has the pinned first.
+        """
         path = f"{self._path}/conversations"
-        return await self._http.call(ConversationList, "GET", path, limit=limit, offset=offset, key=key, userId=user_id)
+        return await self._http.call(
+            ConversationList, "GET", path, limit=limit, offset=offset, key=key, userId=user_id, show=show
+        )
 
     async def selection(self) -> Selection:
         return (await self.conversations(limit=1)).selection

@@ -15,9 +15,12 @@ from ..wire.conversations import (
     Conversation,
     ConversationAndSelection,
     ConversationReply,
+    Erase,
     ExportFormat,
     Head,
     History,
+    Marked,
+    Marks,
     Purged,
     Rename,
     SelectedMessages,
@@ -68,6 +71,13 @@ class ConversationMethods(AgentBase):
         path, change = self._conversation_path(conversation_id), Rename(title, expected_title_revision)
         return (await self._http.call(ConversationReply, "PATCH", path, change)).conversation
 
+    async def mark_conversations(
+        self, conversation_ids: list[str], *, pinned: bool | None = None, archived: bool | None = None
+    ) -> list[Conversation]:
+        """Pin or archive conversations, or undo that with False."""
+        marks = Marks(conversation_ids, pinned, archived)
+        return (await self._http.call(Marked, "PATCH", f"{self._path}/conversations", marks)).conversations
+
     async def head(self) -> Head:
         return await self._http.call(Head, "GET", f"{self._path}/sessions/head")
 
@@ -102,6 +112,13 @@ class ConversationMethods(AgentBase):
         """Erase a conversation, and its uploads and results if asked. The reply lists what still holds a copy."""
         path = self._conversation_path(conversation_id)
         return await self._http.call(Purged, "DELETE", path, uploads=uploads, results=results)
+
+    async def purge_conversations(
+        self, conversation_ids: list[str], *, uploads: bool = False, results: bool = False
+    ) -> Purged:
+        """Erase up to 100 conversations: all of them, or none."""
+        asked = Erase(conversation_ids, uploads, results)
+        return await self._http.call(Purged, "POST", f"{self._path}/conversations/erase", asked)
 
     async def clear_history(self, *, uploads: bool = False, results: bool = False) -> Cleared:
         """Erase all history that no open work needs. The reply lists what still holds a copy."""

@@ -35,6 +35,12 @@ class AgentRemovalMethods(AgentBase):
         path = f"{self._conversation_path(conversation_id)}/removal"
         return await self._http.call(Removal, "GET", path, uploads=uploads, results=results)
 
+    async def preview_purges(
+        self, conversation_ids: list[str], *, uploads: bool = False, results: bool = False
+    ) -> Removal:
+        path, ids = f"{self._path}/conversations/erase/removal", ",".join(conversation_ids)
+        return await self._http.call(Removal, "GET", path, ids=ids, uploads=uploads, results=results)
+
     async def preview_clear(self, *, uploads: bool = False, results: bool = False) -> Removal:
         path = f"{self._path}/conversations/clear/removal"
         return await self._http.call(Removal, "GET", path, uploads=uploads, results=results)

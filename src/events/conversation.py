@@ -1,5 +1,7 @@
 """A conversation's identity and title. Its messages are in its transcript, and its titles are erasable text."""
 
+from typing import Literal
+
 from ..wire.base import one_line
 from ..wire.conversations import Conversation
 from ..wire.errors import ConversationRequestConflict, TitleConflict
@@ -90,6 +92,16 @@ class ConversationPinned(ConversationEvent, frozen=True):
         return f"Pinned {names.conversation(self.conversation_id)} to source {names.source(self.source_id)}."
 
 
+class ConversationMarked(ConversationEvent, frozen=True):
+    """A conversation was pinned to the top of its list or archived, which ends the other, or that was undone."""
+
+    type = "conversation.marked"
+    mark: Literal["pinned", "archived", "unpinned", "unarchived"]
+
+    def sentence(self, names: Names) -> str:
+        return f"{self.mark.capitalize()} {names.conversation(self.conversation_id)}."
+
+
 class ConversationCompacted(ConversationEvent, frozen=True):
     """A summary was appended, which opens the context from now on."""
 
@@ -132,6 +144,19 @@ def is_repeat(origin: Provenance | None, agent_id: str, request: Creation, title
     if origin and origin != Provenance(agent_id, request, title, erased=False):
         raise ConversationRequestConflict("This requestId was already used with other input. Send a new one.")
     return origin is not None
+
+
+def mark(conversation: Conversation, pinned: bool | None, archived: bool | None) -> list[ConversationMarked]:
+    ids = conversation.id, conversation.agent_id
+    if pinned and not conversation.pinned:
+        return [ConversationMarked(*ids, "pinned")]
+    if archived and not conversation.archived:
+        return [ConversationMarked(*ids, "archived")]
+    if pinned is False and conversation.pinned:
+        return [ConversationMarked(*ids, "unpinned")]
+    if archived is False and conversation.archived:
+        return [ConversationMarked(*ids, "unarchived")]
+    return []
 
 
 def needs_renaming(conversation: Conversation, title: str, expected_revision: int) -> bool:

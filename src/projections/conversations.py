@@ -15,6 +15,7 @@ from ..events.conversation import (
     ConversationCompacted,
     ConversationCreated,
     ConversationKeyed,
+    ConversationMarked,
     ConversationPinned,
     ConversationRenamed,
     ConversationTruncated,
@@ -30,7 +31,7 @@ from ..storage import texts
 from ..storage.database import Db
 from ..storage.log import Stamp
 from ..wire.base import Page
-from ..wire.conversations import Conversation
+from ..wire.conversations import Conversation, Shown
 from ..wire.errors import NotFound
 from .view import View, scalar, to_json
 
@@ -39,7 +40,7 @@ view = View(
         "conversations": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL UNIQUE, agent_id TEXT NOT NULL,
             title_revision BIGINT NOT NULL, created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL,
             turns BIGINT NOT NULL, erased INTEGER NOT NULL, request TEXT, source_id TEXT, summary_at BIGINT,
-            key_text TEXT, key_hash TEXT, user_text TEXT, user_hash TEXT,
+            key_text TEXT, key_hash TEXT, user_text TEXT, user_hash TEXT, shelf INTEGER NOT NULL,
             UNIQUE (agent_id, erased, position)""",
         "conversation_counts": "agent_id TEXT PRIMARY KEY, listed BIGINT NOT NULL, made BIGINT NOT NULL",
         "titles": """position INTEGER PRIMARY KEY, conversation_id TEXT NOT NULL, revision BIGINT NOT NULL,
@@ -48,6 +49,7 @@ view = View(
     indexes=(
         "UNIQUE INDEX conversations_by_key ON conversations (key_hash, agent_id) WHERE key_hash IS NOT NULL",
         "INDEX conversations_by_user ON conversations (user_hash, agent_id) WHERE user_hash IS NOT NULL",
+        "INDEX conversations_by_shelf ON conversations (agent_id, erased, shelf, position)",
     ),
     texts=("titles.text_id", "conversations.key_text", "conversations.user_text"),
 )
@@ -60,9 +62,16 @@ _PARENT = """SELECT p.conversation_id FROM imports AS p
     WHERE p.session = i.parent_session AND NOT p.gone ORDER BY p.position LIMIT 1"""
 _SELECT = f"""SELECT c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id,
     key_text, user_text, format, folder_text, CASE WHEN parent_session IS NOT NULL THEN ({_PARENT}) END, continues_id,
-    {_TITLE} FROM {_TITLED.format(revision="title_revision")}
+    shelf, {_TITLE} FROM {_TITLED.format(revision="title_revision")}
     LEFT JOIN imports AS i ON i.conversation_id = c.conversation_id"""
 _ERASE = "erased = 1, key_text = NULL, key_hash = NULL, user_text = NULL, user_hash = NULL"
+_ARCHIVED, _UNMARKED, _PINNED = -1, 0, 1  # the shelves, of which the highest is listed first
+_SHOWN: dict[Shown, str] = {
+    "all": "TRUE",
+    "current": f"shelf > {_ARCHIVED}",
+    "pinned": f"shelf = {_PINNED}",
+    "archived": f"shelf = {_ARCHIVED}",
+}
 _ADD_TITLE = "INSERT INTO titles VALUES (?, ?, ?, ?, ?)"
 
 
@@ -79,7 +88,7 @@ def _created(db: Db, event: ConversationCreated | ConversationCreatedV1, stamp: 
         request, text_id, plain = event.request.upgraded() if event.request else None, None, event.title
     db.execute(_ADD_TITLE, (stamp.position, event.conversation_id, 1, text_id, plain))
     db.execute(
-        "INSERT INTO conversations VALUES (?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, ?, NULL, NULL, NULL, NULL)",
+        "INSERT INTO conversations VALUES (?, ?, ?, 1, ?, ?, 0, 0, ?, NULL, ?, NULL, NULL, NULL, NULL, 0)",
         (stamp.position, event.conversation_id, event.agent_id, stamp.at, stamp.at, to_json(request), event.summary_at),
     )
     db.execute(
@@ -110,6 +119,12 @@ def _pinned(db: Db, event: ConversationPinned, stamp: Stamp) -> None:
     db.execute(
         "UPDATE conversations SET source_id = ? WHERE conversation_id = ?", (event.source_id, event.conversation_id)
     )
+
+
+@view.on(ConversationMarked)
+def _marked(db: Db, event: ConversationMarked, stamp: Stamp) -> None:
+    shelf = {"pinned": _PINNED, "archived": _ARCHIVED}.get(event.mark, _UNMARKED)
+    db.execute("UPDATE conversations SET shelf = ? WHERE conversation_id = ?", (shelf, event.conversation_id))
 
 
 @view.on(ConversationCompacted, ConversationTruncated)
@@ -180,8 +195,9 @@ def _title(plain: str | None, text_id: str | None, salt: bytes | None, body: byt
 
 def _conversation(db: Db, row: tuple[Any, ...]) -> Conversation:
     key, user_id = texts.get_str(db, row[6]), texts.get_str(db, row[7])
-    title, imported = _title(*row[12:]), (row[8], texts.get_str(db, row[9]), row[10], row[11])
-    return Conversation(row[0], row[1], title, row[2], row[3], row[4], row[5], msgspec.UNSET, key, user_id, *imported)
+    head = row[0], row[1], _title(*row[13:]), row[2], row[3], row[4], row[5]
+    imported = row[8], texts.get_str(db, row[9]), row[10], row[11]
+    return Conversation(*head, msgspec.UNSET, key, user_id, *imported, row[12] == _PINNED, row[12] == _ARCHIVED)
 
 
 def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:
@@ -200,11 +216,15 @@ def missing(conversation_id: str) -> NotFound:
     return NotFound(f"This Agent has no conversation {conversation_id!r}. See `turnlog conversation list AGENT`.")
 
 
-def page(db: Db, agent_id: str, page: Page) -> list[Conversation]:
+def page(db: Db, agent_id: str, page: Page, show: Shown = "all") -> list[Conversation]:
     # The page is chosen first, so that the rows before the offset are not joined.
-    chosen = "SELECT position FROM conversations WHERE erased = 0 AND agent_id = ? ORDER BY 1 DESC LIMIT ? OFFSET ?"
-    query = f"{_SELECT} WHERE c.position IN ({chosen}) ORDER BY c.position DESC"
+    among, order = f"conversations AS c WHERE erased = 0 AND agent_id = ? AND {_SHOWN[show]}", _order(show)
+    query = f"{_SELECT} WHERE c.position IN (SELECT position FROM {among} {order} LIMIT ? OFFSET ?) {order}"
     return [_conversation(db, row) for row in db.execute(query, (agent_id, page.limit, page.offset))]
+
+
+def _order(show: Shown) -> str:
+    return "ORDER BY c.position DESC" if show == "all" else "ORDER BY shelf DESC, c.position DESC"
 
 
 def by_key(db: Db, agent_id: str, key_hash: str) -> str | None:
@@ -219,9 +239,9 @@ def user_hash(db: Db, conversation_id: str) -> str | None:
     return found
 
 
-def page_of_user(db: Db, agent_id: str, user_hash: str, page: Page) -> tuple[list[Conversation], int]:
-    theirs, values = "FROM conversations WHERE user_hash = ? AND agent_id = ?", (user_hash, agent_id)
-    query = f"SELECT conversation_id {theirs} ORDER BY position DESC LIMIT ? OFFSET ?"
+def page_of_user(db: Db, agent_id: str, user_hash: str, page: Page, show: Shown) -> tuple[list[Conversation], int]:
+    theirs = f"FROM conversations AS c WHERE user_hash = ? AND agent_id = ? AND {_SHOWN[show]}"
+    query, values = f"SELECT conversation_id {theirs} {_order(show)} LIMIT ? OFFSET ?", (user_hash, agent_id)
     found = [get(db, agent_id, one) for (one,) in db.execute(query, (*values, page.limit, page.offset))]
     return found, scalar(db, f"SELECT COUNT(*) {theirs}", *values)
 
@@ -237,6 +257,20 @@ def by_title_id(db: Db) -> dict[str, str]:
 
 def count_all(db: Db) -> int:
     return scalar(db, "SELECT SUM(listed) FROM conversation_counts") or 0
+
+
+def is_shown(db: Db, conversation_id: str, show: Shown) -> bool:
+    return bool(scalar(db, f"SELECT {_SHOWN[show]} FROM conversations WHERE conversation_id = ?", conversation_id))
+
+
+def count(db: Db, agent_id: str, show: Shown) -> int:
+    """Only marked conversations are counted one by one."""
+    if show == "all":
+        return listed(db, agent_id)
+    if show == "current":
+        return listed(db, agent_id) - count(db, agent_id, "archived")
+    query = f"SELECT COUNT(*) FROM conversations WHERE erased = 0 AND agent_id = ? AND {_SHOWN[show]}"
+    return scalar(db, query, agent_id) or 0
 
 
 def listed(db: Db, agent_id: str) -> int:

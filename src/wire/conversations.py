@@ -4,11 +4,14 @@ from uuid import UUID
 from msgspec import UNSET, Meta, UnsetType, field
 
 from .base import Body, Count, Deleted, Listing, Wire
+from .limits import PAGE_MAX
 from .removals import Copies
 
 SourceName = Annotated[str, Meta(min_length=1, max_length=64, description="A source's id or name")]
 Key = Annotated[str, Meta(min_length=1, max_length=256, description="An application's own name, compared exactly")]
 ExportFormat = Literal["pi", "md", "json", "native"]
+Shown = Literal["all", "current", "pinned", "archived"]
+Ids = Annotated[list[str], Meta(min_length=1, max_length=PAGE_MAX)]
 Role = Literal["system", "user", "assistant", "tool"]
 
 
@@ -33,6 +36,8 @@ class Conversation(Wire, frozen=True):
     folder: str | None = None
     parent_id: str | None = None
     continues_id: str | None = None
+    pinned: bool = False
+    archived: bool = False
 
 
 class Selection(Wire, frozen=True):
@@ -89,6 +94,18 @@ class Rename(Body, frozen=True):
     expected_title_revision: Count
 
 
+class Marks(Body, frozen=True):
+    """Setting one of `pinned` and `archived` takes the other away."""
+
+    ids: Ids
+    pinned: bool | None = None
+    archived: bool | None = None
+
+
+class Marked(Wire, frozen=True):
+    conversations: list[Conversation]
+
+
 class ConversationReply(Wire, frozen=True):
     conversation: Conversation
 
@@ -136,6 +153,14 @@ class Clear(Body, frozen=True):
     """`uploads` and `results` erase those of the cleared runs too."""
 
     confirm: bool = False
+    uploads: bool = False
+    results: bool = False
+
+
+class Erase(Body, frozen=True):
+    """`uploads` and `results` erase those of these conversations too."""
+
+    ids: Ids
     uploads: bool = False
     results: bool = False
 

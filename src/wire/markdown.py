@@ -26,7 +26,7 @@ def cells(tokens: list[Token]) -> Iterator[Token]:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after emphasis that ends in punctuation, but Chinese, Japanese and Korean put none there."""
+    """CommonMark wants a space after emphasis that ends in punctuation. Chinese and its neighbours put none."""
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False

@@ -4,7 +4,7 @@ from litestar import delete, get, patch, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services.conversations import conversations, exporting, forking, history, resuming
+from ...services.conversations import conversations, exporting, forking, history, marking, resuming
 from ...services.lifecycle import erasure, forecast
 from ...wire.base import Page
 from ...wire.conversations import (
@@ -13,15 +13,19 @@ from ...wire.conversations import (
     ConversationAndSelection,
     ConversationList,
     ConversationReply,
+    Erase,
     ExportFormat,
     Fork,
     Head,
     History,
+    Marked,
+    Marks,
     NewConversation,
     Purged,
     Rename,
     Select,
     SelectedMessages,
+    Shown,
 )
 from ...wire.limits import PAGE_DEFAULT, PAGE_MAX
 from .. import bounds, streams
@@ -32,6 +36,7 @@ from .removals import Results, Uploads
 
 KeyFilter = Annotated[str | None, QueryParameter(min_length=1, description="An application's name for a conversation")]
 UserFilter = Annotated[str | None, QueryParameter(name="userId", min_length=1, description="An end user's id")]
+Show = Annotated[Shown, QueryParameter(description="`current` leaves out the archived, and has the pinned first")]
 
 
 @get(f"{AGENT}/conversations", opt=READ | FOR_USERS)
@@ -42,10 +47,11 @@ async def list_conversations(
     offset: Offset = 0,
     key: KeyFilter = None,
     user_id: UserFilter = None,
+    show: Show = "all",
 ) -> ConversationList:
     """An Agent's conversations, newest first, and its selection. A `key` is looked up under `userId`, or under none."""
     user_id = bounds.user_id(request, user_id)
-    listed = request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset), key, user_id)
+    listed = request.store.read(conversations.page, request.agent_id(agent), Page(limit, offset), key, user_id, show)
     return await request.service.search.with_previews(listed)
 
 
@@ -55,6 +61,12 @@ async def new_conversation(
 ) -> ConversationAndSelection:
     """Make a conversation and select it. Repeating the request is safe."""
     return await request.store.write(request.actor, conversations.new, request.agent_id(agent), data)
+
+
+@patch(f"{AGENT}/conversations", opt=WRITE | FOR_AGENTS)
+async def mark_conversations(request: ApiRequest, agent: AgentName, data: JSONBody[Marks]) -> Marked:
+    """Pin or archive conversations, or undo that: all of them, or none."""
+    return await request.store.write(request.actor, marking.mark, request.agent_id(agent), data)
 
 
 @get(CONVERSATION, opt=READ | FOR_USERS)
@@ -117,7 +129,14 @@ async def purge_conversation(
 ) -> Purged:
     """Erase a conversation, disable its schedules, and list what still holds a copy."""
     extras = forecast.chosen(uploads=uploads, results=results)
-    return await erasure.purge(await request.swept(), request.actor, request.agent_id(agent), id, extras)
+    return await erasure.purge(await request.swept(), request.actor, request.agent_id(agent), [id], extras)
+
+
+@post(f"{AGENT}/conversations/erase", opt=WRITE | FOR_AGENTS, status_code=200)
+async def purge_conversations(request: ApiRequest, agent: AgentName, data: JSONBody[Erase]) -> Purged:
+    """Erase several conversations: all of them, or none."""
+    ids, extras = [one.lower() for one in data.ids], forecast.chosen(uploads=data.uploads, results=data.results)
+    return await erasure.purge(await request.swept(), request.actor, request.agent_id(agent), ids, extras)
 
 
 @post(f"{AGENT}/conversations/clear", opt=WRITE | FOR_AGENTS, status_code=200)

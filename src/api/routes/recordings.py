@@ -49,5 +49,5 @@ async def erase_recording(request: ApiRequest, agent: AgentName, key: Key, user_
     """Erase the conversation that a key names. `deleted` is false if it names none."""
     store, agent_id = await request.swept(), request.agent_id(agent)
     if conversation_id := store.read(keys.find, agent_id, key, user_id):
-        return await erasure.purge(store, request.actor, agent_id, conversation_id, ())
+        return await erasure.purge(store, request.actor, agent_id, [conversation_id], ())
     return Purged(deleted=False)

@@ -11,6 +11,7 @@ from ..access import OWNER, WRITE
 from ..bounds import FOR_AGENTS
 from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id
 
+IdList = Annotated[str, QueryParameter(min_length=1, description="Their ids, with commas between")]
 Uploads = Annotated[bool, QueryParameter(description="Erase the uploads too")]
 Results = Annotated[bool, QueryParameter(description="Erase the results too")]
 
@@ -21,7 +22,17 @@ async def preview_purge(
 ) -> Removal:
     """What erasing a conversation would take and leave."""
     store, extras = await request.swept(), forecast.chosen(uploads=uploads, results=results)
-    return (await store.read_in_thread(forecast.of_purge, store.home, request.agent_id(agent), id, extras)).removal
+    return (await store.read_in_thread(forecast.of_purge, store.home, request.agent_id(agent), [id], extras)).removal
+
+
+@get(f"{AGENT}/conversations/erase/removal", opt=WRITE | FOR_AGENTS)
+async def preview_purges(
+    request: ApiRequest, agent: AgentName, ids: IdList, uploads: Uploads = False, results: Results = False
+) -> Removal:
+    """What erasing several conversations would take and leave."""
+    store, extras = await request.swept(), forecast.chosen(uploads=uploads, results=results)
+    named = [one.strip() for one in ids.lower().split(",")]
+    return (await store.read_in_thread(forecast.of_purge, store.home, request.agent_id(agent), named, extras)).removal
 
 
 @get(f"{AGENT}/conversations/clear/removal", opt=WRITE | FOR_AGENTS)

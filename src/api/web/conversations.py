@@ -1,28 +1,38 @@
 """The list of an Agent's conversations, and one of them to read."""
 
+from typing import Annotated
+
 from litestar import Response, get
+from litestar.params import QueryParameter
 
 from ...projections import conversations as conversation_view
 from ...projections import selections
 from ...services.agents import agents
 from ...services.conversations import conversations, searching
 from ...wire.base import Page
+from ...wire.conversations import Shown
 from ..access import READ
 from ..bounds import FOR_AGENTS
 from ..request import AgentName, ApiRequest, Id, Offset
 from . import thread
 from .frame import Text, framing
 
+Show = Annotated[Shown, QueryParameter()]
+
 
 @get("/agents/{agent:str}/conversations", opt=READ | FOR_AGENTS)
-async def conversations_page(request: ApiRequest, agent: AgentName, q: Text = "", offset: Offset = 0) -> Response[str]:
+async def conversations_page(
+    request: ApiRequest, agent: AgentName, q: Text = "", show: Show = "current", offset: Offset = 0
+) -> Response[str]:
     frame, agent_id, search = await framing(request), request.agent_id(agent), request.service.search
-    listed = request.store.read(conversations.page, agent_id, Page(offset=offset))
+    listed = request.store.read(conversations.page, agent_id, Page(offset=offset), None, None, show)
     query = searching.query(q, request.store.clock())
     return frame.show(
         "conversations.html",
         agent=agents.get(request.store.db, agent_id),
         selection=listed.selection,
+        show=show,
+        archived=conversation_view.count(request.store.db, agent_id, "archived"),
         q=q.strip(),
         words=query.words,
         listed=await (search.find(query, agent_id, Page(offset=offset)) if q.strip() else search.with_previews(listed)),

@@ -12,9 +12,8 @@ from ...storage.search.words import marked
 from ...wire.call_text import call_text
 from ...wire.limits import size_text
 
-if TYPE_CHECKING:  # a daemon that serves no page never loads them
+if TYPE_CHECKING:  # a daemon that serves no page never loads it
     from jinja2 import Environment
-    from markdown_it import MarkdownIt
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -26,7 +25,9 @@ _HEADERS = {
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_markdown_renderer().render(text))
+    from .markup import prose
+
+    return prose.markdown(text)
 
 
 def _time_element(milliseconds: int) -> Markup:
@@ -44,19 +45,10 @@ def page(template: str, status: int = 200, **values: object) -> Response[str]:
 
 
 @cache
-def _markdown_renderer() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    renderer = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
-    # The policy forbids style attributes, which is how a table would align its cells.
-    renderer.add_render_rule("th_open", lambda *_: "<th>")
-    renderer.add_render_rule("td_open", lambda *_: "<td>")
-    return renderer
-
-
-@cache
 def _templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from .markup.prose import whole_numbers
 
     templates = Environment(
         loader=PackageLoader(__package__),
@@ -66,7 +58,7 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
     )
     templates.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time_element}
-    templates.filters["call_text"] = call_text
+    templates.filters |= {"call_text": call_text, "whole_numbers": whole_numbers}
     templates.filters["pair"] = lambda value: (value, value)  # an option that shows its own value
     templates.filters["json"] = lambda value: msgspec.json.encode(value).decode()
     return templates

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from litestar import Response, get
+from markupsafe import Markup
 
 from ...projections import quota
 from ...projections import results as result_view
@@ -23,14 +24,16 @@ from ..bounds import FOR_AGENTS
 from ..request import AgentFilter, ApiRequest, Id, Offset
 from . import thread
 from .frame import framing
+from .rendering import markdown
 
 
 class Preview(NamedTuple):
-    """Text, tables, the reason why there is none, or else an image."""
+    """Text, which may be `formatted` too, tables, the reason why there is none, or else an image."""
 
     text: str | None = None
     shown: ShownTables | None = None
     problem: str | None = None
+    formatted: Markup | None = None
 
 
 @get("/teams/{id:str}/results", opt=READ | FOR_AGENTS)
@@ -76,6 +79,9 @@ async def _preview(store: Store, result: Result) -> Preview:
                 with suppress(PreviewUnsupported):  # it is still text, also without the extra `files`
                     return Preview(shown=await tables_in(store.home, result, file))
             file.seek(0)
-            return Preview(await asyncio.to_thread(decode_text, file.read()))
+            text = await asyncio.to_thread(decode_text, file.read())
+            if result.mime_type == "text/markdown":
+                return Preview(text, formatted=await asyncio.to_thread(markdown, text))
+            return Preview(text)
     except (PreviewUnsupported, ResultDeleted, IntegrityFailed) as error:
         return Preview(problem=str(error))

@@ -8,7 +8,7 @@ from uuid import uuid4
 from cyclopts import App, Parameter
 
 from ...client.agent import AgentClient
-from ...wire.conversations import ConversationReply, ExportFormat
+from ...wire.conversations import ConversationReply, ExportFormat, Shown
 from ...wire.errors import ConversationUnavailable
 from ...wire.limits import PAGE_MAX, size_text
 from ..arguments import (
@@ -29,7 +29,7 @@ from ..display.creating import print_selection, tell_how_to_repeat
 from ..display.messages import print_messages
 from ..display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
 from ..exits import UsageError
-from . import erasing, importing
+from . import erasing, importing, marking
 
 app = App(name="conversation")
 
@@ -41,18 +41,20 @@ async def list_conversations(
     *,
     user: Annotated[str | None, Parameter(help="Only this end user's.")] = None,
     key: Annotated[str | None, Parameter(help="Only the one with this key, under --user or under none.")] = None,
+    show: Annotated[Shown | None, Parameter(help="Without it, the current ones. With --json, all.")] = None,
     limit: Limit = None,
     offset: Offset = None,
     json: Json = False,
     client: Connected,
 ) -> None:
-    """List conversations, newest first. A * marks the selected one."""
-    page = await client.agent(agent).conversations(limit=limit, offset=offset, key=key, user_id=user)
+    """List conversations, pinned and then newest first. A * marks the selected one."""
+    show = show or ("all" if json else "current")
+    page = await client.agent(agent).conversations(limit=limit, offset=offset, key=key, user_id=user, show=show)
     rows = (
         (
             "*" if found.id == page.selection.conversation_id else "",
             short(found.id),
-            found.title,
+            found.title + " (pinned)" * found.pinned + " (archived)" * found.archived,
             excerpt(found.preview or "", 40),
             when(found.updated_at),
         )
@@ -208,6 +210,10 @@ async def fork(
     print_selection(made, json)
 
 
+app.command(marking.pin)
+app.command(marking.unpin)
+app.command(marking.archive)
+app.command(marking.unarchive)
 app.command(erasing.rm)
 app.command(erasing.clear)
 app.command(importing.import_files, name="import")

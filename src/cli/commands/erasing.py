@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from ...events.names import counted
 from ...wire.conversations import Cleared, Purged
 from ...wire.removals import Removal
-from ..arguments import AgentName, Connected, Id, Json, Yes, full_id
+from ..arguments import AgentName, Connected, Id, Json, MoreIds, Yes, full_id
 from ..display.output import answer, short
 from ..display.removal import outcome_lines
 from ..stdin import agrees, confirm
@@ -20,19 +20,20 @@ async def rm(
     agent: AgentName,
     id: Id,
     /,
-    *,
+    *more: MoreIds,
     uploads: Uploads = False,
     results: Results = False,
     yes: Yes = False,
     json: Json = False,
     client: Connected,
 ) -> None:
-    """Erase a conversation for good, and list what still holds a copy."""
-    target, id = client.agent(agent), await full_id(client, "conversation", id)
-    extras = {"uploads": uploads, "results": results}
+    """Erase conversations for good, all or none, and list what still holds a copy."""
+    ids = list(dict.fromkeys([await full_id(client, "conversation", one) for one in (id, *more)]))
+    target, extras = client.agent(agent), {"uploads": uploads, "results": results}
     if not yes:
-        extras |= _ask(await target.preview_purge(id, **extras))
-    _print(await target.purge_conversation(id, **extras), json, f"Erased conversation {short(id)}.")
+        extras |= _ask(await target.preview_purges(ids, **extras))
+    erased = counted(len(ids), "conversation") if more else f"conversation {short(ids[0])}"
+    _print(await target.purge_conversations(ids, **extras), json, f"Erased {erased}.")
 
 
 async def clear(

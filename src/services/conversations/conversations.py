@@ -13,7 +13,14 @@ from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...storage.transcript import span_of
 from ...wire.base import Page
-from ...wire.conversations import Conversation, ConversationAndSelection, ConversationList, NewConversation, Rename
+from ...wire.conversations import (
+    Conversation,
+    ConversationAndSelection,
+    ConversationList,
+    NewConversation,
+    Rename,
+    Shown,
+)
 from ...wire.errors import ConversationRequired
 from ..agents import sources
 from . import keys
@@ -94,12 +101,15 @@ def rename(tx: Transaction, agent_id: str, conversation_id: str, change: Rename)
     return conversations.get(tx.db, agent_id, conversation_id)
 
 
-def page(db: Db, agent_id: str, page: Page, key: str | None = None, user_id: str | None = None) -> ConversationList:
+def page(
+    db: Db, agent_id: str, page: Page, key: str | None = None, user_id: str | None = None, show: Shown = "all"
+) -> ConversationList:
     if key:
-        named = [conversations.get(db, agent_id, one)] if (one := keys.find(db, agent_id, key, user_id)) else []
+        one = keys.find(db, agent_id, key, user_id)
+        named = [conversations.get(db, agent_id, one)] if one and conversations.is_shown(db, one, show) else []
         found, total = page.of(named), len(named)
     elif user_id:
-        found, total = conversations.page_of_user(db, agent_id, keys.user_hash(db, user_id), page)
+        found, total = conversations.page_of_user(db, agent_id, keys.user_hash(db, user_id), page, show)
     else:
-        found, total = conversations.page(db, agent_id, page), conversations.listed(db, agent_id)
+        found, total = conversations.page(db, agent_id, page, show), conversations.count(db, agent_id, show)
     return ConversationList(total, page.limit, page.offset, found, selections.get(db, agent_id))

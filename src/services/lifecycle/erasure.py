@@ -24,11 +24,13 @@ from .forecast import Forecast
 from .rewriting import Rewrite
 
 
-async def purge(store: Store, actor: str, agent_id: str, conversation_id: str, extras: Sequence[Extra]) -> Purged:
+async def purge(
+    store: Store, actor: str, agent_id: str, conversation_ids: list[str], extras: Sequence[Extra]
+) -> Purged:
     async with store.erasing():
-        seen = await store.read_in_thread(forecast.of_purge, store.home, agent_id, conversation_id, extras)
+        seen = await store.read_in_thread(forecast.of_purge, store.home, agent_id, conversation_ids, extras)
         async with _then_removing(seen.uploads):
-            await store.write_erasure(actor, lambda tx: purge_now(tx, agent_id, conversation_id, seen.result_ids))
+            await store.write_erasure(actor, lambda tx: purge_now(tx, agent_id, conversation_ids, seen.result_ids))
     return Purged(gone=seen.removal.goes, stays=seen.removal.stays, left=seen.left)
 
 
@@ -69,9 +71,9 @@ def _remove(uploads: list[Upload]) -> None:
         raise ErasureUnfinished(f"The history is erased, but remove these uploads by hand. {' '.join(problems)}")
 
 
-def purge_now(tx: Transaction, agent_id: str, conversation_id: str, result_ids: Sequence[str] = ()) -> None:
+def purge_now(tx: Transaction, agent_id: str, conversation_ids: list[str], result_ids: Sequence[str] = ()) -> None:
     """The writer's part of a purge."""
-    _erase(tx, agent_id, extent.of_purge(tx.db, agent_id, conversation_id), {}, result_ids)
+    _erase(tx, agent_id, extent.of_purge(tx.db, agent_id, conversation_ids), {}, result_ids)
 
 
 def purge_ended(tx: Transaction, agent_id: str, conversation_id: str) -> None:

@@ -7,7 +7,8 @@ from ...events import agent
 from ...projections import conversations, jobs, leases, runs, tokens, users
 from ...storage.database import Db
 from ...wire.base import EVERYTHING
-from ...wire.errors import AgentBusy, ConversationInUse, NotFound
+from ...wire.errors import AgentBusy, ConversationInUse, InvalidRequest, NotFound
+from ...wire.limits import PAGE_MAX
 from ..conversations import keys
 from .features import FEATURES
 
@@ -28,15 +29,19 @@ class Extent(NamedTuple):
         return self.runs.keys() - self.kept.keys()
 
 
-def of_purge(db: Db, agent_id: str, conversation_id: str) -> Extent:
-    conversations.get(db, agent_id, conversation_id)
-    agent.require_lease_free(runs.workload_at(db, agent_id, conversation_id))
-    if conversation_id in needed(db, agent_id):
-        raise ConversationInUse(
-            "A waiting message, a pending approval or a running export still needs this conversation. "
-            "Let that finish, or cancel it."
-        )
-    return Extent({conversation_id: tuple(runs.ids_in(db, agent_id, conversation_id))}, {})
+def of_purge(db: Db, agent_id: str, conversation_ids: list[str]) -> Extent:
+    if len(conversation_ids) > PAGE_MAX:
+        raise InvalidRequest(f"Erase at most {PAGE_MAX} conversations at once.")
+    in_use = needed(db, agent_id)
+    for conversation_id in conversation_ids:
+        title = conversations.get(db, agent_id, conversation_id).title
+        agent.require_lease_free(runs.workload_at(db, agent_id, conversation_id))
+        if conversation_id in in_use:
+            raise ConversationInUse(
+                f"A waiting message, a pending approval or a running export still needs “{title}”. "
+                "Let that finish, or cancel it."
+            )
+    return Extent({one: tuple(runs.ids_in(db, agent_id, one)) for one in conversation_ids}, {})
 
 
 def of_clear(db: Db, agent_id: str) -> Extent:

@@ -36,15 +36,18 @@ def chosen(*, uploads: bool, results: bool) -> list[Extra]:
     return [name for name, is_asked in asked.items() if is_asked]
 
 
-def of_purge(db: Db, home: Home, agent_id: str, conversation_id: str, extras: Sequence[Extra]) -> Forecast:
-    going = extent.of_purge(db, agent_id, conversation_id)
-    question = f"Erase {_titled(db, agent_id, conversation_id)} for good?"
+def of_purge(db: Db, home: Home, agent_id: str, conversation_ids: list[str], extras: Sequence[Extra]) -> Forecast:
+    going = extent.of_purge(db, agent_id, conversation_ids)
+    titles = [_titled(db, agent_id, one) for one in going.runs]
+    question = f"Erase {named(titles, 'conversation', 'for good')}?" if titles[1:] else f"Erase {titles[0]} for good?"
     is_reviewed = any(lineage.was_reviewed(db, run_id) for run_id in going.run_ids)
     return _forecast(db, home, agent_id, question, going, extras, takes_candidates=is_reviewed)
 
 
 def of_clear(db: Db, home: Home, agent_id: str, extras: Sequence[Extra]) -> Forecast:
-    question = f"Erase the conversations of {agents.get(db, agent_id).profile.name} for good?"
+    is_marked = conversations.count(db, agent_id, "pinned") or conversations.count(db, agent_id, "archived")
+    also = ", also those that are pinned or archived," if is_marked else ""
+    question = f"Erase the conversations of {agents.get(db, agent_id).profile.name}{also} for good?"
     return _forecast(db, home, agent_id, question, extent.of_clear(db, agent_id), extras, takes_candidates=True)
 
 

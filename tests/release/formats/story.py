@@ -135,6 +135,7 @@ async def erasures(api):
 async def conversations(api):
     first = await api.new()
     await api.ok("PATCH", f"{A}/conversations/{first}", {"title": "Café 見積", "expectedTitleRevision": 1})
+    await api.ok("PATCH", f"{A}/conversations", {"ids": [first], "pinned": True})
     await api.chat("Plan the harvest \u2028 é", attachments=[attachment("plan.txt", b"Plums first.")])
     await api.chat("/write hello.txt Hello, world")
     await api.chat("/deliver hello.txt")

@@ -33,7 +33,7 @@ def held_denied_and_purged(tx, agent_id, times):
     for _ in range(times):
         run, _ = inputs.admit(tx, agent_id, Submission("run", Input("Held")))
         approvals.cancel_where(tx, lambda hold: True, "A reason")
-        erasure.purge_now(tx, agent_id, run.conversation_id)
+        erasure.purge_now(tx, agent_id, [run.conversation_id])
 
 
 def replay_steps(home):

@@ -13,8 +13,8 @@ function listed(heading, lines) {
 }
 
 // The answer is what else the person chose to erase, such as {uploads: true}, or null if they declined.
-export async function confirmRemoval(path, label) {
-  const { question, goes, stays, choices } = await (await call("GET", `${path}/removal`)).json();
+export async function confirmRemoval(path, label, query = {}) {
+  const { question, goes, stays, choices } = await (await call("GET", `${path}/removal?${new URLSearchParams(query)}`)).json();
   const boxes = choices.map(({ name }) => element("input", { type: "checkbox", name }));
   const form = element(
     "form",
