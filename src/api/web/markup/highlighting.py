@@ -11,13 +11,18 @@ from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, St
 COLOURED_CHARACTERS = 10_000
 COLOURING_SECONDS = 0.05
 
+# One match of a pattern cannot be interrupted, so only Pygments' much-used lexers run in the daemon.
+_LEXERS = """bash batch c cpp csharp css dart diff docker go graphql html ini java javascript json jsx kotlin
+    lua make markdown nginx php postgresql powershell python ruby rust splus sql swift terraform toml tsx
+    typescript xml yaml"""
+
 # The first that fits is taken. The stylesheet has a colour for each.
 _CLASSES = {
     "keyword": (Keyword, Operator.Word, Name.Tag, Comment.Preproc, Generic.Deleted),
     "string": (String, Generic.Inserted),
     "value": (Number, Name.Builtin, Name.Constant, Name.Attribute),
     "name": (Name.Function, Name.Class, Name.Decorator, Generic.Heading, Generic.Subheading),
-    "comment": (Comment, Generic.Prompt),
+    "comment": (Comment,),
 }
 
 
@@ -37,13 +42,14 @@ def highlighted(code: str, language: str) -> Markup:
 
 @cache
 def _languages() -> set[str]:
-    """For any other name, Pygments would search the installed packages each time."""
-    return {alias for _, aliases, _, _ in get_all_lexers(plugins=False) for alias in aliases}
+    """Each name of those lexers, such as `py` and `sh`."""
+    wanted = set(_LEXERS.split())
+    return {name for _, names, _, _ in get_all_lexers(plugins=False) if wanted & set(names) for name in names} | {"yml"}
 
 
 @cache
 def _lexer(language: str) -> Lexer:
-    return get_lexer_by_name(language)
+    return get_lexer_by_name({"yml": "yaml"}.get(language, language))
 
 
 @cache

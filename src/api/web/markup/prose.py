@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
@@ -14,6 +15,7 @@ from .highlighting import highlighted
 
 # A browser may end a line at the spaces, dashes and slashes of an amount, a date or a telephone number.
 _NUMBER = re.compile(r"([-+−]?(?:[$€£¥] ?)?-?\d(?:[ \u2009.,:/'’–-]?\d){0,30}(?: ?[%$€£])?)")
+_SHORT_CELL_CHARACTERS = 24
 _CODE = Markup(
     '<div class="code"><button type="button" class="copy quiet" aria-label="Copy the code"></button>'
     "<pre><code>{}</code></pre></div>\n"
@@ -43,9 +45,11 @@ def _renderer() -> MarkdownIt:
 
 
 def _tables(state: StateCore) -> None:
-    for token in state.tokens:
-        if style := token.attrs.pop("style", None):
-            token.attrSet("class", str(style).removeprefix("text-align:"))
+    for opening, content in pairwise(state.tokens):
+        if style := opening.attrs.pop("style", None):
+            opening.attrJoin("class", str(style).removeprefix("text-align:"))
+        if opening.type == "td_open" and len(content.content) > _SHORT_CELL_CHARACTERS:
+            opening.attrJoin("class", "long")
     for cell in cells(state.tokens):
         for child in cell.children or ():
             if child.type == "text":
