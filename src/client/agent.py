@@ -17,6 +17,7 @@ from ..wire.limits import PAGE_MAX
 from ..wire.runs import Attachment, Exit, RunReference, RunTranscript, Turn, TurnList
 from ..wire.sources import NewSource, Source, SourceList, SourceReply
 from .background import AgentBackgroundMethods
+from .branches import BranchMethods
 from .conversations import ConversationMethods
 from .follows import AgentFollowMethods
 from .http import read_frames, segment, without_none, without_unset
@@ -26,7 +27,13 @@ from .removals import AgentRemovalMethods
 
 
 class AgentClient(
-    ConversationMethods, AgentBackgroundMethods, AgentFollowMethods, NoteMethods, RecordingMethods, AgentRemovalMethods
+    ConversationMethods,
+    BranchMethods,
+    AgentBackgroundMethods,
+    AgentFollowMethods,
+    NoteMethods,
+    RecordingMethods,
+    AgentRemovalMethods,
 ):
     async def get(self) -> Agent:
         return (await self._http.call(AgentReply, "GET", self._path)).agent

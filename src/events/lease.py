@@ -5,7 +5,7 @@ from typing import Literal
 from .base import Event, Id
 from .names import Names
 
-Purpose = Literal["compact", "truncate", "review", "record"]
+Purpose = Literal["compact", "truncate", "switch", "review", "record"]
 
 
 class LeaseEvent(Event, frozen=True):

@@ -191,6 +191,14 @@ def paused_in(db: Db, agent_id: str, conversation_id: str | None) -> str | None:
     return found
 
 
+def was_abandoned(db: Db, run_id: str) -> bool:
+    """Whether a run paused, and will not go on."""
+    query = """SELECT 1 FROM runs AS p WHERE run_id = ? AND status = 'paused' AND place_in_line IS NULL AND NOT EXISTS (
+        SELECT 1 FROM runs WHERE agent_id = p.agent_id AND conversation_id = p.conversation_id
+        AND position > p.position AND continues = p.run_id)"""
+    return bool(scalar(db, query, run_id))
+
+
 def chain(db: Db, run: RunState) -> list[RunState]:
     """A run and the paused ones that it goes on from, oldest first."""
     found = [run]
@@ -247,6 +255,11 @@ def _workload(
 def turns(db: Db, conversation_id: str, page: Page) -> list[RunState]:
     where = "conversation_id = ? AND turn_index IS NOT NULL ORDER BY turn_index LIMIT ? OFFSET ?"
     return _where(db, where, conversation_id, page.limit, page.offset)
+
+
+def newest_turn(db: Db, conversation_id: str) -> RunState | None:
+    where = "conversation_id = ? AND turn_index IS NOT NULL ORDER BY turn_index DESC LIMIT 1"
+    return next(iter(_where(db, where, conversation_id)), None)
 
 
 def page(

@@ -51,5 +51,11 @@ def receipts_of_run(db: Db, run_id: str) -> list[str]:
     return [receipt for (receipt,) in db.execute(query, (run_id,))]
 
 
+def receipts_of_conversation(db: Db, conversation_id: str) -> list[str]:
+    query = """SELECT receipt FROM conversations JOIN runs USING (agent_id, conversation_id) JOIN uploads USING (run_id)
+        WHERE conversation_id = ?"""
+    return [receipt for (receipt,) in db.execute(query, (conversation_id,))]
+
+
 def count(db: Db, agent_id: str) -> int:
     return int(scalar(db, "SELECT COUNT(*) FROM uploads WHERE agent_id = ?", agent_id))

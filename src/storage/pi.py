@@ -17,6 +17,7 @@ from ..wire.runs import Usage
 LEVELS_AROUND_ARGUMENTS = 4  # entry, message, content, block
 
 ABSENT = msgspec.Raw()
+BRANCH = "turnlog.branch"  # the custom type of a `branch_entry`
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "toolResult": "tool"}
 _SAYING = ("compaction", "branch_summary", "custom_message")
@@ -183,7 +184,7 @@ def compaction_entry(summary: str, tokens_before: int, parent_id: str | None, at
 
 def branch_entry(parent_id: str | None, at: int) -> Entry:
     """Pi follows the last line, so a line that says nothing is enough to move the conversation to its parent."""
-    return Entry("custom", new_id(), parent_id, _iso(at), custom_type="turnlog.branch")
+    return Entry("custom", new_id(), parent_id, _iso(at), custom_type=BRANCH)
 
 
 def new_id() -> str:

@@ -2,10 +2,9 @@
 
 import asyncio
 import os
-from typing import Annotated
 
 from litestar import Response, get, post
-from litestar.params import JSONBody, QueryParameter
+from litestar.params import JSONBody
 from litestar.response import Redirect
 
 from ...projections import conversations, runs, selections
@@ -13,11 +12,11 @@ from ...runtime.models.account import Account
 from ...runtime.models.asking import ask, require_model
 from ...services.agents import agents
 from ...services.approvals import approvals
-from ...services.runs import queue
-from ...services.runs.runs import last_failure
+from ...services.runs import queue, resending
+from ...services.runs.runs import unwritten_failure
 from ...wire.base import EVERYTHING, Body, Page
 from ...wire.limits import MESSAGE_BODY_BYTES
-from ..access import OWNER, READ
+from ..access import OWNER, READ, WRITE
 from ..bounds import FOR_AGENTS
 from ..request import AgentName, ApiRequest, Id
 from . import thread
@@ -56,7 +55,7 @@ async def chat_page(request: ApiRequest, agent: AgentName) -> Response[str]:
         selection=selection,
         conversation=conversations.get(store.db, agent_id, selected) if selected else None,
         thread=await store.read_in_thread(thread.read, store.home, agent_id, selected) if selected else thread.EMPTY,
-        failure=selected and store.read(last_failure, selected),
+        failure=selected and store.read(unwritten_failure, selected),
         held=[hold for hold in reversed(pending) if hold.agent_id == agent_id and not (hold.file or hold.tool)],
         calls=[hold for hold in reversed(pending) if hold.tool and hold.conversation_id == selected],
         running=running[0] if running else None,
@@ -75,10 +74,10 @@ async def thread_part(
     return page("thread.html", thread=found)
 
 
-@get(PART + "/conversations/{id:str}/count", opt=READ | FOR_AGENTS)
-async def count_part(request: ApiRequest, agent: AgentName, id: Id, before: Annotated[str, QueryParameter()]) -> int:
+@get(PART + "/conversations/{id:str}/sent", opt=WRITE | FOR_AGENTS)
+async def sent_part(request: ApiRequest, agent: AgentName, id: Id, message: Text = "") -> resending.Sent:
     store = request.store
-    return await store.read_in_thread(thread.count_before, store.home, request.agent_id(agent), id, before)
+    return await store.read_in_thread(resending.as_sent, store.home, request.agent_id(agent), id, message)
 
 
 @get("/parts/cards/{id:str}", opt=READ | FOR_AGENTS)

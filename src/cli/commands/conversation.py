@@ -29,7 +29,7 @@ from ..display.creating import print_selection, tell_how_to_repeat
 from ..display.messages import print_messages
 from ..display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
 from ..exits import UsageError
-from . import erasing, importing, marking
+from . import branches, erasing, importing, marking
 
 app = App(name="conversation")
 
@@ -214,6 +214,8 @@ app.command(marking.pin)
 app.command(marking.unpin)
 app.command(marking.archive)
 app.command(marking.unarchive)
+app.command(branches.branches)
+app.command(branches.switch)
 app.command(erasing.rm)
 app.command(erasing.clear)
 app.command(importing.import_files, name="import")

@@ -1,7 +1,9 @@
-"""Compact and truncate, from taking the lease to giving it back."""
+"""Compact, truncate and switching branches, from taking the lease to giving it back."""
+
+from msgspec.structs import replace
 
 from ...services.agents import agents
-from ...services.conversations import editing, history
+from ...services.conversations import branches, editing, history
 from ...services.runs import leasing
 from ...services.store import Store
 from ...storage.database import Db
@@ -9,6 +11,7 @@ from ...storage.home import Home
 from ...storage.pi import PiMessage
 from ...wire.agents import Agent, Limits
 from ...wire.base import MAX_INTEGER
+from ...wire.branches import Branch, SwitchBranch
 from ...wire.context import Compact, Compacted, Truncate, Truncated
 from ...wire.errors import ModelFailed, NothingToCompact
 from ..models.account import Account
@@ -41,6 +44,18 @@ async def truncate(store: Store, actor: str, agent_id: str, asked: Truncate) -> 
             )
             await store.write(actor, editing.truncate, agent_id, conversation_id, leaf, summary_at)
     return Truncated(before, asked.keep_count)
+
+
+async def switch_branch(store: Store, actor: str, agent_id: str, asked: SwitchBranch) -> Branch:
+    expected = asked.expected_selection.as_selection()
+    await history.check_ahead(store, agent_id, expected.conversation_id)
+    async with leased(store, actor, agent_id, leasing.take_for_edit, "switch", expected) as conversation_id:
+        branch, leaf, summary_at = await store.read_in_thread(
+            branches.find, store.home, agent_id, conversation_id, asked.branch_id
+        )
+        if not branch.current:
+            await store.write(actor, editing.switch, agent_id, conversation_id, leaf, summary_at)
+    return replace(branch, current=True)
 
 
 async def compact(store: Store, runner: Runner, actor: str, agent_id: str, asked: Compact) -> Compacted:

@@ -1,8 +1,9 @@
-"""Compact and truncate. Each appends one entry to the selected transcript, under the Agent's lease."""
+"""Compact, truncate and switch. Each appends one entry to the selected transcript, under the Agent's lease."""
 
 from contextlib import closing
 
 from ...events.base import Span
+from ...events.branch import ConversationSwitched
 from ...events.conversation import ConversationCompacted, ConversationTruncated
 from ...projections import conversations
 from ...storage import pi
@@ -38,6 +39,11 @@ def cut_point(db: Db, home: Home, agent_id: str, conversation_id: str, drop: int
 def truncate(tx: Transaction, agent_id: str, conversation_id: str, leaf: str | None, summary_at: int | None) -> None:
     span = _append(tx, agent_id, conversation_id, pi.branch_entry(leaf, tx.now))
     tx.emit([ConversationTruncated(conversation_id, agent_id, span, summary_at)])
+
+
+def switch(tx: Transaction, agent_id: str, conversation_id: str, leaf: str, summary_at: int | None) -> None:
+    span = _append(tx, agent_id, conversation_id, pi.branch_entry(leaf, tx.now))
+    tx.emit([ConversationSwitched(conversation_id, agent_id, span, summary_at)])
 
 
 def last_entry_id(db: Db, home: Home, agent_id: str, conversation_id: str) -> str | None:

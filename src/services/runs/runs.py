@@ -50,10 +50,10 @@ def exit_of(db: Db, run: RunState, text: str) -> Exit | None:
     )
 
 
-def last_failure(db: Db, conversation_id: str) -> str | None:
-    """Why the conversation's newest run did not complete, if it did not."""
-    newest = runs.turns(db, conversation_id, Page(1, max(conversations.turns(db, conversation_id) - 1, 0)))
-    return texts.get_str(db, newest[0].reason) if newest and newest[0].status != "paused" else None
+def unwritten_failure(db: Db, conversation_id: str) -> str | None:
+    """Why the conversation's newest run ended, if it did so before it could write a message."""
+    newest = runs.newest_turn(db, conversation_id)
+    return texts.get_str(db, newest.reason) if newest and newest.span_start is None else None
 
 
 def question(messages: list[Message]) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Container, Iterable, Iterator, Set
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -36,6 +36,10 @@ def mention(path: str) -> str:
     return f"[Attached: {path}]"
 
 
+def mentioned_in(text: str) -> list[str]:
+    return _MENTION.findall(text)
+
+
 def record(tx: Transaction, run: RunState, receipts: list[UploadReceipt]) -> None:
     team_id = teams.of_agent(tx.db, run.agent_id).id
     for receipt in receipts:
@@ -61,20 +65,33 @@ def find(db: Db, home: Home, agent_id: str, conversation_ids: Iterable[str], run
 
 def unchanged(db: Db, workspace: Workspace, run_id: str) -> Iterator[tuple[str, bytes]]:
     """The path and the bytes of each of a run's uploads that is still as it was saved."""
-    for stored in filter(None, (texts.get(db, text_id) for text_id in uploads.receipts_of_run(db, run_id))):
-        receipt = msgspec.json.decode(stored, type=UploadReceipt)
+    return _unchanged(workspace, _receipts(db, uploads.receipts_of_run(db, run_id)))
+
+
+def unchanged_in(
+    db: Db, workspace: Workspace, conversation_ids: Iterable[str], paths: Container[str]
+) -> dict[str, bytes]:
+    """The bytes at those of the paths that still hold what was uploaded in these conversations."""
+    text_ids = (text_id for one in conversation_ids for text_id in uploads.receipts_of_conversation(db, one))
+    return dict(_unchanged(workspace, (receipt for receipt in _receipts(db, text_ids) if receipt.path in paths)))
+
+
+def _unchanged(workspace: Workspace, receipts: Iterable[UploadReceipt]) -> Iterator[tuple[str, bytes]]:
+    for receipt in receipts:
         with suppress(WorkspaceError):
-            if (
-                hashlib.sha256(data := workspace.capture(receipt.path, receipt.byte_length)).hexdigest()
-                == receipt.sha256
-            ):
+            data = workspace.capture(receipt.path, receipt.byte_length)
+            if hashlib.sha256(data).hexdigest() == receipt.sha256:
                 yield receipt.path, data
+
+
+def _receipts(db: Db, text_ids: Iterable[str]) -> Iterator[UploadReceipt]:
+    stored = filter(None, (texts.get(db, text_id) for text_id in text_ids))
+    return (msgspec.json.decode(one, type=UploadReceipt) for one in stored)
 
 
 def _newest_receipts(db: Db, team_id: str, user: str | None) -> dict[str, UploadReceipt]:
     """A name that came free may have gone to another run's upload, even one of the same bytes."""
-    stored = filter(None, (texts.get(db, text_id) for text_id in uploads.receipts_in(db, team_id, user)))
-    return {receipt.path: receipt for receipt in (msgspec.json.decode(one, type=UploadReceipt) for one in stored)}
+    return {receipt.path: receipt for receipt in _receipts(db, uploads.receipts_in(db, team_id, user))}
 
 
 def _mentioned(db: Db, home: Home, agent_id: str, conversation_id: str) -> list[str]:
@@ -82,5 +99,5 @@ def _mentioned(db: Db, home: Home, agent_id: str, conversation_id: str) -> list[
     with suppress(ConversationUnavailable, OSError):
         if b"[Attached: " in home.transcript(agent_id, conversation_id).read_bytes():
             said = (one.content for one in history.messages(db, home, agent_id, conversation_id) if one.role == "user")
-            return [path for text in said for path in _MENTION.findall(text)]
+            return [path for text in said for path in mentioned_in(text)]
     return []

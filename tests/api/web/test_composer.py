@@ -52,9 +52,9 @@ async def test_a_held_message_and_a_failure_are_still_shown_after_a_reload(api, 
     await expect(unanswered).to_contain_text("May I?")
     await page.reload()
     await button(unanswered, "Approve").click()
-    await expect(unanswered).to_contain_text("No such model")
+    await expect(page.locator(".ending")).to_contain_text("No such model")
     await page.reload()
-    await expect(unanswered).to_contain_text("No such model")
+    await expect(page.locator(".ending")).to_contain_text("No such model")
 
 
 async def test_signing_out_forgets_the_draft(visitor, page):

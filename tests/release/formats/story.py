@@ -145,6 +145,9 @@ async def conversations(api):
     await api.ok("POST", f"{A}/conversations/{first}/fork", await api.creation())
     await api.ok("POST", f"{A}/chat/truncate", {"expectedSelection": await api.selection(), "keepCount": 2})
     await api.chat("Another branch")
+    selection = await api.selection()
+    left = (await api.read(f"{A}/conversations/{selection['conversationId']}/branches"))["branches"][-1]
+    await api.ok("POST", f"{A}/chat/branch", {"expectedSelection": selection, "branchId": left["id"]})
     said = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "From a chat app"}]
     await api.ok("POST", "/v1/chat/completions", {"model": "assistant", "messages": said})
     exported = await api.get(f"{A}/conversations/{first}/export")

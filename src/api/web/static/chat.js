@@ -1,8 +1,8 @@
 // The composer. A message goes to the conversation on the screen, or nowhere.
 
-import { $, call, go, notify } from "./api.js";
+import { $, call, go, notify, uuid } from "./api.js";
 import { join } from "./connection.js";
-import { Draft } from "./draft.js";
+import { asFile, Draft } from "./draft.js";
 import { events, refresh } from "./live.js";
 import { dropPendingNew } from "./new.js";
 import "./page.js";
@@ -12,12 +12,14 @@ const CHANGED = "The conversation was changed elsewhere, so nothing was sent. Se
 const PAUSED = "Nothing was sent, because a tool call waits above. Approve it, deny it or cancel its run first.";
 
 const form = $("#composer");
+const scroller = $("#scroller");
 const { message } = form.elements;
 const { agent } = form.dataset;
 const api = `/api/agents/${agent}`;
-let selection = JSON.parse(form.dataset.selection);
+let selection = JSON.parse(scroller.dataset.selection);
 let draft;
 let sending = false;
+let goingBack = false;
 let following = Promise.resolve();
 const followed = new Set();
 const settled = new Set();
@@ -58,7 +60,8 @@ async function accepted({ text, files }, conversationId) {
   if (selection.conversationId || !conversationId) return;
   // The message made a first conversation. Today's selection may be another already, so it is not asked for.
   selection = { conversationId, revision: selection.revision + 1 };
-  $("#scroller").dataset.thread = `/parts/agents/${agent}/conversations/${conversationId}`;
+  scroller.dataset.selection = JSON.stringify(selection);
+  scroller.dataset.thread = `/parts/agents/${agent}/conversations/${conversationId}`;
   const naming = [...document.querySelectorAll("[data-about]")];
   for (const element of naming) element.dataset.about = conversationId;
   await refresh(naming);
@@ -102,13 +105,44 @@ function showFiles() {
   $("#attachments").replaceChildren(...draft.files.map(item));
 }
 
-async function edit(article) {
-  if (!confirm("Go on from before this message? What follows it leaves the conversation, though nothing is erased.")) return;
-  const counted = await call("GET", `${$("#scroller").dataset.thread}/count?before=${encodeURIComponent(article.dataset.id)}`);
-  await call("POST", `${api}/chat/truncate`, { expectedSelection: selection, keepCount: await counted.json() });
-  draft.setText((message.value = [$(".said", article).textContent, draft.text].filter(Boolean).join("\n\n")));
+async function goBack(work) {
+  if (goingBack || !draft) return;
+  goingBack = true;
+  notify();
+  await attempt(work);
+  goingBack = false;
+}
+
+// Begin a branch before the user's message at or before this one, and give that message with its files.
+async function takeBack(messageId) {
+  const sent = await (await call("GET", `${scroller.dataset.thread}/sent?message=${encodeURIComponent(messageId)}`)).json();
+  await call("POST", `${api}/chat/truncate`, { expectedSelection: selection, keepCount: sent.keepCount });
   await catchUp();
+  return sent;
+}
+
+async function putInDraft(sent) {
+  draft.setText((message.value = [sent.message, draft.text].filter(Boolean).join("\n\n")));
+  await setFiles([...sent.attachments.map(asFile), ...draft.files]);
+  if (sent.lost.length) notify(`Attach ${sent.lost.join(", ")} again. What was sent is no longer in the workspace.`);
+}
+
+async function edit(messageId) {
+  if (!confirm("Edit this message? What follows it stays on a branch of its own, which you can switch back to.")) return;
+  await putInDraft(await takeBack(messageId));
   message.focus();
+}
+
+// The run is shown like any other, once the log says that it has started.
+async function retry(messageId) {
+  const sent = await takeBack(messageId);
+  message.focus();
+  if (sent.lost.length) return putInDraft(sent);
+  const body = { message: sent.message, attachments: sent.attachments, expectedSelection: selection, requestId: uuid() };
+  await call("POST", `${api}/queue`, body).catch(async (error) => {
+    await putInDraft(sent);
+    throw error;
+  });
 }
 
 async function compact() {
@@ -128,13 +162,13 @@ on("run.settled", ({ runId }) => {
   if (runId === form.dataset.busy) setBusy("");
 });
 new MutationObserver(() => $("#calls section")?.scrollIntoView()).observe($("#calls"), { childList: true });
-for (const type of ["conversation.truncated", "conversation.compacted"]) {
+for (const type of ["conversation.truncated", "conversation.switched", "conversation.compacted", "run.abandoned"]) {
   on(type, ({ conversationId }) => conversationId === selection.conversationId && catchUp());
 }
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  if (sending || !draft || !(draft.text.trim() || draft.files.length)) return;
+  if (sending || goingBack || !draft || !(draft.text.trim() || draft.files.length)) return;
   sending = true;
   notify();
   const done = attempt(send).then(() => (sending = false));
@@ -146,7 +180,8 @@ message.onkeydown = (event) => {
   form.requestSubmit();
 };
 document.addEventListener("click", ({ target }) => {
-  if (target.matches(".edit")) attempt(() => edit(target.closest("article")));
+  if (target.matches(".edit")) goBack(() => edit(target.closest("article").dataset.id));
+  if (target.matches(".retry")) goBack(() => retry(target.dataset.id));
   if (target.id === "compact") attempt(compact);
   if (target.id === "stop") attempt(() => call("POST", `/api/runs/${form.dataset.busy}/cancel`));
 });

@@ -17,6 +17,9 @@ const files = () => database?.transaction("files", "readwrite").objectStore("fil
 // Keys start with the time, so this drops what closed tabs have left behind.
 files()?.delete(IDBKeyRange.upperBound(`${Date.now() - WEEK}`));
 
+export const asFile = ({ name, mimeType, data }) =>
+  new File([Uint8Array.from(atob(data), (character) => character.charCodeAt(0))], name, { type: mimeType });
+
 export class Draft {
   static async load(agent) {
     const draft = Object.assign(new Draft(), { name: `draft:${agent}`, text: "", files: [], requestId: uuid() });

@@ -16,10 +16,11 @@ export function atEnd(change, always = false) {
 // Fetch the messages after the last one shown, one request at a time.
 export function catchUp(alsoChange) {
   const fetchNew = async () => {
-    const last = [...document.querySelectorAll("#messages .message")].at(-1)?.dataset.id ?? "";
-    const url = `${scroller.dataset.thread}?after=${encodeURIComponent(last)}`;
+    const last = [...document.querySelectorAll("#messages .message")].at(-1);
+    const url = `${scroller.dataset.thread}?after=${encodeURIComponent(last?.dataset.id ?? "")}`;
     const fresh = $("#messages", await patiently(() => fetchHtml(url)));
     atEnd(() => {
+      while (last?.nextElementSibling) last.nextElementSibling.remove(); // what is said after it comes again
       if (fresh.dataset.whole === "true") $("#messages").replaceChildren(...fresh.children);
       else $("#messages").append(...fresh.children);
       if ($("#messages .message")) $("#welcome")?.remove();

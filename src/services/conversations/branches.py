@@ -1,0 +1,76 @@
+"""A conversation's branches. Finding them reads the whole transcript, so it runs in a thread."""
+
+from dataclasses import dataclass
+
+from ...projections import conversations, spans
+from ...storage import pi
+from ...storage.database import Db
+from ...storage.home import Home
+from ...wire.base import Page
+from ...wire.branches import Branch, BranchList
+from ...wire.errors import NotFound
+from . import history
+
+EXCERPT_CHARACTERS = 160
+
+
+@dataclass(slots=True)
+class _Node:
+    """A message in the transcript's tree."""
+
+    id: str
+    parent: "_Node | None" = None
+    depth: int = 0
+    at: int = 0
+    excerpt: str = ""
+    summary_at: int | None = None
+    leaf: str = ""  # the newest entry that stands for it: itself, or one after it that says nothing
+    ways_on: int = 0
+
+
+def page(db: Db, home: Home, agent_id: str, conversation_id: str, page: Page) -> BranchList:
+    """Newest first. After an edit of the first message, none is current until the next is sent."""
+    conversations.get(db, agent_id, conversation_id)
+    ends, current = _ends(db, home, agent_id, conversation_id)
+    return BranchList(len(ends), page.limit, page.offset, [_branch(end, current) for end in page.of(ends)])
+
+
+def find(db: Db, home: Home, agent_id: str, conversation_id: str, branch_id: str) -> tuple[Branch, str, int | None]:
+    """A branch, the entry to go on from, and where its newest summary lies."""
+    ends, current = _ends(db, home, agent_id, conversation_id)
+    for end in ends:
+        if end.id == branch_id:
+            return _branch(end, current), end.leaf, end.summary_at
+    raise NotFound(
+        f"This conversation has no branch {branch_id!r}. An id changes as its branch grows, so list them again."
+    )
+
+
+def _ends(db: Db, home: Home, agent_id: str, conversation_id: str) -> tuple[list[_Node], _Node]:
+    """The last message of each branch, and that of the current one."""
+    root = current = _Node("")
+    nodes: list[_Node] = []
+    by_entry: dict[str | None, _Node] = {}
+    with history.opened(db, home, agent_id, conversation_id) as transcript:
+        for span in spans.oldest_first(db, conversation_id):
+            for entry in transcript.entries(span):
+                current = by_entry.get(entry.parent_id, root)
+                if message := pi.as_message(entry):
+                    current.ways_on += 1
+                    excerpt = " ".join(message.content[:EXCERPT_CHARACTERS].split())
+                    summary_at = span.start if entry.type == "compaction" else current.summary_at
+                    nodes.append(
+                        current := _Node(entry.id, current, current.depth + 1, message.at, excerpt, summary_at)
+                    )
+                current.leaf, by_entry[entry.id] = entry.id, current
+    ends = [node for node in reversed(nodes) if node is current or not node.ways_on]
+    current.ways_on += 1  # where an edit has just cut, what follows is a branch of its own
+    return ends, current
+
+
+def _branch(end: _Node, current: _Node) -> Branch:
+    own, node = [end.excerpt], end
+    while (parent := node.parent) and parent.ways_on == 1:
+        own.append((node := parent).excerpt)
+    words = [excerpt for excerpt in own if excerpt] or [""]
+    return Branch(end.id, end is current, end.depth, end.at, words[-1], words[0])

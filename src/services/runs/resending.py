@@ -1,0 +1,51 @@
+"""A message of the history as it was sent, so that it can be edited or tried again."""
+
+from collections.abc import Iterator
+
+from ...projections import conversations
+from ...storage.database import Db
+from ...storage.home import Home
+from ...storage.workspace import Workspace
+from ...wire.base import Wire
+from ...wire.errors import NotFound
+from ...wire.media import mime_type
+from ...wire.runs import Attachment
+from ..conversations import history
+from . import uploads, workspaces
+
+
+class Sent(Wire, frozen=True):
+    """`keep_count` messages come before it. A file that has changed or gone is `lost`, and its name stays."""
+
+    message: str
+    attachments: list[Attachment]
+    lost: list[str]
+    keep_count: int
+
+
+def as_sent(db: Db, home: Home, agent_id: str, conversation_id: str, message_id: str) -> Sent:
+    """The user's message with this id, or else the one that it answers."""
+    conversations.get(db, agent_id, conversation_id)
+    branch = history.messages(db, home, agent_id, conversation_id)
+    end = next((number + 1 for number, message in enumerate(branch) if message.id == message_id), 0)
+    if (place := next((n for n in reversed(range(end)) if branch[n].role == "user"), None)) is None:
+        raise NotFound("That message is not in the conversation as it now stands. Load the page again.")
+    text = branch[place].content
+    workspace, paths = Workspace(workspaces.root_of(db, home, agent_id, conversation_id)), uploads.mentioned_in(text)
+    files = uploads.unchanged_in(db, workspace, _lineage(db, conversation_id), paths)
+    for path in files:
+        text = text.replace(uploads.mention(path), "")
+    attachments = [Attachment(_name(path), mime_type(path), files[path]) for path in paths if path in files]
+    lost = [_name(path) for path in paths if path not in files]
+    return Sent(text.rstrip("\n") if files else text, attachments, lost, place)
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _lineage(db: Db, conversation_id: str | None) -> Iterator[str]:
+    """A fork's uploads were made in the conversations that it comes from."""
+    while conversation_id and (origin := conversations.provenance(db, conversation_id)):
+        yield conversation_id
+        conversation_id = origin.request.fork_of if origin.request else None
