@@ -9,7 +9,7 @@ from litestar import Response
 from markupsafe import Markup
 
 from ...storage.search.words import marked
-from ...wire.call_text import call_text
+from ...wire.call_text import call_text, message_text
 from ...wire.limits import size_text
 
 if TYPE_CHECKING:  # a daemon that serves no page never loads it
@@ -58,7 +58,7 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
     )
     templates.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time_element}
-    templates.filters |= {"call_text": call_text, "whole_numbers": whole_numbers}
+    templates.filters |= {"call_text": call_text, "message_text": message_text, "whole_numbers": whole_numbers}
     templates.filters["pair"] = lambda value: (value, value)  # an option that shows its own value
     templates.filters["json"] = lambda value: msgspec.json.encode(value).decode()
     return templates
