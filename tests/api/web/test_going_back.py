@@ -3,7 +3,7 @@
 from playwright.async_api import expect
 
 from tests.api.web.visitor import CHAT, button, draft, link, messages, send
-from tests.support.daemon import attachment
+from tests.support.daemon import A, attachment
 
 PICTURE = attachment("cat.png", b"\x89PNG\r\n\x1a\n\xff\x00", "image/png")
 
@@ -59,3 +59,15 @@ async def test_stopped_and_failed_turns_stay_marked_and_the_last_can_be_retried(
     await expect(endings).to_have_count(1)
     await expect(draft(page)).to_have_value("For later")
     assert saw_the_picture(scripted) and len(scripted.requests) == 3
+
+
+async def test_a_paused_turn_is_marked_once_it_is_given_up_and_a_restricted_one_has_no_retry(api, scripted):
+    async def shown():
+        return (await api.get(CHAT)).text
+
+    await api.ok("PATCH", A, {"holdTools": ["write_file"]})
+    scripted.call("write_file", path="a.txt", content="a")
+    paused = await api.run("Write", conversationId=await api.new(), filesOnly=True)
+    assert paused["kind"] == "paused" and "Stopped" not in await shown()
+    (await api.post(f"/api/runs/{paused['runId']}/cancel")).raise_for_status()
+    assert "Stopped" in await shown() and "Retry" not in await shown()

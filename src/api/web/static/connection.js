@@ -24,14 +24,14 @@ function pause(ms) {
 }
 
 // Repeat a request that changes nothing until the daemon answers it. Its refusal is an answer, and a proxy's 502 is not.
-export async function patiently(request) {
+export async function patiently(request, isAnswer = ({ status }) => status < 502) {
   let failures = 0;
   try {
     for (;;) {
       try {
         return await request();
       } catch (error) {
-        if (error.status < 500 || (error.status === 500 && error.code)) throw error;
+        if (isAnswer(error)) throw error;
       }
       if (!failures++) waiting++;
       showState();
@@ -43,7 +43,7 @@ export async function patiently(request) {
   }
 }
 
-export const join = (path) => patiently(() => call("GET", path));
+export const join = (path, isAnswer) => patiently(() => call("GET", path), isAnswer);
 
 // A stream's lines, in the bunches in which they arrive, until it ends, breaks, falls silent or is no longer wanted.
 export async function* lines(response, unwanted) {

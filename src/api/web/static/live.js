@@ -17,8 +17,8 @@ async function listen() {
   if (document.hidden) return;
   const { signal } = (listening = new AbortController());
   for (; !signal.aborted; await rest()) {
-    const response = await join(`/api/events/stream?after=${position}`).catch(() => {});
-    if (!response) return; // refused, which leads to the sign-in page
+    const response = await join(`/api/events/stream?after=${position}`, ({ status }) => status === 401).catch(() => {});
+    if (!response) return; // signed out, and on the way to the sign-in page
     for await (const bunch of lines(response, signal)) {
       for (const line of bunch) if (line.startsWith("data: ")) announce(JSON.parse(line.slice("data: ".length)));
     }
