@@ -49,7 +49,8 @@ async def chat_page(request: ApiRequest, agent: AgentName) -> Response[str]:
     in_the_way = runs.open_of(store.db, agent_id) if alone else runs.open_in(store.db, agent_id, selected or "")
     running = [run for run in in_the_way if run.status == "running"]
     pending = (await store.read_in_thread(approvals.page, "pending", None, None, EVERYTHING)).approvals
-    return frame.show(
+    return await asyncio.to_thread(  # colouring code takes a while
+        frame.show,
         "chat.html",
         agent=agents.get(store.db, agent_id),
         selection=selection,
@@ -61,7 +62,7 @@ async def chat_page(request: ApiRequest, agent: AgentName) -> Response[str]:
         running=running[0] if running else None,
         queued=(await store.read_in_thread(queue.page, store.home, agent_id, EVERYTHING)).items[::-1],
         models=[(variable, model) for variable, model in PROVIDERS.items() if os.environ.get(variable)],
-        recent=conversations.page(store.db, agent_id, Page(limit=RECENT_CONVERSATIONS)),
+        recent=conversations.page(store.db, agent_id, Page(limit=RECENT_CONVERSATIONS), "current"),
     )
 
 
@@ -71,7 +72,7 @@ async def thread_part(
 ) -> Response[str]:
     store = request.store
     found = await store.read_in_thread(thread.read, store.home, request.agent_id(agent), id, before, after)
-    return page("thread.html", thread=found)
+    return await asyncio.to_thread(page, "thread.html", thread=found)
 
 
 @get(PART + "/conversations/{id:str}/sent", opt=WRITE | FOR_AGENTS)

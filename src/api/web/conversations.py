@@ -1,5 +1,6 @@
 """The list of an Agent's conversations, and one of them to read."""
 
+import asyncio
 from typing import Annotated
 
 from litestar import Response, get
@@ -42,7 +43,8 @@ async def conversations_page(
 @get("/agents/{agent:str}/conversations/{id:str}", opt=READ | FOR_AGENTS)
 async def conversation_page(request: ApiRequest, agent: AgentName, id: Id, at: Text = "") -> Response[str]:
     frame, store, agent_id = await framing(request), request.store, request.agent_id(agent)
-    return frame.show(
+    return await asyncio.to_thread(  # colouring code takes a while
+        frame.show,
         "conversation.html",
         agent=agents.get(store.db, agent_id),
         selection=selections.get(store.db, agent_id),

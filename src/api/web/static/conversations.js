@@ -25,6 +25,8 @@ async function mark(ids, { marks, done }) {
   return `${done} ${ids.length} conversation${ids.length > 1 ? "s" : ""}.`;
 }
 
+if ($("#all")) showTicked(); // some may have been ticked before this script came
+
 form?.addEventListener("change", ({ target }) => {
   if (target.id === "all") for (const box of boxes()) box.checked = target.checked;
   showTicked();

@@ -1,6 +1,7 @@
 // What every signed-in page does.
 
 import { localTimes, notify } from "./api.js";
+import "./copy.js";
 import "./forms.js";
 import "./live.js";
 import "./new.js";
