@@ -1,6 +1,7 @@
 """One client's connection. uvicorn alone would wait for a request for ever, and keep all that it is sent."""
 
 import asyncio
+import socket
 from http import HTTPStatus
 from itertools import chain
 
@@ -9,9 +10,20 @@ import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ..wire.errors import InvalidRequest, TooLarge, TurnlogError
-from ..wire.limits import ARRIVAL_BYTES, ARRIVAL_SECONDS, HEADER_BYTES, PIPELINED_REQUESTS, UNREAD_BYTES, size_text
+from ..wire.limits import (
+    ARRIVAL_BYTES,
+    ARRIVAL_SECONDS,
+    HEADER_BYTES,
+    KIB,
+    PIPELINED_REQUESTS,
+    UNREAD_BYTES,
+    UNREAD_FILE_PERIODS,
+    size_text,
+)
 
 _LAST_READ_SECONDS = 0.5  # less than the server waits for connections when it stops
+# The system would take megabytes for a client that has stopped reading, and the daemon would work to fill them.
+_KERNEL_BYTES = 128 * KIB
 _REFUSAL = (
     b"HTTP/1.1 %d %b\r\ncontent-type: application/json\r\ncontent-length: %d\r\n"
     b"cache-control: no-store\r\nx-content-type-options: nosniff\r\nconnection: close\r\n\r\n%b"
@@ -24,12 +36,14 @@ class Connection(HttpToolsProtocol):
     _timer: asyncio.TimerHandle
     _arrived_bytes = 0  # bytes since the last check
     _unfinished_bytes = 0  # bytes of headers, or of a chunked body's trailers, that have not ended yet
-    _unread_bytes = 0  # bytes of replies that the client had not taken at the last check
+    _unsent: tuple[int, int] = (0, 0)  # at the last check: bytes in the buffer, and bytes of a reply still to come
+    _unread_checks = 0  # in a row, at which the client had taken nothing
     _keep_alive = True
     _fault: TurnlogError | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _KERNEL_BYTES)
         self._schedule_progress_check()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -118,9 +132,8 @@ class Connection(HttpToolsProtocol):
 
     def _check_progress(self, awaited: object) -> None:
         stalled = awaited is not None and awaited == self._current_wait() and self._arrived_bytes < ARRIVAL_BYTES
-        unread_before, self._unread_bytes = self._unread_bytes, self.transport.get_write_buffer_size()
         self._schedule_progress_check()
-        if self._unread_bytes == unread_before > UNREAD_BYTES:
+        if self._is_left_unread():
             self.transport.abort()
         elif not stalled or self.transport.is_closing():
             return
@@ -129,6 +142,15 @@ class Connection(HttpToolsProtocol):
             self._refuse(InvalidRequest(f"The request came more slowly than {least}. Send it again."))
         else:
             self.transport.close()  # a browser would take a refusal for the reply to its next request
+
+    def _is_left_unread(self) -> bool:
+        """Whether a client that has stopped reading holds much memory, or a file. A live stream holds neither."""
+        buffered, to_come = self.transport.get_write_buffer_size(), self.cycle and self.cycle.expected_content_length
+        before, self._unsent = self._unsent, (buffered, to_come or 0)
+        self._unread_checks = self._unread_checks + 1 if buffered and before == self._unsent else 0
+        if buffered > UNREAD_BYTES:
+            return self._unread_checks > 0
+        return bool(to_come) and self._unread_checks >= UNREAD_FILE_PERIODS
 
     def _refuse(self, error: TurnlogError) -> None:
         replying = self.pipeline or (self.cycle and self.cycle.response_started and not self.cycle.response_complete)

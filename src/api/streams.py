@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, Any
 from urllib.parse import quote
 
+from litestar.background_tasks import BackgroundTask
 from litestar.response import Stream
 
 from ..runtime.turns.feed import Feed
@@ -77,7 +78,12 @@ def file_reply(
     if part:
         headers["Content-Range"] = f"bytes {part[0]}-{part[-1]}/{size}"
     chunks = _chunks(request, file, part or range(size))
-    return Stream(chunks, status_code=206 if part else 200, media_type=media_type, headers=headers)
+    closing = BackgroundTask(_close, file)  # after a hang-up, `chunks` is left to the garbage collector
+    return Stream(chunks, status_code=206 if part else 200, media_type=media_type, headers=headers, background=closing)
+
+
+async def _close(file: IO[bytes]) -> None:
+    file.close()
 
 
 async def _chunks(request: ApiRequest, file: IO[bytes], part: range) -> AsyncIterator[bytes]:

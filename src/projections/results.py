@@ -165,12 +165,13 @@ def of_call(db: Db, conversation_id: str, tool_call_id: str) -> Result | None:
     return Result(*row) if row else None
 
 
-def abandoned(db: Db) -> list[tuple[str, str]]:
+def abandoned(db: Db, run_id: str | None = None, result_id: str | None = None) -> list[tuple[str, str]]:
     """The private results whose run and approval have ended, each with that approval's id."""
+    where, values = matching(**{"results.run_id": run_id, "result_id": result_id})
     query = f"""SELECT result_id, approval_id FROM results CROSS JOIN approvals USING (result_id)
-        WHERE {_PRIVATE} AND status IN ('denied', 'cancelled', 'expired')
+        WHERE {_PRIVATE} AND {where} AND status IN ('denied', 'cancelled', 'expired')
         AND NOT EXISTS (SELECT 1 FROM runs WHERE run_id = results.run_id AND status = 'running')"""
-    return db.execute(query).fetchall()
+    return db.execute(query, values).fetchall()
 
 
 def _released_where(db: Db, condition: str, *values: object) -> list[Result]:

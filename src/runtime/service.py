@@ -31,6 +31,7 @@ from .background.exports import keep_exporting
 from .background.indexing import Search
 from .background.lag_watch import keep_watch
 from .background.sending import keep_sending, notify
+from .event_tail import EventTail
 from .following.following import Following
 from .replica.shipping import Shipper
 from .telegram.channel import Telegram
@@ -50,6 +51,7 @@ class Service:
         self.telegram = Telegram(store, self.site)
         self.runner = Runner(store)
         self.search = Search(store)
+        self.event_tail = EventTail(store)
         self.following = Following(store)
         self.sign_in = SignIn(store)
         self.owner_token = store.home.owner_token()

@@ -23,6 +23,7 @@ PIPELINED_REQUESTS = 100
 ARRIVAL_BYTES = 16 * KIB
 ARRIVAL_SECONDS = 20
 UNREAD_BYTES = MIB  # of a reply, kept for a client that reads none of it in such a period
+UNREAD_FILE_PERIODS = 3  # for as many, a download's temporary file is kept for such a client
 
 BODY_BYTES = MIB
 MESSAGE_BYTES = MIB
@@ -41,6 +42,7 @@ WAKE_CHAIN = 4
 RUNNING_JOBS = 4
 EXPORT_BYTES = 1024 * MIB
 EXPORT_SECONDS = 3600
+ROW_BYTES = 16 * MIB  # from a source
 QUERY_FILES = 20
 QUERY_ROWS = 100  # in a tool's answer
 QUERY_BYTES = 16 * KIB

@@ -3,13 +3,15 @@
 import codecs
 import csv
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from operator import length_hint
 from typing import IO, Literal, NamedTuple
 
 Value = bool | int | float | str | bytes | None
 Row = tuple[Value, ...]
 Spelled = Literal["decimal", "date", "time", "timestamp", "timestamptz"]
 
+_PIECE_CHARACTERS = 2**18
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _NUMBER = re.compile(r"-[0-9]+\.[0-9]+|-[0-9]+")
 
@@ -25,11 +27,33 @@ def blob_as_hex(value: Value) -> bool | int | float | str | None:
     return f"0x{value.hex()}" if isinstance(value, bytes) else value
 
 
-def start_csv(file: IO[bytes], headings: Sequence[Heading]) -> Callable[[Iterable[Value]], object]:
+def start_csv(file: IO[bytes], headings: Sequence[Heading]) -> Callable[[Sequence[Value]], None]:
     """Write the header, and return what writes a row. Without the byte-order mark, Excel garbles accents."""
-    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
+    writer = csv.writer(text := codecs.getwriter("utf-8-sig")(file))
     writer.writerow(_csv_cell(heading.name) for heading in headings)
-    return lambda row: writer.writerow(map(_csv_cell, row))
+
+    def write_row(row: Sequence[Value]) -> None:
+        if sum(map(length_hint, row)) <= _PIECE_CHARACTERS:
+            writer.writerow(map(_csv_cell, row))
+        else:
+            for piece in _in_pieces(row):
+                text.write(piece)
+
+    return write_row
+
+
+def _in_pieces(row: Sequence[Value]) -> Iterator[str]:
+    """`csv` would build the whole row first, with four bytes for each character."""
+    for number, cell in enumerate(map(_csv_cell, row)):
+        yield "," if number else ""
+        if isinstance(cell, str):
+            yield '"'
+            for start in range(0, len(cell), _PIECE_CHARACTERS):
+                yield cell[start : start + _PIECE_CHARACTERS].replace('"', '""')
+            yield '"'
+        elif cell is not None:
+            yield str(cell)
+    yield "\r\n"
 
 
 def _csv_cell(value: Value) -> object:

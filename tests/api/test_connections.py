@@ -9,6 +9,7 @@ import pytest
 from tests.support.daemon import A, eventually
 from tests.support.sessions import jsonl, said, session, upload
 from turnlog.api import connection
+from turnlog.storage import disk
 from turnlog.wire.limits import ARRIVAL_BYTES, HEADER_BYTES, MIB, PIPELINED_REQUESTS
 
 HEALTH = b"GET /api/health HTTP/1.1\r\n"
@@ -163,3 +164,18 @@ async def test_a_large_reply_is_not_kept_for_a_client_that_stopped_reading(api, 
         assert b"200 OK" in await reader.readline()
         await eventually(lambda: writer.get_extra_info("sockname") in lost)
         assert len(await until_closed(reader)) < 20 * MIB
+
+
+async def test_a_download_that_nobody_reads_gives_up_its_file_but_a_slow_one_goes_on(api, monkeypatch):
+    result, files, spool = await api.deliver("a.bin", bytes(4 * MIB)), [], disk.spooled
+    monkeypatch.setattr(connection, "ARRIVAL_SECONDS", 0.2)
+    monkeypatch.setattr(disk, "spooled", lambda *given: files.append(spool(*given)) or files[-1])
+    headers = f"Authorization: {api.headers['Authorization']}\r\nConnection: close\r\n\r\n"
+    request = f"GET /api/results/{result}/download HTTP/1.1\r\n{headers}".encode()
+    async with connected(api, request) as (reader, _):
+        await eventually(lambda: files and files[0].closed)
+        assert len(await until_closed(reader)) < 4 * MIB
+    async with connected(api, request) as (reader, _):
+        for _ in range(16):
+            await reader.readexactly(MIB // 4)
+            await asyncio.sleep(0.06)

@@ -1,6 +1,9 @@
 import asyncio
 import json
 
+from tests.support.daemon import A
+from turnlog.runtime import event_tail
+
 
 async def take(response, count):
     found = []
@@ -39,3 +42,24 @@ async def test_the_stream_resumes_with_no_gap_or_repeat(api):
             seen += await take(response, 8)
     await writing
     assert seen == (await api.events())[:40]
+
+
+async def test_streams_share_what_they_read_but_never_an_erased_title(api, monkeypatch):
+    monkeypatch.setattr(event_tail, "KEPT_EVENTS", 6)
+    monkeypatch.setattr(event_tail, "EVENT_PAGE_DEFAULT", 4)
+    start = len(await api.events())
+
+    async def followed(after, count):
+        async with api.stream("GET", "/api/events/stream", params={"after": after}) as response:
+            return await take(response, count)
+
+    followers = asyncio.gather(*(followed(after, start + 12 - after) for after in range(start + 1)))
+    for _ in range(4):
+        await api.run("Hello")
+    logged = await api.events()
+    assert await followers == [logged[after : start + 12] for after in range(start + 1)]
+
+    made = await api.new(title="Secret")
+    assert "Secret" in str(await followed(len(logged), 1))
+    await api.ok("DELETE", f"{A}/conversations/{made}")
+    assert "Secret" not in str(await followed(len(logged), 1))

@@ -13,7 +13,7 @@ from ...storage import log
 from ...storage.blobs import CHUNK_BYTES
 from ...wire.base import MAX_INTEGER
 from ...wire.errors import Unauthorized
-from ...wire.events import EventPage
+from ...wire.events import EventPage, LoggedEvent
 from ...wire.limits import EVENT_PAGE_DEFAULT, EVENT_PAGE_MAX
 from ...wire.lines import json_line
 from .. import streams
@@ -54,20 +54,19 @@ async def stream_events(
     store = request.store
     start = next(position for position in (last_id, after, log.head(store.db)[0]) if position is not None)
     types = set(map(type_of, events.topics_named(event_type) if event_type else EVENTS))
+    bounds = request.auth.bounds
+
+    def is_wanted(event: LoggedEvent) -> bool:
+        is_asked_for = event.type in types and (not stream or event.stream == stream)
+        return is_asked_for and events.is_within(store.db, bounds, event)
 
     async def follow(position: int) -> AsyncIterator[bytes]:
         yield b":\n\n"  # some clients and proxies show nothing until the body begins
-        while not request.service.stopping:
-            woken = store.next_commit()
-            page = events.page(store.db, position, EVENT_PAGE_DEFAULT)
-            position = page.next
-            wanted = [one for one in page.events if one.type in types and (not stream or one.stream == stream)]
-            if wanted := events.within(store.db, request.auth.bounds, wanted):
-                yield b"".join(b"id: %d\ndata: %b\n" % (event.position, json_line(event)) for event in wanted)
-            elif page.events:
-                await asyncio.sleep(0)  # a long stretch with no match must not keep the loop to itself
-            else:
-                await woken.wait()
+        async for bunch in request.service.event_tail.follow(position):
+            if request.service.stopping:
+                return
+            if frames := b"".join([frame for event, frame in bunch if is_wanted(event)]):
+                yield frames
 
     return streams.live_reply(request, follow(start), streams.SSE)
 

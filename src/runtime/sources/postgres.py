@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ...storage.home import Home
-from ...wire.limits import MIB
+from ...wire.limits import ROW_BYTES
 from ...wire.rows import Heading, Row, Spelled
 from ...wire.sources import Source
 from ..extras import missing_extra_message
 from .postgres_role import require_reader
-from .query import READ_ONLY, Answer, QueryStopper, SourceError
+from .query import READ_ONLY, ROW_TOO_LARGE, Answer, QueryStopper, SourceError
 
 if TYPE_CHECKING:
-    from psycopg import Connection, ServerCursor
+    from psycopg import Connection
 
 TABLES_SQL = """
 SELECT format('%s (%s)', c.oid::regclass,
@@ -39,7 +40,10 @@ SELECT pg_catalog.current_setting('transaction_read_only'), pg_catalog.current_s
 """
 _CONNECT_SECONDS = 5
 _BATCH_ROWS = 1000
-_BATCH_BYTES = MIB
+_COMMENT = r"--[^\r\n]*+|/\*.*?\*/"
+_STRING_OR_NAME = r"""[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*+'|(?P<tag>\$\w*+\$).*?(?P=tag)|\w[\w$]*+|"[^"]*+\""""
+# The semicolon at a statement's end, or else something within which a semicolon ends nothing.
+_TOKEN = re.compile(rf"(?P<end>;(?:[\s;]|{_COMMENT})*+\Z)|{_COMMENT}|{_STRING_OR_NAME}", re.DOTALL)
 _NATIVE_TYPES = {"bool", "int2", "int4", "int8", "float4", "float8", "bytea"}
 # By the type's id, which is the same on every server.
 _SPELLED: dict[int, Spelled] = {1700: "decimal", 1082: "date", 1083: "time", 1114: "timestamp", 1184: "timestamptz"}
@@ -79,12 +83,14 @@ def query(source: Source, home: Home, sql: str, seconds: float, stopper: QuerySt
             # The stopper comes first. This limit ends the query if the daemon dies.
             db.execute(_SETTINGS, [str(math.ceil((seconds + 1) * 1000))])
             require_reader(db, variable)
-            # DECLARE takes one statement, and only a query.
-            with db.cursor("turnlog") as cursor:
-                stopper.check()
-                cursor.execute(sql.encode())
-                columns = cursor.description or ()
-                yield [Heading(one.name, _SPELLED.get(one.type_code)) for one in columns], _rows(db, cursor, stopper)
+            stopper.check()
+            # DECLARE takes one statement, and only a query. It runs nothing until a row is fetched.
+            with db.cursor("asked") as asked:
+                columns = asked.execute(sql.encode()).description or ()
+                headings = [Heading(one.name, _SPELLED.get(one.type_code)) for one in columns]
+            # Unlike a plain request, a binary one cannot hold a second statement.
+            db.execute(f"DECLARE turnlog NO SCROLL CURSOR FOR {_bounded(sql, len(headings))}".encode(), binary=True)
+            yield headings, _rows(db, stopper)
         except psycopg.Error as error:
             message = error.diag.message_primary or "The connection was lost"
             advice = READ_ONLY if error.sqlstate in _NOT_A_PLAIN_QUERY else error.diag.message_hint or ""
@@ -118,16 +124,32 @@ def _connect(variable: str, url: str) -> Connection[Row]:
     return db
 
 
-def _rows(db: Connection[Row], cursor: ServerCursor[Row], stopper: QueryStopper) -> Iterator[Row]:
-    """Batches start small and grow only while rows are short, so that wide rows do not fill memory."""
+def _bounded(sql: str, columns: int) -> str:
+    """libpq reads a row whole, so the server is to leave out one that is too large. A last column tells if it fits."""
+    statement = _TOKEN.sub(lambda found: "" if found["end"] else found[0], sql)
+    names = [f"c{number}" for number in range(columns)]
+    size = " + ".join(["0::bigint", *(f"coalesce(octet_length({name}::text), 0)" for name in names)])
+    shown = "".join(f"CASE WHEN fits THEN {name} END, " for name in names)
+    # OFFSET keeps the server from working out a value again for each place that names it.
+    return f"""SELECT {shown}fits FROM (
+        SELECT *, {size} <= {ROW_BYTES} AS fits
+        FROM (SELECT * FROM ({statement}\n) AS asked OFFSET 0) AS named{f"({', '.join(names)})" * bool(names)} OFFSET 0
+    ) AS sized"""
+
+
+def _rows(db: Connection[Row], stopper: QueryStopper) -> Iterator[Row]:
+    """Batches start small, so that the server does little more than is read. Their rows arrive one by one."""
     count = 1
     while True:
         stopper.check()
-        batch = cursor.fetchmany(count)
+        fetched = 0
+        for row in db.cursor().stream(f"FETCH {count} FROM turnlog".encode()):
+            if not row[-1]:
+                raise SourceError(ROW_TOO_LARGE)
+            fetched += 1
+            yield row[:-1]
         if db.execute(_STILL_READ_ONLY).fetchone() != ("on", "on"):
             raise SourceError(f"The query tried to switch off read-only mode. {READ_ONLY}")
-        yield from batch
-        if len(batch) < count:
+        if fetched < count:
             return
-        used = sum(len(value) for row in batch for value in row if isinstance(value, str | bytes))
-        count = max(1, min(count * 2, _BATCH_ROWS, count * _BATCH_BYTES // (used + 1)))
+        count = min(count * 2, _BATCH_ROWS)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from ...wire.limits import ROW_BYTES, size_text
 from ...wire.rows import Heading, Row
 
 T = TypeVar("T")
@@ -13,6 +14,7 @@ Answer = tuple[list[Heading], Iterator[Row]]
 Consumer = Callable[[list[Heading], Iterator[Row]], T]
 
 READ_ONLY = "Sources are read-only: send one SELECT statement."
+ROW_TOO_LARGE = f"A row may have {size_text(ROW_BYTES)} at most. Ask for fewer columns, or for part of a long value."
 
 
 class SourceError(Exception):

@@ -1,55 +1,90 @@
 """A read-only query on a SQLite file."""
 
-import sqlite3
+import marshal
+import os
 import stat
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any
 
 from ...storage.home import Home
-from ...wire.limits import MIB, size_text
+from ...wire.limits import MIB, QUERY_ROWS, ROW_BYTES, size_text
 from ...wire.rows import Heading
 from ...wire.sources import Source
-from .query import READ_ONLY, Answer, QueryStopper, SourceError
+from ..programs.environment import child_environment
+from . import sqlite_child
+from .query import READ_ONLY, ROW_TOO_LARGE, Answer, QueryStopper, SourceError
 
 TABLES_SQL = (
     "SELECT sql || ';' FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name"
 )
 VALUE_BYTES = 8 * MIB
+HEAP_BYTES = 64 * MIB  # SQLite sorts and joins on disk when it must
 _LOCK_SECONDS = 2
-_STEPS_BETWEEN_CHECKS = 10_000
 
-_DENIED = {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH, sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT}
-_SCHEMA_PRAGMAS = {"table_list", "table_info", "table_xinfo", "index_list", "index_info", "foreign_key_list"}
-_READABLE_SETTINGS = {"data_version", "page_size", "user_version"}  # full-text tables read the first two
 _ADVICE = {
     "SQLITE_AUTH": READ_ONLY,
     "SQLITE_READONLY": READ_ONLY,
     "SQLITE_TOOBIG": f"A value may have {size_text(VALUE_BYTES)} at most.",
     "SQLITE_BUSY": "Another program is writing to it. Try again.",
+    sqlite_child.ROW_TOO_LARGE: ROW_TOO_LARGE,
+    sqlite_child.OUT_OF_MEMORY: f"The query needs over {size_text(HEAP_BYTES)} of memory. {ROW_TOO_LARGE}",
 }
 
 
 @contextmanager
 def query(source: Source, home: Home, sql: str, seconds: float, stopper: QueryStopper) -> Iterator[Answer]:
-    uri = f"{_allowed_file(Path(source.path or ''), home).as_uri()}?mode=ro"
+    request = {
+        "uri": f"{_allowed_file(Path(source.path or ''), home).as_uri()}?mode=ro",
+        "sql": sql,
+        "daemon": os.getpid(),
+        "lock_seconds": min(seconds, _LOCK_SECONDS),
+        "value_bytes": VALUE_BYTES,
+        "row_bytes": ROW_BYTES,
+        "heap_bytes": HEAP_BYTES,
+        "eager": QUERY_ROWS + 1,
+    }
+    with _child() as child, stopper.attached(child.kill):
+        assert child.stdin and child.stdout
+        with suppress(BrokenPipeError), child.stdin:  # `_messages` tells of a child that has ended
+            marshal.dump(request, child.stdin)
+        messages = _messages(child.stdout)
+        if not (names := next(messages)):
+            raise SourceError(f"That is not a query. {READ_ONLY}")
+        yield [Heading(name) for name in names], messages
+
+
+@contextmanager
+def _child() -> Iterator[subprocess.Popen[bytes]]:
     try:
-        with (
-            closing(sqlite3.connect(uri, uri=True, timeout=min(seconds, _LOCK_SECONDS), isolation_level=None)) as db,
-            stopper.attached(db.interrupt),
-        ):
-            db.text_factory = lambda data: data.decode(errors="replace")
-            db.execute("PRAGMA query_only = ON")
-            db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, VALUE_BYTES)
-            db.set_authorizer(_authorize)
-            db.set_progress_handler(stopper.requested.is_set, _STEPS_BETWEEN_CHECKS)
-            cursor = db.execute(sql)
-            if cursor.description is None:
-                raise SourceError(f"That is not a query. {READ_ONLY}")
-            yield [Heading(column[0]) for column in cursor.description], cursor
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        advice = _ADVICE.get(getattr(error, "sqlite_errorname", ""), "")
-        raise SourceError(f"{str(error).rstrip('.')}. {advice}".strip()) from None
+        child = subprocess.Popen(
+            [sys.executable, "-I", "-S", sqlite_child.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=child_environment(["LD_LIBRARY_PATH", "SQLITE_TMPDIR"]),
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise SourceError(f"The query cannot start just now ({error.strerror}). Try again.") from None
+    with child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def _messages(pipe: IO[bytes]) -> Iterator[Any]:
+    try:
+        while (message := marshal.loads(marshal.load(pipe))) is not None:
+            if isinstance(message, dict):
+                raise SourceError(f"{message['text']} {_ADVICE.get(message['name'], '')}".strip())
+            yield message
+    except EOFError:
+        raise SourceError("The query was stopped before its end.") from None
 
 
 def _allowed_file(given: Path, home: Home) -> Path:
@@ -64,18 +99,3 @@ def _allowed_file(given: Path, home: Home) -> Path:
         cause = getattr(error, "strerror", "its links form a loop")
         raise SourceError(f"Cannot open {given}: {cause}. Put the file back, or add the source again.") from None
     return path
-
-
-def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
-    """Refuse what a read-only connection still permits. VACUUM INTO counts as ATTACH.
-
-    Writes are left to the connection: virtual tables prepare some even when they are only read.
-    """
-    if action == sqlite3.SQLITE_PRAGMA:
-        name = (first or "").lower()
-        allowed = name in _SCHEMA_PRAGMAS or (name in _READABLE_SETTINGS and second is None)
-    elif action == sqlite3.SQLITE_FUNCTION:
-        allowed = second != "fts3_tokenizer"  # in some builds it takes a memory address
-    else:
-        allowed = action not in _DENIED
-    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY

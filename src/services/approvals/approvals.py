@@ -155,7 +155,7 @@ def _end(tx: Transaction, hold: Hold, how: type[Transition], reason: str | None)
     transition = how(hold.id, texts.put_str(tx.db, reason))
     tx.emit(rules.advance(hold, transition, tx.now))
     if hold.result_id:
-        reclaim(tx)
+        reclaim(tx, only=hold.result_id)
     elif hold.call_id and how is ApprovalCancelled:
         settling.drop(tx, hold.run_id, CANCELLED_WITH_ANOTHER)
     elif hold.call_id:

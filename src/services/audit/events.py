@@ -42,16 +42,15 @@ def page_within(
     found: list[LoggedEvent] = []
     read = EventPage([], after)
     while len(found) < limit and (read := page(db, read.next, EVENT_PAGE_MAX, stream, event_type)).events:
-        found += within(db, bounds, read.events)[: limit - len(found)]
+        found += [event for event in read.events if is_within(db, bounds, event)][: limit - len(found)]
     return EventPage(found, found[-1].position if found else after)
 
 
-def within(db: Db, bounds: Bounds, events: list[LoggedEvent]) -> list[LoggedEvent]:
-    def is_within(event: LoggedEvent) -> bool:
-        field, view = _SUBJECTS.get(event.type.partition(".")[0], ("", ""))
-        return field in event.data and bounds.holds(db, view, event.data[field])
-
-    return events if bounds == UNBOUNDED else list(filter(is_within, events))
+def is_within(db: Db, bounds: Bounds, event: LoggedEvent) -> bool:
+    if bounds == UNBOUNDED:
+        return True
+    field, view = _SUBJECTS.get(event.type.partition(".")[0], ("", ""))
+    return field in event.data and bounds.holds(db, view, event.data[field])
 
 
 def families() -> list[str]:

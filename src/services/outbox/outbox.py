@@ -107,7 +107,9 @@ def _still_has_subject(db: Db, send: Send) -> bool:
 
 
 def _is(db: Db, approval_id: str | None, status: ApprovalStatus) -> bool:
-    return any(hold.id == approval_id for hold in approvals.in_status(db, status))
+    with suppress(NotFound):
+        return approvals.get(db, approval_id or "").status == status
+    return False
 
 
 def _paired(tx: Transaction, agent_id: str) -> list[int]:

@@ -65,8 +65,9 @@ def publish(tx: Transaction, run_id: str, tool_call_id: str, file: Captured) -> 
     return results.get_even_if_private(tx.db, result_id)
 
 
-def reclaim(tx: Transaction) -> None:
-    for result_id, approval_id in results.abandoned(tx.db):
+def reclaim(tx: Transaction, *, of_run: str | None = None, only: str | None = None) -> None:
+    """Unless it is narrowed to a run or to one result, it looks at every held file of the home."""
+    for result_id, approval_id in results.abandoned(tx.db, of_run, only):
         if _was_refused(tx.db, approval_id):
             tx.emit([ResultReclaimed(result_id)])
             blobs.erase(tx.db, result_id)

@@ -38,7 +38,7 @@ def settle(tx: Transaction, run_id: str, outcome: Outcome) -> RunState:
         pausing.end_calls_left(tx, run.continues)
     if outcome.kind == "paused":
         pausing.hold(tx, run, outcome.held)
-    reclaim(tx)
+    reclaim(tx, of_run=run.id)
     outbox.run_ended(tx, run := runs.get(tx.db, run_id))
     return run
 

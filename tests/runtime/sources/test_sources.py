@@ -179,6 +179,25 @@ async def test_an_answer_says_when_it_was_cut(shop, ask):
 
 
 @both
+async def test_a_row_past_its_limit_is_refused_wherever_it_comes(shop, ask):
+    long = "printf('%.*c', {}, 'x')" if shop == "sqlite" else "repeat('x', {})"
+    assert "Cut at 16 KiB" in await ask("SELECT " + ", ".join([long.format(7_000_000)] * 2))
+    for columns in (3, 12):
+        late = ", ".join([long.format("1 + i / 5 * 7000000")] * columns)
+        assert "A row may have 16 MiB" in await ask(f"{COUNTING} SELECT {late} FROM n", fails=True)
+
+
+@on_postgres
+async def test_measuring_its_rows_does_not_change_what_a_query_means(shop, ask):
+    sql = r"""SELECT ';' AS ";", E'\';' AS a, $x$;$x$ AS a, NULL, 'a'::char(2), '%s' /* ; ' */ ; -- it's done;"""
+    text = await ask(sql)
+    assert json.loads(text.splitlines()[0])[:3] == [";", "a", "a"]
+    assert rows(text) == [[";", "';", ";", None, "a ", "%s"]]
+    assert rows(await ask("SELECT FROM sales -- no columns")) == [[]]
+    assert rows(await ask("SELECT i FROM generate_series(1, 9) i ORDER BY -i")) == [[i] for i in range(9, 0, -1)]
+
+
+@both
 async def test_an_endless_query_is_stopped(shop, ask, monkeypatch):
     monkeypatch.setattr(tools, "QUERY_SECONDS", 0.3)
     assert "stopped after 0.3 seconds" in await ask(ENDLESS, fails=True)
