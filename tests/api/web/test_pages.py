@@ -292,7 +292,7 @@ async def test_every_page_is_accessible_and_fits_a_phone(api, scripted, visitor,
     scripted.say("## Sales\n\n| Region | Total |\n|---|---|\n| North | 42 |\n\n```sql\nselect 1\n```\n\n[More](/audit)")
     await api.chat("Sum the orders", attachments=[attachment("orders.txt", b"42", "text/plain")])
     await api.new(title="Current")
-    await api.set_posture("assistant", "user", "approval_required")
+    await api.set_posture("assistant", "user", "approval_required", inspectHeld=True)
     scripted.call("deliver_file", path="sales.csv")
     await api.chat("Once more")
     await api.ok("POST", f"{A}/triggers", {"kind": "interval", "intervalSec": 86400, "message": "Report"})
@@ -310,6 +310,7 @@ async def test_every_page_is_accessible_and_fits_a_phone(api, scripted, visitor,
         "/teams/home/results",
         *(f"/results/{result['id']}" for result in (await api.read("/api/results"))["results"]),
         "/approvals",
+        f"/approvals/{(await api.pending())[0]['id']}/file",
         f"/audit?at={(await api.events())[-2]['position']}",
         "/usage",
         "/settings",
