@@ -24,7 +24,7 @@ def write(report: Report, format: Format, file: IO[bytes]) -> None:
         return
     write_row = start_csv(file, [Heading(name) for name in COLUMNS])
     for record in _records(report):
-        write_row(visible(cell) if isinstance(cell, str) else cell for cell in map(record.get, COLUMNS))
+        write_row([visible(cell) if isinstance(cell, str) else cell for cell in map(record.get, COLUMNS)])
 
 
 def _page(report: Report) -> Iterator[str]:
