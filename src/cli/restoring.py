@@ -20,10 +20,13 @@ Until = Annotated[str | None, Parameter(help="Stop at this position or time, suc
 SHOWN_UNAVAILABLE = 20
 
 
-def restore_home(open_container: Opener, until: str | None, force: bool, json: bool) -> None:
-    moment = None if until is None else moments.parse(until, wall_clock(), end=True)
+def moment_of(until: str | None) -> moments.Moment | None:
+    return None if until is None else moments.parse(until, wall_clock(), end=True)
+
+
+def restore_home(open_container: Opener, until: moments.Moment | None, force: bool, json: bool) -> None:
     with progress_bars() as progress:
-        restored = restore(open_container, this_home(), until=moment, force=force, progress=progress)
+        restored = restore(open_container, this_home(), until=until, force=force, progress=progress)
     if json:
         return print_json(restored)
     print_backup(restored.backup, json, f"Restored {restored.home} as of {when(restored.backup.created_at)}.")

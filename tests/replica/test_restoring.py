@@ -66,6 +66,18 @@ async def test_going_back_replaces_the_later_history_once_the_new_home_ships(fol
         assert await api.asked(conversation) == ["wanted", "anew"]
 
 
+async def test_going_back_asks_before_the_replica_is_taken_over(folder, home, cli):
+    async with in_process(home) as api:
+        await api.run("hello")
+    shutil.rmtree(home)
+    before = await manifest()
+    asked = (await cli("replica", "restore", "--until", "3", code=2)).err
+    assert "after event 3, for good" in asked and "--yes" in asked and not home.exists()
+    await cli("replica", "restore", "--until", "3", "--copy")
+    assert await manifest() == before
+    assert "leave the replica" in (await cli("replica", "restore", "--until", "3", "--force", "--yes")).out
+
+
 async def test_what_is_shipped_during_a_restore_is_not_lost(folder, home, tmp_path, monkeypatch):
     loop, add_files = asyncio.get_running_loop(), Replica.add_files
 

@@ -19,7 +19,7 @@ from ..arguments import Json
 from ..display.output import answer, when
 from ..display.progress import progress_bars
 from ..offline import this_home
-from ..restoring import Force, Until, print_backup, restore_home
+from ..restoring import Force, Until, moment_of, print_backup, restore_home
 from ..streams import FILE_OR_STREAM, STREAM, name_of, reading, stdout_for_file
 
 app = App(name="backup")
@@ -67,7 +67,7 @@ def verify(file: Archive, /, *, json: Json = False) -> None:
 def restore(file: Archive, /, *, until: Until = None, force: Force = False, json: Json = False) -> None:
     """Check a backup, then make TURNLOG_HOME of it."""
     with reading(file) as opened:
-        restore_home(partial(Unpacked, opened), until, force, json)
+        restore_home(partial(Unpacked, opened), moment_of(until), force, json)
 
 
 @app.command

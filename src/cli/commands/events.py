@@ -24,7 +24,7 @@ from ..display.output import answer, when
 from ..display.progress import progress_bars
 from ..expecting import Expect, Key, expected, held_line
 from ..offline import means_another_daemon, this_home
-from ..restoring import Force, Until, restore_home
+from ..restoring import Force, Until, moment_of, restore_home
 from ..streams import FILE_OR_STREAM, STREAM, name_of, reading
 
 app = App(name="events")
@@ -101,7 +101,7 @@ def import_events(
     for file in files:
         if file is not STREAM:
             file.stat()  # a misspelt name is reported before the long work
-    restore_home(partial(Exports, _opened(files)), until, force, json)
+    restore_home(partial(Exports, _opened(files)), moment_of(until), force, json)
 
 
 def _opened(files: list[Path]) -> Iterator[tuple[str, BufferedReader]]:

@@ -45,7 +45,7 @@ class Manifest(Wire, frozen=True):
     format: Literal["turnlog-backup"]
     format_version: int
     release: str
-    missing: list[str]  # the members that `skipped` would have been, and those that an earlier restore lacked
+    missing: list[str]  # the members that `skipped` would have been, then those that an earlier restore lacked
     files: dict[str, str]  # SHA-256 by path
 
 

@@ -1,32 +1,30 @@
-"""Building a home from a container, in a temporary folder. Only what the log cites at its end is taken."""
+"""Building a home from a container, in a temporary folder."""
 
-import hashlib
-import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
+from ...events.catalog import topic_of
+from ...events.team import TeamCreated
 from ...projections import agents, conversations, projector, results, teams, users
-from ...storage import blobs, disk, log, texts
+from ...storage import disk, log
 from ...storage.database import Db, connect, refusing, transaction
 from ...storage.home import Home
 from ...wire.base import EVERYTHING
 from ...wire.checks import Backup, Damage, LogHead
-from ...wire.errors import Damaged
-from ...wire.limits import TRANSCRIPT_BYTES
+from ...wire.errors import Damaged, InvalidRequest
 from ...wire.teams import SLUG
+from ..audit import state
 from ..audit.reading import read
-from ..maintenance import contents
-from ..maintenance.contents import Citation, Item
+from ..maintenance.contents import Item
 from ..maintenance.snapshot import replay
 from ..maintenance.verify import content_damage
 from ..moments import Moment
 from ..progress import Progress
 from ..store import create_tables
-from . import rewinding
+from . import placing
 from .container import Container, Opener
 
 _NOT_GIVEN = "was not in what was restored", "Restore from a copy that has it, if you need it."
@@ -45,7 +43,7 @@ class Built(NamedTuple):
 
 @contextmanager
 def built(open_container: Opener, scratch: Path, until: Moment | None, progress: Progress) -> Iterator[Built]:
-    """The whole home is built and then wound back, so what a later event erased is never in it."""
+    """Events after `until` are no part of the home, so what they erased is in it if the container still has it."""
     given, home = scratch / "given", Home(scratch / "home")
     for folder in (given, home.root):
         folder.mkdir(disk.FOLDER_MODE)
@@ -59,30 +57,42 @@ def built(open_container: Opener, scratch: Path, until: Moment | None, progress:
             log.load(db, container.records())
             if not (last := log.head(db)[0]):
                 raise Damaged("There are no events to restore.")
-            position = rewinding.position_of(db, until, progress)
+            position = _position_of(db, until, progress)
+            later_teams = _teams_made_after(db, position)
             _replay(db, progress)
-            _load_contents(db, home, container, progress)
-            absent = _absent(db, home, progress)
-            never_given, skipped = {item.member for item in absent}, container.skipped(absent)
-            later_teams = rewinding.teams_made_after(db, position)
-            kept_users = users.known(db)
+            placing.note_citations(db)  # an archive is checked against its whole log
             if position < last:
-                with rewinding.back_to(db, home, position):
-                    _replay(db, progress)
-                absent = _absent(db, home, progress)
+                db.execute("DELETE FROM events WHERE position > ?", (position,))
+                _replay(db, progress)
+                placing.note_citations(db)
+            erased = placing.place_all(db, home, container, last, progress)
+            absent = _absent(db, home, progress)
+            skipped = container.skipped([item for item in absent if (item.kind, item.id) not in erased])
         container.add_files(db, home)
         _remove_other_workspaces(db, home, later_teams)
-        _remove_other_users_folders(home, kept_users)
+        _remove_other_users_folders(db, home)
         lost = [item for item in absent if item.member not in skipped]
         backup = Backup(
             LogHead(*log.head(db)),
             (position == last and container.made_at) or read(*log.records(db, position - 1)).at,
             [skipped[item.member] for item in absent if item.member in skipped],
             container.left_out(),
-            [Damage(item.thing, *(_NOT_GIVEN if item.member in never_given else _ERASED)) for item in lost],
+            [Damage(item.thing, *(_ERASED if (item.kind, item.id) in erased else _NOT_GIVEN)) for item in lost],
         )
         db.execute("PRAGMA journal_mode = WAL")
         yield Built(container, home, db, backup, lost)
+
+
+def _position_of(db: Db, until: Moment | None, progress: Progress) -> int:
+    if position := state.position_at(db, until, progress):
+        return position
+    raise InvalidRequest("--until is before the first event, so there would be nothing to restore. Give a later one.")
+
+
+def _teams_made_after(db: Db, position: int) -> set[str]:
+    records = log.records(db, position, topics=[topic_of(TeamCreated)])
+    made: list[TeamCreated] = [log.DECODERS[record.topic](record.state).data for record in records]
+    return {event.team_id for event in made}
 
 
 def _replay(db: Db, progress: Progress) -> None:
@@ -95,42 +105,6 @@ def _replay(db: Db, progress: Progress) -> None:
     for one in ids:
         if not re.search(SLUG, one):
             raise Damaged(f"The log has the id {one[:100]!r}, which could lead outside the home. It was forged.")
-
-
-def _load_contents(db: Db, home: Home, container: Container, progress: Progress) -> None:
-    # On disk, because a large home cites millions of pieces.
-    db.execute("CREATE TEMP TABLE wanted (kind, id, sha256, start_at, end_at, placed DEFAULT 0)")
-    total = db.executemany("INSERT INTO wanted VALUES (?, ?, ?, ?, ?, 0)", map(_sound, contents.cited(db))).rowcount
-    db.execute("CREATE INDEX temp.wanted_by_hash ON wanted (sha256, placed)")
-    select, done = "SELECT kind, id, sha256, start_at, end_at FROM wanted", 0
-    with closing(db.execute(f"{select} ORDER BY rowid")) as wanted:
-        for data in container.pieces(starmap(Citation, wanted)):
-            digest = hashlib.sha256(data).hexdigest()
-            for row in db.execute(f"{select} WHERE sha256 = ? AND placed = 0", (digest,)).fetchall():
-                _place(db, home, Citation(*row), data)
-                progress("Loading files", done := done + 1, total)
-            db.execute("UPDATE wanted SET placed = 1 WHERE sha256 = ? AND placed = 0", (digest,))
-    progress("Loading files", total, total)
-    db.execute("DROP TABLE wanted")
-
-
-def _sound(citation: Citation) -> Citation:
-    if not 0 <= citation.start <= citation.end <= TRANSCRIPT_BYTES:
-        raise Damaged(f"{citation.thing} has a length that no transcript can have. The log was forged.")
-    return citation
-
-
-def _place(db: Db, home: Home, citation: Citation, data: bytes) -> None:
-    if citation.kind == "text":
-        texts.put_salted(db, citation.id, data)
-    elif citation.kind == "result":
-        blobs.put(db, citation.id, data)
-    else:
-        path = home.transcript(conversations.agent_of(db, citation.id), citation.id)
-        disk.make_folder(path.parent)
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT, disk.FILE_MODE), "wb") as file:
-            file.seek(citation.start)
-            file.write(data)
 
 
 def _absent(db: Db, home: Home, progress: Progress) -> list[Item]:
@@ -150,8 +124,9 @@ def _remove_other_workspaces(db: Db, home: Home, later_teams: set[str]) -> None:
             disk.remove(folder)
 
 
-def _remove_other_users_folders(home: Home, kept_users: set[str]) -> None:
+def _remove_other_users_folders(db: Db, home: Home) -> None:
     """A replica gets the event that erases a user before it loses their folder."""
+    kept_users = users.known(db)
     for folder in list(home.user_folders.glob("*/*")):
         if folder.name not in kept_users:
             disk.remove(folder)

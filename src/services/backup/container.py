@@ -20,8 +20,8 @@ class Container:
         """Every event from the first, in order. The restore checks their chain."""
         raise NotImplementedError
 
-    def pieces(self, wanted: Iterator[Citation]) -> Iterable[bytes]:
-        """Content, in any order. Each piece is placed by its hash, and one that is not wanted is ignored."""
+    def pieces(self, cited: Iterator[Citation]) -> Iterable[bytes]:
+        """All its content, in any order, to be placed by hash. `cited` is what its whole log cites at the end."""
         raise NotImplementedError
 
     def skipped(self, absent: list[Item]) -> dict[str, Damage]:

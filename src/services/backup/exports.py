@@ -22,7 +22,7 @@ _TABLES = """
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
     CREATE TABLE events (position INTEGER PRIMARY KEY, stream, version, topic, state, hash, file);
-    CREATE TABLE pieces (sha256 TEXT PRIMARY KEY, start, size);"""
+    CREATE TABLE pieces (sha256 TEXT PRIMARY KEY, size);"""
 _FOREIGN = "They are of different homes, or one was made after a restore to an earlier event."
 
 
@@ -42,8 +42,8 @@ class Exports(Container):
                     if isinstance(part, Record):
                         _add_event(db, part, name)
                     else:
-                        row = (hashlib.sha256(part).hexdigest(), spool.tell(), len(part))
-                        if db.execute("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", row).rowcount:
+                        row = (hashlib.sha256(part).hexdigest(), len(part))
+                        if db.execute("INSERT OR IGNORE INTO pieces VALUES (?, ?)", row).rowcount:
                             spool.write(part)
                     if size:
                         progress("Reading", file.tell(), size)
@@ -64,12 +64,10 @@ class Exports(Container):
                 last, previous, earlier = record.position, record.hash, name
                 yield record
 
-    def pieces(self, wanted: Iterator[Citation]) -> Iterator[bytes]:
+    def pieces(self, cited: Iterator[Citation]) -> Iterator[bytes]:
         with self._connected() as db, self._spool.open("rb") as spool:
-            for citation in wanted:
-                for start, size in db.execute("SELECT start, size FROM pieces WHERE sha256 = ?", (citation.sha256,)):
-                    spool.seek(start)
-                    yield spool.read(size)
+            for (size,) in db.execute("SELECT size FROM pieces ORDER BY rowid"):
+                yield spool.read(size)
 
     def left_out(self) -> list[str]:
         return ["The files in workspaces, which no export holds"]

@@ -44,25 +44,26 @@ class Unpacked(Container):
             raise Damaged(f"{EVENTS} does not end at the manifest's head, event {head.position}. {_ALTERED}")
         path.unlink()
 
-    def pieces(self, wanted: Iterator[Citation]) -> Iterator[bytes]:
+    def pieces(self, cited: Iterator[Citation]) -> Iterator[bytes]:
         """Each member is removed once it is read, so that what remains is what the log does not cite."""
         transcripts = {path.stem: path for path in self._folder.glob("agents/*/sessions/*.jsonl")}
         missing = {Path(member).stem for member in self._manifest.missing}
-        for (kind, identity), group in groupby(wanted, lambda citation: (citation.kind, citation.id)):
-            cited = list(group)
+        for (kind, identity), group in groupby(cited, lambda citation: (citation.kind, citation.id)):
+            own = list(group)
             path = transcripts.get(identity) if kind == "lines" else self._folder / contents.FOLDERS[kind] / identity
             if path and path.is_file():
-                yield from _checked(path, cited)
+                yield from _checked(path, own)
                 path.unlink()
             elif identity not in missing:
-                raise Damaged(f"{cited[0].thing} is missing. {_ALTERED}")
+                raise Damaged(f"{own[0].thing} is missing. {_ALTERED}")
 
     def skipped(self, absent: list[Item]) -> dict[str, Damage]:
         for item in absent:
             if item.member not in self._manifest.missing:
                 raise Damaged(f"{item.thing} is not what the log recorded. {_ALTERED}")
         problem, remedy = "was damaged when the backup was made", "Take it from an older one."
-        return {item.member: Damage(item.thing, problem, remedy) for item in absent}
+        damaged = set(self._manifest.missing[: len(self._manifest.skipped)])
+        return {item.member: Damage(item.thing, problem, remedy) for item in absent if item.member in damaged}
 
     def left_out(self) -> list[str]:
         return self._manifest.left_out

@@ -46,7 +46,7 @@ class Replica(Container):
             with self._files[pack.name].open("rb") as file:
                 yield from packs.records_in(file)
 
-    def pieces(self, wanted: Iterator[Citation]) -> Iterator[bytes]:
+    def pieces(self, cited: Iterator[Citation]) -> Iterator[bytes]:
         for pack in self._manifest.log:
             for entry, chunks in self._use_up(pack):
                 if entry.key != packs.EVENTS:

@@ -86,10 +86,31 @@ async def test_increments_restore_in_any_order_and_bring_back_nothing_erased(api
     assert everything_in(imported.home) == everything_in(home) and large in everything_in(home).values()
     assert not holds_word(imported.home)
 
-    made = await asyncio.to_thread(imported, full, middle, until=first)
-    assert {one.problem for one in made.unavailable} == {"was erased by a later event"}
-    assert all(any(one in damage.thing for damage in made.unavailable) for one in (purged, kept, "secret.txt"))
-    assert not holds_word(imported.home) and verify(imported.home).ok
+
+async def test_until_undoes_a_later_erasure_as_far_as_the_files_still_hold_the_content(api, imported, tmp_path):
+    home = Home(api.home)
+    await api.ok("PATCH", A, {"instructions": f"Say {WORD}."})
+    purged = (await api.run(WORD))["conversationId"]
+    result = await api.deliver("secret.txt", WORD.encode())
+    (api.workspace / "secret.txt").unlink()
+    before, full, whole = await head(api), exported(home), everything_in(home)
+    await api.ok("PATCH", A, {"instructions": "A bad edit."})
+    await api.ok("DELETE", f"/api/results/{result}")
+    await api.ok("DELETE", f"{LIST}/{purged}")
+
+    made = await asyncio.to_thread(imported, exported(home, before), full, until=before)
+    assert made.unavailable == [] and everything_in(imported.home) == whole and verify(imported.home).ok
+    assert not any(b"A bad edit" in path.read_bytes() for path in imported.home.root.rglob("*") if path.is_file())
+
+    await asyncio.to_thread(create, home, tmp_path / "b.tgz")
+    for restoring in (
+        partial(imported, exported(home), until=before),
+        lambda: restore(tmp_path / "b.tgz", imported.home, until=Moment(before, True), force=True).backup,
+    ):
+        lost = (await asyncio.to_thread(restoring)).unavailable
+        assert {one.problem for one in lost} == {"was erased by a later event"}
+        assert all(any(one in damage.thing for damage in lost) for one in (purged, "instructions", "secret.txt"))
+        assert not holds_word(imported.home) and verify(imported.home).ok
 
 
 async def test_a_home_restored_without_content_works_and_can_be_verified_backed_up_and_purged(api, imported, tmp_path):
