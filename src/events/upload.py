@@ -1,7 +1,7 @@
 """An upload: an attachment that was saved in a workspace."""
 
-from .base import Id, TextId, Value
-from .names import Names
+from .base import Event, Id, Sha256, TextId, Value
+from .names import Names, counted
 from .run import RunEvent
 
 
@@ -23,3 +23,18 @@ class UploadSaved(RunEvent, frozen=True):
 
     def sentence(self, names: Names) -> str:
         return f"Saved an attachment of {names.conversation(self.conversation_id)} in Team {self.team_id}."
+
+
+class UploadsErased(Event, frozen=True):
+    """Attachments went with their conversations. By its stamp a restore knows each, and nobody its name or bytes."""
+
+    type = "uploads.erased"
+    agent_id: Id
+    stamps: tuple[Sha256, ...]
+
+    def sentence(self, names: Names) -> str:
+        return f"Erased {counted(len(self.stamps), 'attachment')} of {names.agent(self.agent_id)}."
+
+    @property
+    def stream(self) -> str:
+        return f"agent:{self.agent_id}"

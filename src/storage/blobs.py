@@ -27,15 +27,20 @@ def exists(db: Db, blob_id: str) -> bool:
     return bool(db.execute("SELECT 1 FROM blobs WHERE id = ?", (blob_id,)).fetchall())
 
 
-def chunks(db: Db, blob_id: str) -> Iterator[bytes]:
+def chunks(db: Db, blob_id: str, size: int = CHUNK_BYTES) -> Iterator[bytes]:
     """The stored bytes, unchecked. Yields nothing if there are none."""
     row = db.execute(
         "SELECT rowid FROM blobs WHERE id = ? AND typeof(bytes) IN ('blob', 'text')", (blob_id,)
     ).fetchone()
     if row:
         with db.blobopen("blobs", "bytes", row[0], readonly=True) as blob:
-            while chunk := blob.read(CHUNK_BYTES):
+            while chunk := blob.read(size):
                 yield chunk
+
+
+def whole(db: Db, blob_id: str) -> bytes:
+    """Unchecked, and in one read, since joining chunks takes twice the memory."""
+    return b"".join(chunks(db, blob_id, size=-1))
 
 
 def checked_chunks(db: Db, result: Result) -> Iterator[bytes]:

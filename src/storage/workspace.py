@@ -32,6 +32,11 @@ class WorkspaceError(Exception):
     """Says what is wrong in words that the model can act on, and never where the workspace lies."""
 
 
+def stamp_of(path: Path, status: os.stat_result | None) -> str:
+    """Stands for a folder, or for a file until it changes."""
+    return hashlib.sha256(os.fsencode(f"{path} {status and state_of(status)}")).hexdigest()
+
+
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -126,6 +131,11 @@ class Workspace:
         with suppress(WorkspaceError), self._reading(path):
             return True
         return False
+
+    def stamp(self, path: str) -> str | None:
+        with suppress(WorkspaceError), self._reading(path) as (file, _, _):
+            return stamp_of(self.root.joinpath(*self._resolve(path)), os.fstat(file.fileno()))
+        return None
 
     def holds_upload(self, path: str, byte_length: int, sha256: str) -> bool:
         with suppress(WorkspaceError, OSError), self._folder(self._resolve(UPLOADS)) as folder:

@@ -96,7 +96,7 @@ class Shipper:
         return seconds
 
     async def _note_erasure(self) -> None:
-        self._status.erasures_pending = True
+        self._status.erasing |= {"log", "workspaces"}
         for flag in (self._erased, self._files_erased, self._untidy):
             flag.set()
 
@@ -156,16 +156,20 @@ class Shipper:
         for pack, keys in found.items():
             if keys & erased:
                 await tenure.drop("log", pack, keys & erased)
-        self._status.erasures_pending = self._erased.is_set()
+        if not self._erased.is_set():
+            self._status.erasing.discard("log")
         return seconds
 
     async def _keep_workspaces(self, tenure: Tenure) -> None:
         while True:
-            self._files_erased.clear()
-            await self._ship_workspaces(tenure)
-            self._status.workspaces_at = self._store.clock()
-            if await _wait(self._files_erased, WORKSPACE_SECONDS):
+            if self._files_erased.is_set():
+                self._files_erased.clear()
                 await asyncio.sleep(UPLOADS_GO_SECONDS)
+            await self._ship_workspaces(tenure)
+            if not self._files_erased.is_set():
+                self._status.erasing.discard("workspaces")
+            self._status.workspaces_at = self._store.clock()
+            await _wait(self._files_erased, WORKSPACE_SECONDS)
 
     async def _ship_workspaces(self, tenure: Tenure) -> None:
         held = {pack: set(await tenure.keys(pack)) for pack in tenure.manifest.workspaces}

@@ -35,7 +35,8 @@ class Section(NamedTuple):
 
 _LAPSED = ("approval.cancelled", "approval.expired")
 _DECIDED = ("approval.delivering", "approval.denied", *_LAPSED)
-_ERASED = ("conversation.purged", "conversation.rewritten", "conversations.cleared", "user.erased", "note.deleted")
+_ERASED = ("conversation.purged", "conversation.rewritten", "conversations.cleared", "uploads.erased", "user.erased")
+_DELETED = ("note.deleted", "result.deleted", "result.reclaimed", "agent.deleted", "team.deleted")
 SECTIONS = (
     Section("Files made", ("result.published",)),
     Section("Files held", ("approval.requested",), ("result",)),
@@ -48,7 +49,7 @@ SECTIONS = (
     Section("Messages decided", _DECIDED, ("input", "message")),
     Section("Policy changes", ("policy", "agent.confinement_changed")),
     Section("Credential changes", ("token", "key", "telegram.paired", "telegram.unpaired", "home.restored")),
-    Section("Erasures", (*_ERASED, "result.deleted", "result.reclaimed", "agent.deleted", "team.deleted")),
+    Section("Erasures", (*_ERASED, *_DELETED)),
 )
 
 

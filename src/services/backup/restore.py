@@ -19,6 +19,7 @@ from ...storage.log import EventLog
 from ...storage.transaction import Transaction
 from ...wire.checks import Backup, Restored
 from ...wire.errors import HomeUnusable
+from ..conversations import indexing
 from ..lifecycle import recovery
 from ..maintenance.contents import Item
 from ..moments import Moment
@@ -64,6 +65,7 @@ def restore(
                 uses = recovery.disarm(tx, backup)
                 tx.emit(_losses(lost))
             file_steps.carry_out(db, home)
+            indexing.rebuild(db, home, progress)  # or search and previews would be empty at first
         home.owner_token()
         container.before_moving_in(home)
         for written in (home.root, *home.root.rglob("*")):

@@ -1,11 +1,14 @@
 """Purge and clear. `Store.write_erasure` sees to it that no copy of what they remove stays on disk."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import TypeVar
 
 from ...events import selection
 from ...events.erasure import ConversationPurged, ConversationsCleared
+from ...events.upload import UploadsErased
 from ...projections import runs, selections
 from ...storage.database import Db
 from ...storage.home import Home
@@ -23,14 +26,16 @@ from .features import FEATURES
 from .forecast import Forecast
 from .rewriting import Rewrite
 
+T = TypeVar("T")
+
 
 async def purge(
     store: Store, actor: str, agent_id: str, conversation_ids: list[str], extras: Sequence[Extra]
 ) -> Purged:
     async with store.erasing():
         seen = await store.read_in_thread(forecast.of_purge, store.home, agent_id, conversation_ids, extras)
-        async with _then_removing(seen.uploads):
-            await store.write_erasure(actor, lambda tx: purge_now(tx, agent_id, conversation_ids, seen.result_ids))
+        command = partial(purge_now, agent_id=agent_id, conversation_ids=conversation_ids, result_ids=seen.result_ids)
+        await _write_with_uploads(store, actor, agent_id, seen.uploads, command)
     return Purged(gone=seen.removal.goes, stays=seen.removal.stays, left=seen.left)
 
 
@@ -43,20 +48,30 @@ async def clear(store: Store, actor: str, agent_id: str, asked: Clear) -> Cleare
         with ExitStack() as staging:
             seen = await store.read_in_thread(forecast.of_clear, store.home, agent_id, extras)
             rewrites = await store.read_in_thread(_stage, store.home, agent_id, store.clock(), staging)
-            async with _then_removing(seen.uploads):
-                deleted = await store.write_erasure(actor, lambda tx: _clear(tx, agent_id, rewrites, seen))
+            command = partial(_clear, agent_id=agent_id, rewrites=rewrites, seen=seen)
+            deleted = await _write_with_uploads(store, actor, agent_id, seen.uploads, command)
     return Cleared(deleted, seen.removal.goes, seen.removal.stays, seen.left)
 
 
-@asynccontextmanager
-async def _then_removing(uploads: list[Upload]) -> AsyncIterator[None]:
+async def _write_with_uploads(
+    store: Store, actor: str, agent_id: str, uploads: list[Upload], command: Callable[[Transaction], T]
+) -> T:
     """Uploads go once the erasure has committed, so that a refusal leaves them."""
+    stamps = await asyncio.to_thread(lambda: tuple(filter(None, (one.workspace.stamp(one.path) for one in uploads))))
+
+    def erase(tx: Transaction) -> T:
+        answer = command(tx)
+        if stamps:
+            tx.emit([UploadsErased(agent_id, stamps)])
+        return answer
+
     try:
-        yield
+        answer = await store.write_erasure(actor, erase)
     except ErasureUnfinished:  # it has committed all the same
         await asyncio.to_thread(_remove, uploads)
         raise
     await asyncio.to_thread(_remove, uploads)
+    return answer
 
 
 def _remove(uploads: list[Upload]) -> None:

@@ -22,7 +22,7 @@ def of(db: Db, store: Store) -> ReplicaStatus:
         return ReplicaStatus("off", position)
     oldest = next(log.records(db, after=shipped, limit=1), None)
     seconds = max(0, store.clock() - log.DECODERS[oldest.topic](oldest.state).at) / 1000 if oldest else 0
-    state: ReplicaState = "shipping" if oldest or shipping.erasures_pending else "current"
+    state: ReplicaState = "shipping" if oldest or shipping.erasing else "current"
     return ReplicaStatus(
         "lagging" if shipping.problem or seconds >= LATE_SECONDS else state,
         position,
@@ -30,7 +30,7 @@ def of(db: Db, store: Store) -> ReplicaStatus:
         seconds,
         shipping.at,
         shipping.workspaces_at,
-        shipping.erasures_pending,
+        bool(shipping.erasing),
         shipping.problem,
     )
 

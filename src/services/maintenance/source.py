@@ -1,6 +1,7 @@
 """The events of a range, with the content that they cite. It costs what the range holds, however large the home is."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple, get_args, get_type_hints
@@ -19,8 +20,6 @@ from ..conversations import history
 from . import contents
 from .contents import Citation
 from .snapshot import connected, replay
-
-__all__ = ["Citation", "Piece", "citations", "is_kept", "read"]
 
 PAGE_EVENTS = 500
 SNAPSHOT_BYTES = 4 * MIB
@@ -51,7 +50,8 @@ def read(home: Home, after: int = 0) -> Iterator[Record | Piece | Damage]:
                 with erasure_lock.shared(home.root), transaction(db):
                     head, (ready, skipped) = log.head(db)[0], _take(db, home, waiting)
                 end = head if skipped else end
-                yield from ready
+                while ready:  # so that a large piece is not kept in memory once it is given out
+                    yield ready.popleft()
             after = page[-1].position
 
 
@@ -78,11 +78,12 @@ def _page(db: Db, after: int, end: int) -> list[Record]:
     return list(chain.checked(records, after, log.hash_at(db, after)))
 
 
-def _take(db: Db, home: Home, waiting: list[Record | Citation]) -> tuple[list[Record | Piece | Damage], bool]:
+def _take(db: Db, home: Home, waiting: list[Record | Citation]) -> tuple[deque[Record | Piece | Damage], bool]:
     """As much from the end of `waiting` as one snapshot should read, and whether any of it was erased."""
-    ready: list[Record | Piece | Damage] = []
+    ready: deque[Record | Piece | Damage] = deque()
     size, skipped = 0, False
-    while waiting and size < SNAPSHOT_BYTES:
+    # An event goes with its last piece, so the caller has let go of that before the next is read.
+    while waiting and (size < SNAPSHOT_BYTES or isinstance(waiting[-1], Record)):
         if isinstance(part := waiting.pop(), Record):
             ready.append(part)
         elif not is_kept(db, part):
@@ -102,7 +103,7 @@ def _bytes(db: Db, home: Home, citation: Citation) -> bytes | None:
                 return transcript.read(_span(citation))
         except ConversationUnavailable:
             return None
-    data = texts.get_salted(db, citation.id) if citation.kind == "text" else b"".join(blobs.chunks(db, citation.id))
+    data = texts.get_salted(db, citation.id) if citation.kind == "text" else blobs.whole(db, citation.id)
     return data if hashlib.sha256(data or b"").hexdigest() == citation.sha256 else None
 
 

@@ -14,7 +14,8 @@ from ...storage.home import Home
 from ...storage.log import Record
 from ...wire.checks import Damage
 from ..maintenance import source
-from ..maintenance.source import Citation, Piece
+from ..maintenance.contents import Citation
+from ..maintenance.source import Piece
 from .packs import Draft, Entry
 
 EVENTS_IN_AN_ENTRY = 500

@@ -62,9 +62,10 @@ class Draft:
 
     def add(self, entry: Entry, chunks: Iterable[bytes]) -> None:
         self._zipped.write(msgspec.json.encode(entry) + b"\n")
-        for chunk in filter(None, chunks):
-            self._zipped.write(len(chunk).to_bytes(_LENGTH_BYTES))
-            self._zipped.write(chunk)
+        for data in chunks:
+            for chunk in (data[start : start + MIB] for start in range(0, len(data), MIB)):  # a reader holds one whole
+                self._zipped.write(len(chunk).to_bytes(_LENGTH_BYTES))
+                self._zipped.write(chunk)
         self._zipped.write(bytes(_LENGTH_BYTES))
         if entry.key != EVENTS:
             self.keys.append(entry.key)

@@ -15,7 +15,7 @@ from ...storage.log import Record
 from ...storage.settings import Settings
 from ...wire.errors import Damaged, StorageUnavailable
 from ..backup.container import Container
-from ..maintenance.source import Citation
+from ..maintenance.contents import Citation
 from ..progress import Progress
 from . import manifests, packs, workspace_packs
 from .bucket import Bucket, Taken
@@ -53,9 +53,11 @@ class Replica(Container):
                     yield b"".join(chunks)
 
     def add_files(self, db: Db, home: Home) -> None:
+        erased = workspace_packs.erased_keys(db)
         for pack in reversed(self._manifest.workspaces):
             for entry, chunks in self._use_up(pack):
-                workspace_packs.put_back(home, entry, chunks)
+                if entry.key not in erased:
+                    workspace_packs.put_back(home, entry, chunks)
 
     def _use_up(self, pack: Pack) -> Iterator[tuple[packs.Entry, Iterator[bytes]]]:
         """Each pack is removed once it is read, so that the disk need not hold the home twice."""

@@ -1,23 +1,24 @@
 """Packs of workspaces. No event tells of their files, so a scan finds what changed."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote_to_bytes
 
-from ...storage import disk
+from ...events.catalog import topic_of
+from ...events.upload import UploadsErased
+from ...storage import disk, log
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.transcript import state_of
+from ...storage.workspace import stamp_of
 from ...wire.errors import Damaged
 from ..backup import workspaces
 from .packs import FULL_BYTES, Draft, Entry
 
 
 class Scan:
-    """A key is a hash of a path and its file's size and times, so a changed file has a new one."""
+    """A key is a stamp, so a changed file has a new one."""
 
     def __init__(self, db: Db, home: Home, shipped: set[str]) -> None:
         self._home, self._shipped, self._roots = home, shipped, workspaces.owned(db, home, [])
@@ -40,9 +41,16 @@ class Scan:
         for root in self._roots:
             for path, file in workspaces.walk(self._home, root, []):
                 name = quote(os.fsencode(path.relative_to(teams))) + ("" if file else "/")
-                self.seen.add(key := hashlib.sha256(f"{name} {file and state_of(file.status)}".encode()).hexdigest())
+                self.seen.add(key := stamp_of(path, file.status if file else None))
                 if key not in self._shipped:
                     yield Entry(key, name, bool(file and file.executable)), file
+
+
+def erased_keys(db: Db) -> set[str]:
+    """The replica gets the event that erases an upload before it loses the file."""
+    records = log.records(db, topics=[topic_of(UploadsErased)])
+    erasures: list[UploadsErased] = [log.DECODERS[record.topic](record.state).data for record in records]
+    return {stamp for erasure in erasures for stamp in erasure.stamps}
 
 
 def put_back(home: Home, entry: Entry, chunks: Iterator[bytes]) -> None:

@@ -126,9 +126,9 @@ async def erasures(api):
     """Clear keeps the run whose file is held, so it has to rewrite that transcript."""
     clerk = await api.add_agent("clerk")
     await api.run("Purged", clerk)
-    await api.chat("Erased", clerk)
+    await api.chat("Erased", clerk, attachments=[attachment("erased.txt", b"It goes too.")])
     approval = await hold(api, "kept.txt", "clerk")
-    await api.ok("POST", f"{clerk}/conversations/clear", {"confirm": True})
+    await api.ok("POST", f"{clerk}/conversations/clear", {"confirm": True, "uploads": True})
     await api.ok("POST", f"{approval}/approve")
 
 
@@ -150,10 +150,11 @@ async def conversations(api):
     await api.ok("POST", f"{A}/chat/branch", {"expectedSelection": selection, "branchId": left["id"]})
     said = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "From a chat app"}]
     await api.ok("POST", "/v1/chat/completions", {"model": "assistant", "messages": said})
-    exported = await api.get(f"{A}/conversations/{first}/export")
+    # An import remembers the folder that its file names. One in the home would look as if it should move with the home.
+    exported = (await api.get(f"{A}/conversations/{first}/export")).text.replace(str(api.home), "/elsewhere")
     for stamp in ("a" * 64, "b" * 64):  # the second time, there is nothing new
         route = f"/api/agents/clerk/conversations/import?stamp={stamp}"
-        (await api.post(route, content=exported.content)).raise_for_status()
+        (await api.post(route, content=exported)).raise_for_status()
 
 
 async def approvals(api):

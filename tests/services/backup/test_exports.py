@@ -14,6 +14,7 @@ from turnlog import connect
 from turnlog.services.backup.create import create
 from turnlog.services.backup.exports import Exports
 from turnlog.services.backup.restore import check, restore
+from turnlog.services.conversations.indexing import Indexer
 from turnlog.services.maintenance import contents, log_export, source
 from turnlog.services.maintenance.snapshot import replay, snapshot
 from turnlog.services.maintenance.verify import verify
@@ -89,7 +90,7 @@ async def test_increments_restore_in_any_order_and_bring_back_nothing_erased(api
 
 async def test_until_undoes_a_later_erasure_as_far_as_the_files_still_hold_the_content(api, imported, tmp_path):
     home = Home(api.home)
-    await api.ok("PATCH", A, {"instructions": f"Say {WORD}."})
+    await api.ok("PATCH", A, {"instructions": "Be brief."})
     purged = (await api.run(WORD))["conversationId"]
     result = await api.deliver("secret.txt", WORD.encode())
     (api.workspace / "secret.txt").unlink()
@@ -157,6 +158,14 @@ async def test_until_goes_back_to_just_before_a_mistake(api, cli, tmp_path, monk
     async with in_process(back.root) as again:
         await again.run("instead", conversationId=conversation)
         assert await again.asked(conversation) == ["before", "instead"]
+
+
+async def test_a_restored_home_has_its_previews_before_any_indexing(api, imported, monkeypatch):
+    await api.run("The first words")
+    await asyncio.to_thread(imported, exported(Home(api.home)))
+    monkeypatch.setattr(Indexer, "step", lambda _: True)
+    async with in_process(imported.home.root) as again:
+        assert [one["preview"] for one in (await again.read(LIST))["conversations"]] == ["The first words"]
 
 
 async def test_gaps_foreign_chains_and_altered_content_are_refused_by_position(used, imported, tmp_path):
