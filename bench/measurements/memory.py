@@ -67,15 +67,17 @@ def _history(daemon: Daemon, mib: int) -> Peaks:
         "History": path,
         "Selected messages": f"{ASSISTANT}/sessions/messages",
         "A result's source": f"/api/results/{result}/source",
+        "Branches": f"{path}/branches",
         "Markdown export": f"{path}/export?format=md",
         "JSON export": f"{path}/export?format=json",
     }.items():
         with _capped(daemon) as growth:
-            if len(daemon.send(daemon.http.build_request("GET", route)).content) < 0.8 * mib * MIB:
+            size = len(daemon.send(daemon.http.build_request("GET", route)).content)
+            if size < 0.8 * mib * MIB and name != "Branches":
                 raise BenchError(f"{name} is not whole.")
         yield name, growth()
-    yield "`conversation show`", _command(daemon, "conversation", "show", "assistant", id)
-    yield "`result source --json`", _command(daemon, "result", "source", result, "--json")
+    yield "`conversation show --json`", _command(daemon, "conversation", "show", "assistant", id, "--json")
+    yield "`result source`", _command(daemon, "result", "source", result)
 
 
 def _import_line(daemon: Daemon, mib: int) -> Peaks:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, Any
 from urllib.parse import quote
 
+from litestar import MediaType, Response
 from litestar.background_tasks import BackgroundTask
 from litestar.response import Stream
 
@@ -54,6 +55,16 @@ def result_reply(request: ApiRequest, result: Result, file: IO[bytes], preview_t
     return file_reply(request, file, result.name, result.mime_type, etag=f'"{result.sha256}"')
 
 
+def json_reply(request: ApiRequest, file: IO[bytes]) -> Response[Any]:
+    """A reply that is already encoded, and may be long."""
+    size = file.seek(0, os.SEEK_END)
+    if size > CHUNK_BYTES:
+        return _from_file(request, file, range(size), 200, MediaType.JSON, {"Content-Length": str(size)})
+    with file:
+        file.seek(0)
+        return Response(file.read(), media_type=MediaType.JSON)
+
+
 def file_reply(
     request: ApiRequest, file: IO[bytes], name: str, media_type: str, disposition: str = "attachment", etag: str = ""
 ) -> Stream:
@@ -77,9 +88,15 @@ def file_reply(
         headers |= {"ETag": etag, "Accept-Ranges": "bytes"}
     if part:
         headers["Content-Range"] = f"bytes {part[0]}-{part[-1]}/{size}"
-    chunks = _chunks(request, file, part or range(size))
-    closing = BackgroundTask(_close, file)  # after a hang-up, `chunks` is left to the garbage collector
-    return Stream(chunks, status_code=206 if part else 200, media_type=media_type, headers=headers, background=closing)
+    return _from_file(request, file, part or range(size), 206 if part else 200, media_type, headers)
+
+
+def _from_file(
+    request: ApiRequest, file: IO[bytes], part: range, status: int, media_type: str, headers: dict[str, str]
+) -> Stream:
+    closing = BackgroundTask(_close, file)  # after a hang-up, the chunks are left to the garbage collector
+    chunks = _chunks(request, file, part)
+    return Stream(chunks, status_code=status, media_type=media_type, headers=headers, background=closing)
 
 
 async def _close(file: IO[bytes]) -> None:

@@ -50,12 +50,14 @@ class ConversationMethods(AgentBase):
         return await self._http.call(ConversationAndSelection, "POST", f"{self._path}/conversations", body)
 
     async def conversation(
-        self, conversation_id: str, *, limit: int | None = None, before: str | None = None
+        self, conversation_id: str, *, limit: int | None = None, before: str | None = None, lazy: bool = False
     ) -> History:
-        """A conversation with all its messages, or with the last `limit` before a message id."""
-        return await self._http.call(
-            History, "GET", self._conversation_path(conversation_id), limit=limit, before=before
-        )
+        """A conversation with all its messages, or with the last `limit` before a message id.
+
+        With `lazy`, `messages` can only be counted and looped over, and memory does not grow with them.
+        """
+        path = self._conversation_path(conversation_id)
+        return await self._http.history(History, path, lazy=lazy, limit=limit, before=before)
 
     async def conversation_exists(self, conversation_id: str) -> bool:
         try:
@@ -81,8 +83,8 @@ class ConversationMethods(AgentBase):
     async def head(self) -> Head:
         return await self._http.call(Head, "GET", f"{self._path}/sessions/head")
 
-    async def selected_messages(self) -> SelectedMessages:
-        return await self._http.call(SelectedMessages, "GET", f"{self._path}/sessions/messages")
+    async def selected_messages(self, *, lazy: bool = False) -> SelectedMessages:
+        return await self._http.history(SelectedMessages, f"{self._path}/sessions/messages", lazy=lazy)
 
     async def select_conversation(
         self, conversation_id: str, *, expected_selection: Selection | None = None

@@ -12,8 +12,10 @@ from ..wire.errors import InvalidRequest, NoDaemon, TurnlogError
 from ..wire.frames import Done, Frame
 from ..wire.loopback import is_loopback
 from .decoding import UnknownKind, decode
+from .spooling import SpooledMessages
 
 T = TypeVar("T")
+R = TypeVar("R", bound=msgspec.Struct)
 
 CONNECT_SECONDS = 5
 
@@ -42,7 +44,20 @@ class Http:
         await self._client.aclose()
 
     async def call(self, reply: type[T], method: str, path: str, body: object = None, **query: Any) -> T:
-        content = await self.content(method, path, body, **query)
+        return self._decoded(await self.content(method, path, body, **query), reply)
+
+    async def history(self, reply: type[R], path: str, *, lazy: bool, **query: Any) -> R:
+        """A reply with `messages`. If `lazy`, many of them are not a list, but wait in a temporary file."""
+        if not lazy:
+            return await self.call(reply, "GET", path, **query)
+        messages = SpooledMessages()
+        async with self.stream("GET", path, **query) as response:
+            async for chunk in response.aiter_bytes():
+                messages.file.write(chunk)
+        rest = self._decoded(messages.rest_of_reply(), reply)
+        return msgspec.structs.replace(rest, messages=messages) if messages else rest
+
+    def _decoded(self, content: bytes, reply: type[T]) -> T:
         try:
             return decode(content or b"null", reply)
         except msgspec.DecodeError as error:

@@ -49,8 +49,8 @@ class ResultMethods:
     async def preview_result(self, result_id: str) -> bytes:
         return await self._http.content("GET", f"/api/results/{segment(result_id)}/preview")
 
-    async def result_source(self, result_id: str) -> ResultSource:
-        return await self._http.call(ResultSource, "GET", f"/api/results/{segment(result_id)}/source")
+    async def result_source(self, result_id: str, *, lazy: bool = False) -> ResultSource:
+        return await self._http.history(ResultSource, f"/api/results/{segment(result_id)}/source", lazy=lazy)
 
     async def result_proof(self, result_id: str) -> Proof:
         """A signed DSSE envelope. `msgspec.json.encode` gives the file that `turnlog proof verify` takes."""

@@ -4,8 +4,10 @@ import errno
 import os
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -64,6 +66,13 @@ def spooled(folder: Path, chunks: Iterable[bytes]) -> IO[bytes]:
         raise
     copy.seek(0)
     return copy
+
+
+def spooled_if_room(folder: Path, chunks: Callable[[], Iterable[bytes]]) -> IO[bytes]:
+    """Like `spooled`, but in memory if need be: a full disk must not keep people from what they have stored."""
+    with suppress(OSError):
+        return spooled(folder, chunks())
+    return BytesIO(b"".join(chunks()))
 
 
 def remove(path: Path) -> None:

@@ -1,10 +1,10 @@
 from typing import Annotated
 
-from litestar import delete, get, patch, post
+from litestar import Response, delete, get, patch, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services.conversations import conversations, exporting, forking, history, marking, resuming
+from ...services.conversations import conversations, exporting, forking, history, marking, resuming, whole
 from ...services.lifecycle import erasure, forecast
 from ...wire.base import Page
 from ...wire.conversations import (
@@ -28,7 +28,7 @@ from ...wire.conversations import (
     Shown,
 )
 from ...wire.limits import PAGE_DEFAULT, PAGE_MAX
-from .. import bounds, streams
+from .. import bounds, end_users, streams
 from ..access import READ, WRITE
 from ..bounds import FOR_AGENTS, FOR_USERS
 from ..request import AGENT, CONVERSATION, AgentName, ApiRequest, Id, Limit, Offset
@@ -76,14 +76,17 @@ async def get_conversation(
     id: Id,
     limit: Annotated[int | None, QueryParameter(ge=1, le=PAGE_MAX)] = None,
     before: Annotated[str | None, QueryParameter(description="A message id")] = None,
-) -> History:
+) -> Response[History]:
     """A conversation and all its messages, unless `limit` and `before` page back from the end."""
     store, agent_id = request.store, request.agent_id(agent)
-    if request.auth.bounds.user:
-        return await store.read_in_thread(history.show_words, store.home, agent_id, id, limit, before)
+    is_user = bool(request.auth.bounds.user)
     if history.is_short(store.db, id):
-        return store.read(history.show, store.home, agent_id, id, limit, before)
-    return await store.read_in_thread(history.show, store.home, agent_id, id, limit, before)
+        return Response(store.read(history.show, store.home, agent_id, id, limit, before, words_only=is_user))
+    if limit:
+        page = await store.read_in_thread(history.show, store.home, agent_id, id, limit, before, words_only=is_user)
+        return Response(page)
+    shown = end_users.shown if is_user else lambda all_of_it: all_of_it
+    return streams.json_reply(request, await store.read_in_thread(whole.show, store.home, agent_id, id, before, shown))
 
 
 @patch(CONVERSATION, opt=WRITE | FOR_AGENTS)
@@ -102,9 +105,10 @@ async def get_head(request: ApiRequest, agent: AgentName) -> Head:
 
 
 @get(f"{AGENT}/sessions/messages", opt=READ | FOR_AGENTS)
-async def get_selected_messages(request: ApiRequest, agent: AgentName) -> SelectedMessages:
+async def get_selected_messages(request: ApiRequest, agent: AgentName) -> Response[SelectedMessages]:
     """The messages of the selected conversation."""
-    return await request.store.read_in_thread(history.selected, request.store.home, request.agent_id(agent))
+    store = request.store
+    return streams.json_reply(request, await store.read_in_thread(whole.selected, store.home, request.agent_id(agent)))
 
 
 @post(f"{CONVERSATION}/select", opt=WRITE | FOR_AGENTS, status_code=200)

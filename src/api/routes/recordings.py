@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from litestar import delete, get, post
+from litestar import Response, delete, get, post
 from litestar.params import JSONBody, QueryParameter
 
 from ...runtime.errands import recordings
@@ -11,6 +11,7 @@ from ...wire.base import MAX_INTEGER
 from ...wire.conversations import Purged
 from ...wire.limits import RECORDING_BYTES
 from ...wire.recordings import DropMessages, NewRecording, Recorded, Recording
+from .. import streams
 from ..access import READ, WRITE
 from ..bounds import FOR_AGENTS
 from ..request import AGENT, AgentName, ApiRequest
@@ -32,10 +33,11 @@ async def get_recording(
     key: Key,
     user_id: UserFilter = None,
     limit: Annotated[int | None, QueryParameter(ge=0, le=MAX_INTEGER)] = None,
-) -> Recording:
+) -> Response[Recording]:
     """All messages under a key, or the last `limit`, as they were recorded."""
     store = request.store
-    return await store.read_in_thread(recording.read, store.home, request.agent_id(agent), key, user_id, limit)
+    file = await store.read_in_thread(recording.read, store.home, request.agent_id(agent), key, user_id, limit)
+    return streams.json_reply(request, file)
 
 
 @post(f"{AGENT}/recordings/drop", opt=WRITE | FOR_AGENTS, status_code=200)

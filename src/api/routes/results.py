@@ -1,4 +1,4 @@
-from litestar import delete, get
+from litestar import Response, delete, get
 from litestar.response import Stream
 
 from ...projections import quota
@@ -56,11 +56,11 @@ async def preview_result(request: ApiRequest, id: Id) -> Stream:
 
 
 @get("/api/results/{id:str}/source", opt=READ | FOR_AGENTS)
-async def get_result_source(request: ApiRequest, id: Id) -> ResultSource:
+async def get_result_source(request: ApiRequest, id: Id) -> Response[ResultSource]:
     """The very conversation that made a result."""
     store = await request.swept()
     bounds.require(request, "agents", result_view.get(store.db, id).agent_id)  # it may have moved to another Team
-    return await store.read_in_thread(results.source, store.home, id)
+    return streams.json_reply(request, await store.read_in_thread(results.source, store.home, id))
 
 
 @get("/api/quota", opt=READ)

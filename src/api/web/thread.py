@@ -102,10 +102,11 @@ def read(db: Db, home: Home, agent_id: str, conversation_id: str, before: str = 
 
 
 def source_of(db: Db, home: Home, result: Result) -> Thread:
-    with suppress(ConversationUnavailable):
-        if branch := former_branch(db, home, result):
-            shown = branch[-PAGE_MESSAGES:]
-            return Thread(shown, _arguments(branch), _cards(db, shown), has_later=True, is_former=True)
+    with suppress(ConversationUnavailable), history.opened(db, home, result.agent_id, result.session_id) as transcript:
+        if branch := former_branch(db, transcript, result):
+            last = list(islice(filter(None, (pi.as_message(entry) for entry, _ in branch)), 2 * PAGE_MESSAGES))[::-1]
+            shown = last[-PAGE_MESSAGES:]  # their tools were called a little earlier
+            return Thread(shown, _arguments(last), _cards(db, shown), has_later=True, is_former=True)
     return around(db, home, result.agent_id, result.session_id, result.id)
 
 
@@ -113,9 +114,7 @@ def around(db: Db, home: Home, agent_id: str, conversation_id: str, wanted: str)
     """The stretch that ends a little after a message, or after the delivery of a result. Else the last one."""
     later, before = deque[str](maxlen=PAGE_MESSAGES // 4), ""
     with suppress(ConversationUnavailable), history.opened(db, home, agent_id, conversation_id) as transcript:
-        for message in filter(
-            None, (pi.as_message(entry) for entry, _ in history.backwards(db, conversation_id, transcript))
-        ):
+        for message in history.newest_first(db, conversation_id, transcript):
             if wanted in (message.id, message.result and message.result.result_id):
                 before = later[0] if len(later) == later.maxlen else ""
                 break

@@ -1,7 +1,9 @@
 """`turnlog conversation`."""
 
 import codecs
+import shutil
 import sys
+from tempfile import SpooledTemporaryFile
 from typing import Annotated
 from uuid import uuid4
 
@@ -10,7 +12,7 @@ from cyclopts import App, Parameter
 from ...client.agent import AgentClient
 from ...wire.conversations import ConversationReply, ExportFormat, Shown
 from ...wire.errors import ConversationUnavailable
-from ...wire.limits import PAGE_MAX, size_text
+from ...wire.limits import MIB, PAGE_MAX, size_text
 from ..arguments import (
     FREE_TEXT,
     PRESENT_SELECTION,
@@ -27,7 +29,18 @@ from ..arguments import (
 )
 from ..display.creating import print_selection, tell_how_to_repeat
 from ..display.messages import print_messages
-from ..display.output import answer, excerpt, fields, page_footer, print_json, say, short, table, when, write
+from ..display.output import (
+    answer,
+    excerpt,
+    fields,
+    page_footer,
+    print_history_json,
+    say,
+    short,
+    table,
+    when,
+    write,
+)
 from ..exits import UsageError
 from . import branches, erasing, importing, marking
 
@@ -85,12 +98,14 @@ async def show(
         if limit or before:
             raise UsageError("--limit and --before need the conversation's id.")
         if json:
-            return print_json(await target.selected_messages())
+            return print_history_json(await target.selected_messages(lazy=True))
         if not (id := (await target.selection()).conversation_id):
             return say("No conversation is selected.")
-    history = await target.conversation(await full_id(client, "conversation", id), limit=limit, before=before)
+    history = await target.conversation(
+        await full_id(client, "conversation", id), limit=limit, before=before, lazy=True
+    )
     if json:
-        return print_json(history)
+        return print_history_json(history)
     say(f"{history.conversation.title} ({short(history.conversation.id)})", "bold")
     if origin := importing.origin_of(history.conversation):
         say(origin, "dim")
@@ -231,9 +246,17 @@ async def export(
     client: Connected,
 ) -> None:
     """Write a conversation to stdout."""
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a chunk can end inside a character
-    async for chunk in client.agent(agent).export_conversation(await full_id(client, "conversation", id), format):
-        if sys.stdout.isatty():
-            write(decoder.decode(chunk))
-        else:
+    chunks = client.agent(agent).export_conversation(await full_id(client, "conversation", id), format)
+    if sys.stdout.seekable() and not sys.stdout.isatty():
+        async for chunk in chunks:
             sys.stdout.buffer.write(chunk)
+        return
+    with SpooledTemporaryFile(MIB) as copy:  # a pager may pause for longer than the daemon waits
+        async for chunk in chunks:
+            copy.write(chunk)
+        copy.seek(0)
+        if sys.stdout.isatty():
+            for text in codecs.iterdecode(iter(lambda: copy.read(MIB), b""), "utf-8", "replace"):
+                write(text)
+        else:
+            shutil.copyfileobj(copy, sys.stdout.buffer)

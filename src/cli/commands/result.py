@@ -12,7 +12,7 @@ from ...wire.new_file import new_file
 from ...wire.results import ResultReply
 from ..arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id
 from ..display.messages import print_messages
-from ..display.output import answer, fields, page_footer, print_json, say, short, table, when
+from ..display.output import answer, fields, page_footer, print_history_json, print_json, say, short, table, when
 from ..display.preview import print_preview
 from ..display.progress import progress_bars
 from ..display.shell import command
@@ -79,9 +79,9 @@ async def preview(id: Id, /, *, client: Connected) -> None:
 @app.command
 async def source(id: Id, /, *, json: Json = False, client: Connected) -> None:
     """Read the conversation that made a result."""
-    found = await client.result_source(await full_id(client, "result", id))
+    found = await client.result_source(await full_id(client, "result", id), lazy=True)
     if json:
-        print_json(found)
+        print_history_json(found)
     elif found.agent_id and found.session_id:
         say(f"Conversation {short(found.session_id)} with {(await agent_names(client))(found.agent_id)}", "bold")
         print_messages(found.messages or ())

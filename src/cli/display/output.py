@@ -7,13 +7,17 @@ from datetime import datetime
 from functools import cache
 from typing import TextIO
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from ...wire.base import SHORT_ID_CHARACTERS, Listing
 from ...wire.checks import LogHead
+from ...wire.conversations import History, SelectedMessages
 from ...wire.lines import json_line
+from ...wire.long_replies import json_pieces
+from ...wire.results import ResultSource
 
 PIPE_COLUMNS = 10_000  # a program that reads a table wants each row on one line
 
@@ -65,8 +69,18 @@ def warn(text: str, style: str = "yellow") -> None:
 
 
 def print_json(reply: object) -> None:
-    line = _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json_line(reply).decode())
-    sys.stdout.buffer.write(line.encode())
+    _print_json_pieces([json_line(reply)])
+
+
+def print_history_json(reply: History | SelectedMessages | ResultSource) -> None:
+    if reply.messages is None:
+        return print_json(reply)
+    return _print_json_pieces(json_pieces(replace(reply, messages=[]), reply.messages))
+
+
+def _print_json_pieces(pieces: Iterable[bytes]) -> None:
+    for piece in pieces:
+        sys.stdout.buffer.write(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", piece.decode()).encode())
     sys.stdout.buffer.flush()
 
 

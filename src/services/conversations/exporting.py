@@ -9,9 +9,9 @@ from ...projections import conversations, spans
 from ...storage import disk
 from ...storage.database import Db
 from ...storage.home import Home
-from ...wire.conversations import ExportFormat, History
-from ...wire.lines import json_line
-from . import history, native
+from ...wire.conversations import ExportFormat, Message
+from ...wire.long_replies import json_pieces
+from . import history, native, whole
 
 EXPORT_TYPES = {
     "pi": ("jsonl", "application/x-ndjson"),
@@ -34,13 +34,17 @@ def _exported_chunks(db: Db, home: Home, agent_id: str, conversation_id: str, fo
         with history.opened(db, home, agent_id, conversation_id) as transcript:
             yield from map(transcript.read, spans.oldest_first(db, conversation_id))
         return
-    shown = history.show(db, home, agent_id, conversation_id, None, None)
-    yield from [json_line(shown)] if format == "json" else (text.encode() for text in _markdown(shown))
+    reply = whole.without_messages(db, agent_id, conversation_id)
+    messages = history.all_messages(db, home, agent_id, conversation_id)
+    if format == "json":
+        yield from json_pieces(reply, messages)
+    else:
+        yield from (text.encode() for text in _markdown(reply.conversation.title, messages))
 
 
-def _markdown(shown: History) -> Iterator[str]:
-    yield f"# {shown.conversation.title}\n"
-    for message in shown.messages:
+def _markdown(title: str, messages: Iterator[Message]) -> Iterator[str]:
+    yield f"# {title}\n"
+    for message in messages:
         at = datetime.fromtimestamp(min(max(message.at, 0) / 1000, 2**33), UTC).strftime("%Y-%m-%d %H:%M UTC")
         yield f"\n## {' '.join(filter(None, (message.role.title(), message.tool_name)))}, {at}\n"
         if message.content:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import dropwhile, islice
+from itertools import islice
 from operator import itemgetter
 
 from ...projections import conversations, selections, spans
@@ -13,13 +13,16 @@ from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
 from ...storage.transcript import Transcript, open_regular
-from ...wire.conversations import Head, History, Message, SelectedMessages
+from ...wire.conversations import Head, History, Message
 from ...wire.errors import ConversationUnavailable, NotFound
 from ...wire.limits import KIB
 from ..store import Store
 
 # Up to here a transcript is read in about a millisecond, which is less than threads lose to each other.
 SHORT_BYTES = 96 * KIB
+STRETCH_BYTES = 256 * KIB
+
+Backwards = Iterator[tuple[pi.Entry, Written | None]]  # a branch, newest first
 
 
 def is_short(db: Db, conversation_id: str) -> bool:
@@ -78,7 +81,7 @@ def is_available(db: Db, home: Home, agent_id: str, conversation_id: str) -> boo
     return False
 
 
-def backwards(db: Db, conversation_id: str, transcript: Transcript) -> Iterator[tuple[pi.Entry, Written | None]]:
+def backwards(db: Db, conversation_id: str, transcript: Transcript) -> Backwards:
     return transcript.branch(spans.newest_first(db, conversation_id, transcript.committed))
 
 
@@ -102,51 +105,63 @@ def count(db: Db, conversation_id: str, transcript: Transcript) -> int:
     return total
 
 
-def messages(
-    db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None = None, before: str | None = None
-) -> list[Message]:
-    """The last `limit` messages before a message id, oldest first."""
+def forwards(db: Db, conversation_id: str, transcript: Transcript, branch: Backwards) -> Iterator[pi.Entry]:
+    """A branch's entries, oldest first. Only a stretch of them is held, so all but the oldest are read twice."""
+    entries: list[pi.Entry] = []
+    later, top = [], 0  # `top` is where the span of the stretch's newest entry starts
+    for entry, span in branch:
+        start = span.start if span else transcript.committed
+        if entries and top - start > STRETCH_BYTES:
+            later.append((top, entries[0].id, len(entries)))
+            entries.clear()
+        top = top if entries else start
+        entries.append(entry)
+    yield from reversed(entries)
+    for top, last_id, length in reversed(later):
+        again = transcript.branch(spans.newest_first(db, conversation_id, top + 1), last_id)
+        yield from reversed([entry for entry, _ in islice(again, length)])
+
+
+def newest_first(db: Db, conversation_id: str, transcript: Transcript, before: str | None = None) -> Iterator[Message]:
+    return filter(None, map(pi.as_message, map(itemgetter(0), _before(db, conversation_id, transcript, before))))
+
+
+def all_messages(
+    db: Db, home: Home, agent_id: str, conversation_id: str, before: str | None = None
+) -> Iterator[Message]:
+    """All messages before a message id, oldest first."""
     with opened(db, home, agent_id, conversation_id) as transcript:
-        entries: Iterator[pi.Entry] = map(itemgetter(0), backwards(db, conversation_id, transcript))
-        if before is not None:
-            entries = dropwhile(lambda entry: entry.id != before, entries)
-            if next(entries, None) is None:
-                raise NotFound(f"This conversation has no message {before!r}. Read it again from its end.")
-        return list(islice(filter(None, map(pi.as_message, entries)), limit))[::-1]
+        branch = _before(db, conversation_id, transcript, before)
+        yield from filter(None, map(pi.as_message, forwards(db, conversation_id, transcript, branch)))
 
 
-def edited_away(db: Db, home: Home, agent_id: str, conversation_id: str, start: int) -> list[Message] | None:
-    """The branch that ends with the span at `start`, oldest first, if an Edit has left that span behind."""
-    with opened(db, home, agent_id, conversation_id) as transcript:
-        last = transcript.entries(spans.starting_at(db, conversation_id, start))[-1]
-        reached = (
-            entry.id for entry, span in backwards(db, conversation_id, transcript) if span and span.start <= start
-        )
-        if next(reached, None) == last.id:
-            return None
-        branch = transcript.branch(spans.newest_first(db, conversation_id, start + 1), last.id)
-        return list(filter(None, (pi.as_message(entry) for entry, _ in branch)))[::-1]
+def edited_away(db: Db, conversation_id: str, transcript: Transcript, start: int) -> Backwards | None:
+    """The branch that ends with the span at `start`, if an Edit has left that span behind."""
+    last = transcript.entries(spans.starting_at(db, conversation_id, start))[-1]
+    reached = (entry.id for entry, span in backwards(db, conversation_id, transcript) if span and span.start <= start)
+    if next(reached, None) == last.id:
+        return None
+    return transcript.branch(spans.newest_first(db, conversation_id, start + 1), last.id)
 
 
-def show(db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None, before: str | None) -> History:
+def show(
+    db: Db,
+    home: Home,
+    agent_id: str,
+    conversation_id: str,
+    limit: int | None,
+    before: str | None,
+    *,
+    words_only: bool = False,
+) -> History:
+    """The last `limit` messages before a message id. Without a limit it is for a short history: `whole` has any."""
     conversation = conversations.get(db, agent_id, conversation_id)
-    found = messages(db, home, agent_id, conversation_id, limit and limit + 1, before)
+    with opened(db, home, agent_id, conversation_id) as transcript:
+        messages = newest_first(db, conversation_id, transcript, before)
+        counting = (message for message in messages if message.is_words) if words_only else messages
+        found = list(islice(counting, limit and limit + 1))[::-1]
     has_more = limit is not None and len(found) > limit
     return History(conversation, selections.get(db, agent_id), found[has_more:], has_more)
-
-
-def show_words(
-    db: Db, home: Home, agent_id: str, conversation_id: str, limit: int | None, before: str | None
-) -> History:
-    """Like `show`, where only what the user and the assistant said counts."""
-    reach = limit
-    while True:
-        read = show(db, home, agent_id, conversation_id, reach, before)
-        words = [message for message in read.messages if message.is_words]
-        if not (limit and reach) or len(words) > limit or not read.has_more:
-            kept = words[-limit:] if limit else words
-            return History(read.conversation, read.selection, kept, len(kept) < len(words))
-        reach *= 4
 
 
 def head(db: Db, home: Home, agent_id: str) -> Head:
@@ -160,11 +175,8 @@ def head(db: Db, home: Home, agent_id: str) -> Head:
         return Head(selection, 0, unavailable=True)
 
 
-def selected(db: Db, home: Home, agent_id: str) -> SelectedMessages:
-    current = head(db, home, agent_id)
-    selection = current.selection
-    try:
-        found = messages(db, home, agent_id, selection.conversation_id) if selection.conversation_id else []
-    except ConversationUnavailable:
-        return SelectedMessages([], selection, Head(selection, 0, unavailable=True))
-    return SelectedMessages(found, selection, current)
+def _before(db: Db, conversation_id: str, transcript: Transcript, message_id: str | None) -> Backwards:
+    branch = backwards(db, conversation_id, transcript)
+    if message_id is not None and not any(entry.id == message_id for entry, _ in branch):
+        raise NotFound(f"This conversation has no message {message_id!r}. Read it again from its end.")
+    return branch

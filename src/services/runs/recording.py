@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from uuid import uuid4
 
 from msgspec.structs import replace
@@ -25,7 +24,7 @@ from ...storage.transaction import Transaction
 from ...storage.transcript import Transcript
 from ...wire.errors import CountConflict, RunRequestConflict
 from ...wire.recordings import ChatMessage, Recording
-from ..conversations import editing, history, keys
+from ..conversations import editing, history, keys, whole
 from . import inputs, pausing
 
 UNKNOWN_MODEL = "unknown"
@@ -111,7 +110,7 @@ def write_branch(
     """Go back by up to `drop` messages, in a thread and under the lease."""
     with appending(db, home, agent_id, conversation_id) as (transcript, appender):
         require_count(expected_count, count := history.count(db, conversation_id, transcript))
-        if not (dropped := _last(db, conversation_id, transcript, drop)):
+        if not (dropped := list(_last(db, conversation_id, transcript, drop))):
             return Branch(None, [], 0)
         leaf, summary_at = editing.cut_point(db, home, agent_id, conversation_id, len(dropped))
         appender.append(entry := pi.branch_entry(leaf, now))
@@ -120,22 +119,32 @@ def write_branch(
     return Branch(ConversationTruncated(conversation_id, agent_id, span, summary_at), dropped, kept)
 
 
-def read(db: Db, home: Home, agent_id: str, key: str, user_id: str | None, limit: int | None) -> Recording:
+def read(db: Db, home: Home, agent_id: str, key: str, user_id: str | None, limit: int | None) -> IO[bytes]:
+    """A `Recording`, as JSON."""
     if not (conversation_id := keys.find(db, agent_id, key, user_id)):
-        return Recording(None, [], 0)
+        return whole.spooled(home, Recording(None, [], 0))
     with history.opened(db, home, agent_id, conversation_id) as transcript:
         transcript.size = transcript.committed  # a turn is seen whole or not at all
-        last, count = _last(db, conversation_id, transcript, limit), history.count(db, conversation_id, transcript)
-    return Recording(conversations.get(db, agent_id, conversation_id), last, count)
+        count = history.count(db, conversation_id, transcript)
+        return whole.spooled(
+            home,
+            Recording(conversations.get(db, agent_id, conversation_id), [], count),
+            lambda: _last(db, conversation_id, transcript, count if limit is None else limit),
+        )
 
 
 def _request_hash(db: Db, turn: OutsideTurn) -> str | None:
     return turn.request_id and keys.request_hash(db, turn.user_id and keys.user_hash(db, turn.user_id), turn.request_id)
 
 
-def _last(db: Db, conversation_id: str, transcript: Transcript, limit: int | None) -> list[ChatMessage]:
-    newest_first = (as_chat_message(entry) for entry, _ in history.backwards(db, conversation_id, transcript))
-    return list(islice(filter(None, newest_first), limit))[::-1]
+def _last(db: Db, conversation_id: str, transcript: Transcript, limit: int) -> Iterator[ChatMessage]:
+    def far_enough(wanted: int) -> history.Backwards:
+        branch = history.backwards(db, conversation_id, transcript)
+        while wanted and (step := next(branch, None)):
+            wanted -= step[0].said is not None
+            yield step
+
+    return filter(None, map(as_chat_message, history.forwards(db, conversation_id, transcript, far_enough(limit))))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A message of the history as it was sent, so that it can be edited or tried again."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from ...projections import conversations
 from ...storage.database import Db
@@ -26,11 +27,11 @@ class Sent(Wire, frozen=True):
 def as_sent(db: Db, home: Home, agent_id: str, conversation_id: str, message_id: str) -> Sent:
     """The user's message with this id, or else the one that it answers."""
     conversations.get(db, agent_id, conversation_id)
-    branch = history.messages(db, home, agent_id, conversation_id)
-    end = next((number + 1 for number, message in enumerate(branch) if message.id == message_id), 0)
-    if (place := next((n for n in reversed(range(end)) if branch[n].role == "user"), None)) is None:
-        raise NotFound("That message is not in the conversation as it now stands. Load the page again.")
-    text = branch[place].content
+    with history.opened(db, home, agent_id, conversation_id) as transcript:
+        earlier = dropwhile(lambda one: one.id != message_id, history.newest_first(db, conversation_id, transcript))
+        if not (sent := next((message for message in earlier if message.role == "user"), None)):
+            raise NotFound("That message is not in the conversation as it now stands. Load the page again.")
+        text, place = sent.content, sum(1 for _ in earlier)
     workspace, paths = Workspace(workspaces.root_of(db, home, agent_id, conversation_id)), uploads.mentioned_in(text)
     files = uploads.unchanged_in(db, workspace, _lineage(db, conversation_id), paths)
     for path in files:

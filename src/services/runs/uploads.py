@@ -96,8 +96,8 @@ def _newest_receipts(db: Db, team_id: str, user: str | None) -> dict[str, Upload
 
 def _mentioned(db: Db, home: Home, agent_id: str, conversation_id: str) -> list[str]:
     """A fork has no receipts, and nor has a run of format 1. Damage must not stand in the way of erasing."""
-    with suppress(ConversationUnavailable, OSError):
-        if b"[Attached: " in home.transcript(agent_id, conversation_id).read_bytes():
-            said = (one.content for one in history.messages(db, home, agent_id, conversation_id) if one.role == "user")
-            return [path for text in said for path in mentioned_in(text)]
+    with suppress(ConversationUnavailable, OSError), home.transcript(agent_id, conversation_id).open("rb") as lines:
+        if any(b"[Attached: " in line for line in lines):
+            messages = history.all_messages(db, home, agent_id, conversation_id)
+            return [path for one in messages if one.role == "user" for path in mentioned_in(one.content)]
     return []
