@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+import sys
 import tarfile
 from contextlib import closing
 from pathlib import Path
@@ -14,7 +15,9 @@ from tests.release.formats import ANSWERS, BACKUP, DEVICE_TOKEN, FOLDER, HOME, O
 from tests.release.formats.story import ECHO, held_message
 from tests.support.daemon import TURNLOG, A, Api, eventually, in_process
 from turnlog.events.catalog import EVENTS
-from turnlog.storage.database import FORMAT_VERSION
+from turnlog.services.maintenance.verify import verify
+from turnlog.storage.database import FORMAT_VERSION, connect, stored_format
+from turnlog.storage.home import Home
 
 LOG = "/api/events?limit=1000"
 YEAR = 366 * 86_400
@@ -113,6 +116,20 @@ async def test_a_released_home_verifies_answers_as_it_did_and_goes_on(release, o
                 assert (await holder.get("/api/tokens")).status_code == status
         await assert_goes_on(api, model)
     turnlog("verify", "--expect", release.head)
+
+
+@pytest.mark.parametrize("release", range(1, FORMAT_VERSION), indirect=True, ids="format {}".format)
+async def test_a_kill_during_the_upgrade_loses_nothing(release, old_home, clock, tmp_path):
+    command = [sys.executable, FOLDER.with_name("killed_starts.py"), old_home, tmp_path / "killed", str(clock.now)]
+    subprocess.run(command, check=True, timeout=120)
+    formats = set()
+    for killed in filter(Path.is_dir, (tmp_path / "killed").iterdir()):
+        with closing(connect(killed / "turnlog.db")) as db:
+            formats.add(stored_format(db))
+        async with in_process(killed, clock) as api:
+            await assert_answers(api, release.replies)
+        assert verify(Home(killed), release.head).ok, killed.name
+    assert formats == {int(release.folder.name), FORMAT_VERSION}
 
 
 async def test_views_rebuilt_from_a_released_log_give_the_same_answers(release, old_home, clock):
