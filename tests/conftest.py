@@ -96,8 +96,8 @@ def cli(tmp_path):
 def terminal(cli):
     opened = []
 
-    def start(*words):
-        opened.append(Terminal(words, cli.folder))
+    def start(*words, **size):
+        opened.append(Terminal(words, cli.folder, **size))
         return opened[-1]
 
     yield start

@@ -49,7 +49,7 @@ async def test_a_busy_agent_exits_3_and_a_cancelled_run_exits_1(cli, api, script
     await scripted.received(1)
     await cli("chat", "assistant", "me too", code=3)
     await cli("cancel", "assistant")
-    assert "interrupted" in (await cli("run", "follow", run["runId"][:8], code=1)).err
+    assert (await cli("run", "follow", run["runId"][:8], code=1)).err == "The run was cancelled.\n"
     scripted.say("Once only")
     again = await cli("run", "start", "assistant", "again", "--conversation", run["conversationId"][:8])
     assert again.out == "Once only\n"
@@ -63,7 +63,7 @@ async def test_ctrl_c_cancels_the_reply_and_the_chat_goes_on(cli, api, scripted,
     await chat.enter("xylophone")
     await chat.sees("Half a thought")
     chat.type("\x03")
-    await chat.sees("interrupted")
+    await chat.sees("cancelled")
     await chat.sees(">")
     chat.type("\x1b[A")
     await chat.sees("xylophone")

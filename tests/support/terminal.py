@@ -12,6 +12,7 @@ import subprocess
 import termios
 from contextlib import suppress
 
+import pyte
 import pytest
 
 from tests.support.daemon import TURNLOG, eventually
@@ -41,9 +42,10 @@ def _heed_ctrl_c():
 
 
 class Terminal:
-    def __init__(self, words, folder):
+    def __init__(self, words, folder, rows=50, columns=200):
+        self._size = rows, columns
         self._master, slave = pty.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 200, 0, 0))
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         os.set_blocking(self._master, False)
         self.raw, self._read_to = b"", 0
         self.process = subprocess.Popen(
@@ -72,6 +74,15 @@ class Terminal:
         except TimeoutError:
             pytest.fail(f"{text!r} did not appear after character {self._read_to} of:\n{self._screen()}")
         self._read_to = self._screen().index(text, self._read_to) + len(text)
+
+    def shown(self):
+        """The rows that a person would see, with those that have scrolled away."""
+        self._screen()
+        rows, columns = self._size
+        screen = pyte.HistoryScreen(columns, rows, history=10_000)
+        pyte.ByteStream(screen).feed(self.raw)
+        above = ["".join(row[x].data for x in range(columns)) for row in screen.history.top]
+        return "\n".join(row.rstrip() for row in above + screen.display).strip("\n")
 
     async def exit_code(self):
         await eventually(lambda: self._screen() and self.process.poll() is not None)

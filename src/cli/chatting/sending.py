@@ -1,9 +1,8 @@
 """Sending one chat message, for one-shot and interactive chat alike."""
 
 import asyncio
-import signal
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from ...client.agent import AgentClient
@@ -13,6 +12,7 @@ from ...wire.frames import Frame, Started
 from ...wire.limits import ATTACHMENT_BYTES, size_text
 from ...wire.media import mime_type
 from ...wire.runs import Attachment
+from ..ctrl_c import on_ctrl_c
 from ..display.held import print_held_input
 from ..display.messages import print_run
 from ..exits import ExitCode, UsageError
@@ -36,6 +36,11 @@ def read_attachment(path: Path) -> Attachment:
     return Attachment(name, mime_type(name), data)
 
 
+def calling_on_ctrl_c(callback: Callable[[], object]) -> AbstractContextManager[None]:
+    loop = asyncio.get_running_loop()
+    return on_ctrl_c(lambda *_: loop.call_soon_threadsafe(callback))
+
+
 class ChatPrinter:
     """Prints a chat's run. Ctrl-C cancels the run, and a second one stops waiting for it to end."""
 
@@ -46,17 +51,17 @@ class ChatPrinter:
         self._accepted = asyncio.Event()
         self._cancelling: asyncio.Task[None] | None = None
 
-    async def show(self, json: bool = False, *, with_held_calls: bool = True) -> ExitCode:
-        loop, task = asyncio.get_running_loop(), asyncio.current_task()
-        loop.add_signal_handler(signal.SIGINT, self._interrupt, task)
+    async def show(self, json: bool = False, *, with_holds: bool = True) -> ExitCode:
+        task = asyncio.current_task()
         try:
-            return await print_run(self._client, self._frames(), json, with_held_calls=with_held_calls)
+            with calling_on_ctrl_c(lambda: self._interrupt(task)):
+                return await print_run(self._client, self._frames(), json, with_holds=with_holds)
         except CommunicationPending as pending:
             self.held_in = pending.details["conversationId"]
-            print_held_input(pending, json)
+            if with_holds:
+                print_held_input(pending, json)
             return ExitCode.DONE
         finally:
-            loop.remove_signal_handler(signal.SIGINT)
             if self._cancelling:
                 self._cancelling.cancel()
 

@@ -1,6 +1,7 @@
 """How messages look, from a history or live from a run."""
 
 import math
+import sys
 from collections.abc import AsyncIterator, Iterable
 
 from ...client.home import Client
@@ -12,7 +13,9 @@ from ...wire.runs import Exit
 from ..exits import ExitCode
 from .held import print_held_calls, print_held_files
 from .output import excerpt, note, print_json, say, short, warn, when, write
+from .replies import print_reply, reply_printer
 from .shell import command
+from .wrapping import tell
 
 _STYLES = {"user": "bold cyan", "assistant": "bold green", "tool": "dim", "system": "bold yellow"}
 
@@ -23,11 +26,20 @@ def print_messages(messages: Iterable[Message]) -> None:
         say()
         say(f"{' '.join(filter(None, heading))}  {when(message.at)}", _STYLES[message.role])
         if message.content:
-            write(message.content.removesuffix("\n") + "\n")
+            _print_content(message.role, message.content)
         for call in message.tool_calls or ():
             say(_call_text(call.name, call.arguments), "dim")
         if message.result:
             say(f"Result {short(message.result.result_id)}", "dim")
+
+
+def _print_content(role: str, content: str) -> None:
+    if role == "assistant":
+        print_reply(content)
+    elif role == "tool" or not sys.stdout.isatty():
+        write(content.removesuffix("\n") + "\n")
+    else:
+        tell(content.replace("\r", "").removesuffix("\n"))
 
 
 def exit_code(ended: Exit) -> ExitCode:
@@ -35,13 +47,12 @@ def exit_code(ended: Exit) -> ExitCode:
     if ended.kind in ("completed", "paused"):
         return ExitCode.DONE
     verb = "failed" if ended.kind == "failed" else "was interrupted"
-    warn(f"The run {verb}. {ended.reason or ''}".strip(), "red")
+    reason = ended.reason or ""
+    warn(reason if reason.startswith("The run was ") else f"The run {verb}. {reason}".strip(), "red")
     return ExitCode.FAILED
 
 
-async def print_run(
-    client: Client, stream: AsyncIterator[Frame], json: bool, *, with_held_calls: bool = True
-) -> ExitCode:
+async def print_run(client: Client, stream: AsyncIterator[Frame], json: bool, *, with_holds: bool = True) -> ExitCode:
     """Replies and saved or held files go to stdout, and the tools' doings to stderr."""
     printer = _Printer()
     try:
@@ -51,11 +62,11 @@ async def print_run(
             elif isinstance(frame, frames.Progress):
                 printer.show(frame.event)
     finally:
-        printer.end_line()
+        printer.reply.end()
     assert isinstance(frame, frames.Done)  # the client raises if a stream ends without it
-    if printer.deliveries > len(frame.exit.result_ids):  # a held file has no frame
+    if with_holds and printer.deliveries > len(frame.exit.result_ids):  # a held file has no frame
         await print_held_files(client, frame.exit.run_id)
-    if with_held_calls and not json:
+    if with_holds and not json:
         await print_held_calls(client, frame.exit.approval_ids)
     return exit_code(frame.exit)
 
@@ -63,27 +74,27 @@ async def print_run(
 class _Printer:
     def __init__(self) -> None:
         self.deliveries = 0
-        self._last_delta = ""
+        self.reply = reply_printer()
+        self._streamed = False
 
     def show(self, event: RunEvent) -> None:
         if isinstance(event, frames.AssistantDelta):
-            write(event.text)
-            self._last_delta = event.text or self._last_delta
+            self.reply.add(event.text)
+            self._streamed |= bool(event.text)
             return
         if isinstance(event, frames.Retrying):
-            # The reply may go on from where it stopped, so stdout gets no line break.
-            start = "\n" if self._last_delta and not self._last_delta.endswith("\n") else ""
             wait = f" Trying again in {math.ceil(event.seconds)} s." if event.seconds else ""
-            note(f"{start}{event.reason}{wait}", "yellow")
+            self.reply.interject(f"{event.reason}{wait}")
             return
-        if isinstance(event, frames.AssistantMessage) and not self._last_delta:  # a replay has no deltas
-            self.show(frames.AssistantDelta(event.text))
-        self.end_line()
+        if isinstance(event, frames.AssistantMessage) and not self._streamed:  # a replay has no deltas
+            self.reply.add(event.text)
+        self.reply.end()
+        self._streamed = False
         match event:
             case frames.AssistantRestart():
                 note("The reply starts again.", "yellow")
             case frames.ContextOmitted():
-                note(event.text)
+                warn(event.text, "dim")
             case frames.ToolCalled():
                 note(_call_text(event.name, event.arguments))
             case frames.ToolReturned(name="deliver_file"):
@@ -95,11 +106,6 @@ class _Printer:
             case frames.FileSaved(result):
                 say(f"Saved {result.name} ({size_text(result.byte_length)}) as result {short(result.id)}.", "green")
                 note("  " + command("result", "download", short(result.id), "--output", f"./{result.name}"))
-
-    def end_line(self) -> None:
-        if self._last_delta and not self._last_delta.endswith("\n"):
-            write("\n")
-        self._last_delta = ""
 
 
 def _call_text(name: str, arguments: str) -> str:

@@ -1,0 +1,85 @@
+"""The chat's prompt: its keys, and what Tab completes."""
+
+import sys
+import termios
+from collections.abc import AsyncGenerator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings
+
+from ...client.agent import AgentClient
+from ...wire.errors import TurnlogError
+from ...wire.limits import PAGE_MAX
+from ..display.output import escape_controls, excerpt, short
+from .conversations import fits
+from .holds import Holds
+from .slash import COMMANDS, NO_MODEL_COMMANDS
+
+_LOCAL_MODES = 3  # their place in what `tcgetattr` returns
+
+
+def new_prompt(completer: Completer) -> PromptSession[str]:
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    # A history file would keep text after its conversation was erased.
+    return PromptSession(history=InMemoryHistory(), key_bindings=keys, completer=completer, complete_while_typing=False)
+
+
+@contextmanager
+def keys_unseen() -> Iterator[None]:
+    """What is typed during a reply waits for the next prompt, and does not land in the reply's rows."""
+    before, modes = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+    modes[_LOCAL_MODES] &= ~termios.ECHO
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+    try:
+        yield
+    finally:
+        with suppress(termios.error):  # the terminal may be gone
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+
+class SlashCompleter(Completer):
+    def __init__(self, agent: AgentClient, holds: Holds, has_model: bool) -> None:
+        self._agent, self._holds = agent, holds
+        self._commands = {name: command.summary for name, command in COMMANDS.items()}
+        self._commands |= {} if has_model else dict.fromkeys(NO_MODEL_COMMANDS, "")
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
+        name, space, rest = document.text_before_cursor.lower().partition(" ")
+        if name.startswith("/") and not space:
+            return _choices(name, {one: about for one, about in self._commands.items() if one.startswith(name)})
+        if name == "/attach":
+            path = Document(document.text_before_cursor.partition(" ")[2])
+            return PathCompleter(expanduser=True).get_completions(path, complete_event)
+        if name in ("/approve", "/deny"):
+            return _choices(rest, {id: about for id, about in self._holds.subjects().items() if id.startswith(rest)})
+        return ()
+
+    async def get_completions_async(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> AsyncGenerator[Completion, None]:
+        name, space, rest = document.text_before_cursor.partition(" ")
+        resuming = space and name.lower() == "/resume"
+        for completion in (
+            await self._conversations(rest) if resuming else self.get_completions(document, complete_event)
+        ):
+            yield completion
+
+    async def _conversations(self, typed: str) -> list[Completion]:
+        try:
+            newest = (await self._agent.conversations(limit=PAGE_MAX)).conversations
+        except TurnlogError:  # Enter will say what is wrong
+            return []
+        fitting = (one for one in newest if one.id.startswith(typed) or fits(one, typed))
+        return _choices(typed, {short(one.id): one.title for one in fitting})
+
+
+def _choices(typed: str, meanings: dict[str, str]) -> list[Completion]:
+    return [
+        Completion(choice, -len(typed), display_meta=escape_controls(excerpt(meaning)))
+        for choice, meaning in meanings.items()
+    ]
