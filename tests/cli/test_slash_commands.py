@@ -68,15 +68,32 @@ async def test_only_the_held_file_that_was_shown_and_named_is_decided(cli, api, 
     await chat.enter("/deny 2024 figures")
     await chat.sees("Denied a.txt")
     decided = {name: (one["status"], one["decisionReason"]) for name, one in (await held()).items()}
-    assert decided == {"a.txt": ("denied", "2024 figures"), "b.txt": ("approved", None)}
+    assert decided == {"a.txt": ("denied", "2024 figures"), "b.txt": ("delivered", None)}
 
 
-async def test_a_held_message_runs_when_it_is_approved(cli, api, scripted, terminal):
+async def test_a_held_message_is_shown_whole_and_runs_when_it_is_approved(cli, api, scripted, terminal):
     await cli("policy", "inputs", "assistant", "approval")
+    (cli.folder / "a.txt").write_text("abc")
+    await cli("chat", "assistant", f"{'word ' * 200}the\u200bend", "--attach", "a.txt")
     scripted.say("Now I may answer")
     chat = terminal("chat", "assistant")
-    await chat.enter("go")
-    await chat.sees("Type /approve")
+    for text in (r"the\u200bend", "Attached: a.txt", "Type /approve"):
+        await chat.sees(text)
     assert scripted.requests == []
     await chat.enter("/approve")
     await chat.sees("Now I may answer")
+
+
+async def test_an_approve_that_was_typed_ahead_decides_nothing(cli, api, scripted, terminal):
+    await cli("policy", "files", "assistant", "approval")
+    (api.workspace / "a.txt").write_text("a")
+    reply = scripted.say("Wait", hold=True, calls=[("deliver_file", {"path": "a.txt"})])
+    chat = terminal("chat", "assistant")
+    await chat.enter("go")
+    await chat.sees("Wait")
+    chat.type("/approve\r")
+    reply.release()
+    await chat.sees("Type /approve")
+    await chat.sees("> /approve")
+    chat.type("\x15/deny\r")
+    await chat.sees("Denied a.txt")

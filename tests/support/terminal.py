@@ -12,7 +12,6 @@ import subprocess
 import termios
 from contextlib import suppress
 
-import pyte
 import pytest
 
 from tests.support.daemon import TURNLOG, eventually
@@ -77,6 +76,8 @@ class Terminal:
 
     def shown(self):
         """The rows that a person would see, with those that have scrolled away."""
+        import pyte  # few tests need it, and every test loads this file
+
         self._screen()
         rows, columns = self._size
         screen = pyte.HistoryScreen(columns, rows, history=10_000)

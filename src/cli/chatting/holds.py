@@ -4,6 +4,8 @@ import re
 
 from ...client.home import Client
 from ...wire.approvals import Approval
+from ...wire.call_text import message_text, visible
+from ...wire.limits import size_text
 from ..display.held import all_pending, print_held_call, subject
 from ..display.output import note, short
 from ..display.shell import command
@@ -33,7 +35,10 @@ class Holds:
             tell("Type /approve to run it, or /deny and your reason.", "dim")
         elif here:
             for one in here:
-                _print_hold(one)
+                if one.file:
+                    _print_file(one)
+                else:
+                    _print_message(await self._client.approval(one.id))  # a list has only the start of it
             tell(f"Type /approve or /deny{', and its id' if len(here) > 1 else ''}.", "dim")
         self.shown = here
 
@@ -62,8 +67,16 @@ class Holds:
         return self.shown[0], typed
 
 
-def _print_hold(held: Approval) -> None:
-    tell(f"{subject(held) if held.file else 'This message'} waits for approval {short(held.id)}.", "yellow")
-    for text in (held.system, held.excerpt):
-        if text:
-            tell(text)
+def _print_file(held: Approval) -> None:
+    tell(f"{visible(subject(held))} waits for approval {short(held.id)}.", "yellow")
+
+
+def _print_message(held: Approval) -> None:
+    tell(f"This message waits for approval {short(held.id)}:", "yellow")
+    if held.message:
+        tell(message_text(held.message))
+    for file in held.attachments:
+        tell(f"Attached: {visible(file.name)} ({size_text(file.byte_length)})", "yellow")
+    if held.system:
+        tell("With these system messages:", "yellow")
+        tell(message_text(held.system))

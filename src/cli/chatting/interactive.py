@@ -21,7 +21,7 @@ from ..display.wrapping import tell
 from ..exits import UsageError
 from . import conversations, slash
 from .holds import Holds
-from .prompt import SlashCompleter, keys_unseen, new_prompt
+from .prompt import SlashCompleter, keys_unseen, new_prompt, typed_ahead
 from .sending import ChatPrinter, calling_on_ctrl_c, read_attachment
 
 RECENT_MESSAGES = 6
@@ -49,6 +49,8 @@ class InteractiveChat:
         with calling_on_ctrl_c(lambda: None), suppress(EOFError):
             while not self._leaving:
                 draft, self._draft = self._draft, ""
+                if self._holds.shown:  # an /approve that was typed before it was shown must not decide it
+                    draft += typed_ahead(prompt)
                 say()
                 with suppress(KeyboardInterrupt):
                     label = f"[{len(self._files)} attached] > " if self._files else "> "

@@ -9,7 +9,9 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.input.typeahead import get_typeahead
 from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.keys import Keys
 
 from ...client.agent import AgentClient
 from ...wire.errors import TurnlogError
@@ -33,13 +35,27 @@ def new_prompt(completer: Completer) -> PromptSession[str]:
 def keys_unseen() -> Iterator[None]:
     """What is typed during a reply waits for the next prompt, and does not land in the reply's rows."""
     before, modes = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
-    modes[_LOCAL_MODES] &= ~termios.ECHO
+    modes[_LOCAL_MODES] &= ~(termios.ECHO | termios.ICANON)  # line editing would swallow a Ctrl-D
     termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
     try:
         yield
     finally:
         with suppress(termios.error):  # the terminal may be gone
             termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+
+def typed_ahead(prompt: PromptSession[str]) -> str:
+    """Take the text that waits for the prompt, so that none of its Enters acts."""
+    keys = get_typeahead(prompt.input)
+    with prompt.input.raw_mode():
+        while more := prompt.input.read_keys():
+            keys += more
+    texts = (
+        one.data
+        for one in keys
+        if one.key == Keys.BracketedPaste or not isinstance(one.key, Keys) or one.data.isspace()
+    )
+    return "".join(texts).replace("\r", "\n").strip()
 
 
 class SlashCompleter(Completer):

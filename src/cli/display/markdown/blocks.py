@@ -26,10 +26,17 @@ def markdown_lines(source: str, width: int) -> list[Text]:
 
 def finished_part(source: str) -> str:
     """The first blocks of a text that is still growing, which nothing that follows can change."""
-    whole_lines = source.split("\n")[:-1]
-    tokens = _PARSER.parse(escape_controls("\n".join(whole_lines)))
-    last_start = max((token.map[0] for token in tokens if token.level == 0 and token.map), default=0)
-    return "".join(f"{line}\n" for line in whole_lines[:last_start])
+    whole_lines = [f"{line}\n" for line in source.split("\n")[:-1]]
+    tokens = _PARSER.parse(escape_controls("".join(whole_lines)))
+    last = next((token for token in reversed(tokens) if token.level == 0 and token.map), None)
+    if not (last and last.map):
+        return ""
+    start, end = last.map
+    if last.type == "fence":
+        closed = end - start == last.content.count("\n") + 2
+    else:  # a list may go on after a blank line
+        closed = last.type in ("paragraph_open", "table_open") and end < len(whole_lines)
+    return "".join(whole_lines[: end if closed else start])
 
 
 def _blocks(tokens: Iterator[Token], level: int, width: int, spaced: bool = True) -> Iterator[Text]:
