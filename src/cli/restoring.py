@@ -32,9 +32,20 @@ def restore_home(open_container: Opener, until: moments.Moment | None, force: bo
     print_backup(restored.backup, json, f"Restored {restored.home} as of {when(restored.backup.created_at)}.")
     if restored.set_aside:
         say(f"The old home is now {restored.set_aside}")
+    if restored.split_change:
+        _warn_of_split(*restored.split_change)
     _print_list("Before you start it, check what it would use:", restored.uses)
     say("\nThe owner's token is new and devices are revoked. Nothing that was waiting runs by itself.")
     return say(f"Start it with: {command('serve')}")
+
+
+def _warn_of_split(first: int, last: int) -> None:
+    without = f"--until {first - 1} to leave it out, or " if first > 1 else ""
+    say(
+        f"\nEvents {first} to {last} have the same time, so they are probably one change, and this home has only "
+        f"a part of it. Restore again with --force, and {without}--until {last} to keep all of it.",
+        "yellow",
+    )
 
 
 def print_backup(made: Backup, json: bool, headline: str) -> None:

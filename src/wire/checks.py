@@ -49,9 +49,13 @@ class Backup(Wire, frozen=True):
 
 
 class Restored(Wire, frozen=True):
-    """`uses` is what the restored home would reach outside itself."""
+    """`uses` is what the restored home would reach outside itself.
+
+    `split_change` has the first and last positions of a change that `--until` seems to have cut in two.
+    """
 
     backup: Backup
     home: str
     set_aside: str | None
     uses: list[str]
+    split_change: tuple[int, int] | None

@@ -121,7 +121,10 @@ def unpack(file: IO[bytes], folder: Path, progress: Progress) -> Manifest:
             IndexError,
             RecursionError,
         ) as error:
-            raise Damaged(f"{name} is cut short, altered or no tar.gz ({error}). Use another copy.") from None
+            raise Damaged(
+                f"{name} is cut short, altered or no tar.gz ({error}). Use another copy, "
+                "or if it is an export of the log use `turnlog events import`."
+            ) from None
     progress("Unpacking", total, total)
     return _manifest(name, folder / MANIFEST)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class Built(NamedTuple):
     db: Db
     backup: Backup
     lost: list[Item]
+    split_change: tuple[int, int] | None
 
 
 @contextmanager
@@ -58,7 +60,7 @@ def built(open_container: Opener, scratch: Path, until: Moment | None, progress:
             if not (last := log.head(db)[0]):
                 raise Damaged("There are no events to restore.")
             position = _position_of(db, until, progress)
-            later_teams = _teams_made_after(db, position)
+            later_teams, split_change = _teams_made_after(db, position), _change_split_at(db, position, last)
             _replay(db, progress)
             placing.note_citations(db)  # an archive is checked against its whole log
             if position < last:
@@ -80,13 +82,27 @@ def built(open_container: Opener, scratch: Path, until: Moment | None, progress:
             [Damage(item.thing, *(_ERASED if (item.kind, item.id) in erased else _NOT_GIVEN)) for item in lost],
         )
         db.execute("PRAGMA journal_mode = WAL")
-        yield Built(container, home, db, backup, lost)
+        yield Built(container, home, db, backup, lost, split_change)
 
 
 def _position_of(db: Db, until: Moment | None, progress: Progress) -> int:
     if position := state.position_at(db, until, progress):
         return position
     raise InvalidRequest("--until is before the first event, so there would be nothing to restore. Give a later one.")
+
+
+def _change_split_at(db: Db, position: int, last: int) -> tuple[int, int] | None:
+    """The events of one change share their time. Two changes may too, so this can only be a warning."""
+
+    def time_of(other: int) -> int:
+        return read(*log.records(db, other - 1, 1)).at
+
+    at = time_of(position)
+    before, after = (
+        list(takewhile(lambda other: time_of(other) == at, side))
+        for side in (range(position, 0, -1), range(position + 1, last + 1))
+    )
+    return (before[-1], after[-1]) if after else None
 
 
 def _teams_made_after(db: Db, position: int) -> set[str]:

@@ -17,7 +17,6 @@ from ..maintenance.contents import Citation
 from ..progress import Progress
 from .container import Container
 
-_GZIP = b"\x1f\x8b"
 _TABLES = """
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
@@ -33,10 +32,6 @@ class Exports(Container):
         with refusing(), self._connected() as db, self._spool.open("wb") as spool:
             db.executescript(_TABLES)
             for name, file in files:
-                if file.peek(2).startswith(_GZIP):
-                    raise Damaged(
-                        f"{name} is compressed. Unpack it, or if it is a backup use `turnlog backup restore`."
-                    )
                 size = os.fstat(file.fileno()).st_size if file.seekable() else 0  # a pipe has no length
                 for part in log_export.parts(file, name, whole=False):
                     if isinstance(part, Record):

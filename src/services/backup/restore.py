@@ -58,7 +58,7 @@ def restore(
     target.root.parent.mkdir(parents=True, exist_ok=True)
     # Beside the target, so that it can be moved there in one step.
     with tempfile.TemporaryDirectory(prefix=f".{target.root.name}.restoring-", dir=target.root.parent) as folder:
-        with built(_opener(source), Path(folder), until, progress) as (container, home, db, backup, lost):
+        with built(_opener(source), Path(folder), until, progress) as (container, home, db, backup, lost, split):
             with transaction(db, write=True):
                 projector.erase_texts_when_uncited(db)
                 tx = Transaction(EventLog(db), home, projector.project, OWNER, wall_clock())
@@ -71,7 +71,7 @@ def restore(
         for written in (home.root, *home.root.rglob("*")):
             disk.sync(written)
         aside = _move_in(home, target, force)
-    return Restored(backup, str(target.root), aside, uses)
+    return Restored(backup, str(target.root), aside, uses, split)
 
 
 def _opener(source: Opener | Path) -> Opener:

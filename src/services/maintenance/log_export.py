@@ -28,6 +28,7 @@ from .snapshot import connected
 
 LINE_BYTES = 16 * MIB
 PAGE_EVENTS = 1000
+_GZIP = b"\x1f\x8b"
 
 
 class Line(Wire, frozen=True):
@@ -117,6 +118,8 @@ def parts(file: IO[bytes], name: str, *, whole: bool) -> Iterator[Record | bytea
     last: LogHead | None = LogHead(0, GENESIS_HASH) if whole else None
     joiner, awaits_event = content_lines.Joiner(), False
     for number, text in enumerate(iter(lambda: file.readline(LINE_BYTES), b""), 1):
+        if text.startswith(_GZIP):
+            raise Damaged(f"{name} is compressed. Unpack it, or if it is a backup use `turnlog backup restore`.")
         if not (text := text.removeprefix(codecs.BOM_UTF8).strip()):
             continue
         try:

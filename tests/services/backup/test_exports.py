@@ -160,6 +160,20 @@ async def test_until_goes_back_to_just_before_a_mistake(api, cli, tmp_path, monk
         assert await again.asked(conversation) == ["before", "instead"]
 
 
+async def test_until_within_a_change_names_the_positions_around_it(api, clock, cli, tmp_path, monkeypatch):
+    for _ in range(2):
+        await api.run("hello")
+    before = await head(api)
+    clock.advance(1)
+    await api.ok("POST", f"{LIST}/clear", {"confirm": True})
+    after = await head(api)
+    (cli.folder / "log").write_bytes(exported(Home(api.home)))
+    monkeypatch.setenv("TURNLOG_HOME", str(tmp_path / "back"))
+    said = " ".join((await cli("events", "import", "log", "--until", str(after - 1))).out.split())
+    assert f"--until {before} to leave it out, or --until {after} to keep" in said
+    assert not (await cli.json("events", "import", "log", "--force", "--until", str(before)))["splitChange"]
+
+
 async def test_a_restored_home_has_its_previews_before_any_indexing(api, imported, monkeypatch):
     await api.run("The first words")
     await asyncio.to_thread(imported, exported(Home(api.home)))
