@@ -41,6 +41,7 @@ async def live(scratch):
             async with in_process(home.root, clock := Clock()) as api:
                 await story.after_the_restore(api, model, bot)
                 await api.service.search.catch_up()
+                await replies(api)  # a first download is an event, and the answers must have it
                 return {"now": clock(), "replies": await replies(api)}
 
 
