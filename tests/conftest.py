@@ -62,10 +62,19 @@ async def scripted(model, api):
     return model
 
 
+def needs_s3(test):
+    """A fixture that is chosen by a parameter is not among `fixturenames`."""
+    return "s3_server" in test.fixturenames or (hasattr(test, "callspec") and test.callspec.params.get("store") == "s3")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=needs_s3)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def s3_starting(request):
-    """The S3 server is slow to start, so it does that while other tests run."""
-    if shutil.which("weed") and any("s3_server" in test.fixturenames for test in request.session.items):
+    """The S3 server is slow to start, so it does that while other tests run, and its own come last."""
+    if shutil.which("weed") and any(map(needs_s3, request.session.items)):
         with s3.starting() as server:
             yield server
     else:
