@@ -26,12 +26,17 @@ def cells(tokens: list[Token]) -> Iterator[Token]:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after emphasis that ends in punctuation. Chinese and its neighbours put none."""
+    """CommonMark wants a space after emphasis that ends in punctuation. Chinese and its neighbours put none.
+
+    Between two digits a star multiplies: as emphasis it would turn 2*3*4 into 234.
+    """
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False
     before, after = state.src[start - 1 : start].strip(), state.src[state.pos : state.pos + 1].strip()
-    if state.src[start] == "*" and any(east_asian_width(one) in ("W", "F", "H") for one in before + after):
+    if before.isdecimal() and after.isdecimal():
+        del state.delimiters[known:]
+    elif state.src[start] == "*" and any(east_asian_width(one) in ("W", "F", "H") for one in before + after):
         for delimiter in state.delimiters[known:]:
             delimiter.open, delimiter.close = bool(after), bool(before)
     return True

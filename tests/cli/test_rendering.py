@@ -118,3 +118,23 @@ def test_no_spelling_of_a_control_code_reaches_the_terminal():
 
 def test_a_table_that_is_too_wide_keeps_its_numbers_whole():
     assert rows("|a|b|\n|-|-|\n|1,234,567.89|9,876,543.21|", 20) == ["a: 1,234,567.89", "b: 9,876,543.21"]
+
+
+def test_stars_between_digits_stay():
+    assert rows("2*3*4 is not 2**3 or 3**2, but **24**") == ["2*3*4 is not 2**3 or 3**2, but 24"]
+
+
+async def test_a_file_that_the_model_none_reads_is_not_taken_for_markdown(api, terminal):
+    (api.workspace / "a.py").write_text("# note\n__init__\n")
+    conversation = await api.new()
+    for words in (("chat", "assistant", "/read a.py"), ("conversation", "show", "assistant", conversation)):
+        shown = terminal(*words)
+        assert await shown.exit_code() == 0
+        assert shown.shown().endswith("\n# note\n__init__")
+
+
+async def test_usage_keeps_its_figures_whole_on_a_narrow_terminal(cli, scripted, terminal):
+    await cli("chat", "assistant", "go")
+    usage = terminal("usage", "--by", "model", columns=40)
+    assert await usage.exit_code() == 0
+    assert {"Model: openai-chat:scripted", "Input: 10", "Cost: unknown"} <= set(usage.shown().splitlines())

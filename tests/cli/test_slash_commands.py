@@ -30,7 +30,7 @@ async def test_tab_completes_and_a_message_follows_the_resumed_conversation(cli,
     budget, *_ = [await api.new(title=title) for title in ("Budget plan", "Trip plan", "Other")]
     chat = terminal("chat", "assistant")
     await chat.enter("/list")
-    await chat.sees(f"{budget[:8]}  Budget plan")
+    await chat.sees(f"{budget[:8]}    Budget plan")
     await chat.enter("/resume plan")
     await chat.sees("2 conversations fit")
     await chat.sees("> /resume plan")

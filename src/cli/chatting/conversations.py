@@ -3,7 +3,8 @@
 from ...client.agent import AgentClient
 from ...wire.conversations import Conversation
 from ...wire.limits import PAGE_MAX
-from ..display.output import answer, excerpt, short, table, when
+from ..display.fitting import print_fitted
+from ..display.output import excerpt, short, table, when
 from ..display.wrapping import tell
 from ..exits import UsageError
 from .slash import LEAST_ID_CHARACTERS
@@ -17,13 +18,14 @@ async def print_page(agent: AgentClient, typed: str, shown_id: str | None) -> No
     number = int(typed or 1)
     page = await agent.conversations(limit=LISTED, offset=(number - 1) * LISTED)
     rows = (
-        ("*" if one.id == shown_id else "", short(one.id), one.title, when(one.updated_at))
+        (short(one.id) + (" *" if one.id == shown_id else ""), one.title, when(one.updated_at))
         for one in page.conversations
     )
-    answer(page, False, table(("", "Id", "Title", "Updated"), rows, wrap=("Title",)))
-    if not page.conversations:
+    listed = table(("Id", "Title", "Updated"), rows, wrap=("Title",))
+    if not listed:
         tell("This page has no conversations." if page.total else "No conversations.", "dim")
     else:
+        print_fitted(listed)
         more = f" /list {number + 1} shows more." if number * LISTED < page.total else ""
         tell(f"To go on with one, type /resume and its id or title.{more}", "dim")
 

@@ -176,10 +176,10 @@ class InteractiveChat:
                 history = await self._agent.conversation(selection.conversation_id, limit=RECENT_MESSAGES)
                 tell(f"{history.conversation.title} ({short(history.conversation.id)})", "bold")
                 if history.has_more:
-                    say("Earlier messages are not shown.", "dim")
+                    tell("Earlier messages are not shown.", "dim")
                 print_messages(history.messages)
             else:
-                say("Your first message starts a conversation.", "dim")
+                tell("Your first message starts a conversation.", "dim")
         except ConversationUnavailable:
             warn(f"This conversation's history is unavailable. {OFFER_NEW}")
         self._shown = selection

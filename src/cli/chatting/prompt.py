@@ -22,6 +22,7 @@ from .holds import Holds
 from .slash import COMMANDS, NO_MODEL_COMMANDS
 
 _LOCAL_MODES = 3  # their place in what `tcgetattr` returns
+_TEXT_KEYS = (Keys.ControlM, Keys.ControlJ, Keys.BracketedPaste)
 
 
 def new_prompt(completer: Completer) -> PromptSession[str]:
@@ -50,11 +51,7 @@ def typed_ahead(prompt: PromptSession[str]) -> str:
     with prompt.input.raw_mode():
         while more := prompt.input.read_keys():
             keys += more
-    texts = (
-        one.data
-        for one in keys
-        if one.key == Keys.BracketedPaste or not isinstance(one.key, Keys) or one.data.isspace()
-    )
+    texts = (one.data for one in keys if one.key in _TEXT_KEYS or not isinstance(one.key, Keys))
     return "".join(texts).replace("\r", "\n").strip()
 
 

@@ -12,7 +12,7 @@ from ...wire.limits import size_text
 from ...wire.runs import Exit
 from ..exits import ExitCode
 from .held import print_held_calls, print_held_files
-from .output import excerpt, note, print_json, say, short, warn, when, write
+from .output import console, excerpt, note, print_json, say, short, warn, when, write
 from .replies import print_reply, reply_printer
 from .shell import command
 from .wrapping import tell
@@ -21,12 +21,14 @@ _STYLES = {"user": "bold cyan", "assistant": "bold green", "tool": "dim", "syste
 
 
 def print_messages(messages: Iterable[Message]) -> None:
+    tool_output = None
     for message in messages:
         heading = (message.role, message.tool_name, "failed" if message.is_error else None)
         say()
         say(f"{' '.join(filter(None, heading))}  {when(message.at)}", _STYLES[message.role])
         if message.content:
-            _print_content(message.role, message.content)
+            _print_content("tool" if message.content == tool_output else message.role, message.content)
+        tool_output = message.content if message.role == "tool" else None
         for call in message.tool_calls or ():
             say(_call_text(call.name, call.arguments), "dim")
         if message.result:
@@ -76,10 +78,18 @@ class _Printer:
         self.deliveries = 0
         self.reply = reply_printer()
         self._streamed = False
+        self._tool_output: str | None = None
+
+    def _add(self, text: str) -> None:
+        # The model `none` answers with its tool's output, such as a file, which is not Markdown.
+        if text and text == self._tool_output and not self._streamed and sys.stdout.isatty():
+            write(text.removesuffix("\n") + "\n")
+        else:
+            self.reply.add(text)
 
     def show(self, event: RunEvent) -> None:
         if isinstance(event, frames.AssistantDelta):
-            self.reply.add(event.text)
+            self._add(event.text)
             self._streamed |= bool(event.text)
             return
         if isinstance(event, frames.Retrying):
@@ -87,9 +97,10 @@ class _Printer:
             self.reply.interject(f"{event.reason}{wait}")
             return
         if isinstance(event, frames.AssistantMessage) and not self._streamed:  # a replay has no deltas
-            self.reply.add(event.text)
+            self._add(event.text)
         self.reply.end()
         self._streamed = False
+        self._tool_output = event.content if isinstance(event, frames.ToolReturned | frames.ToolFailed) else None
         match event:
             case frames.AssistantRestart():
                 note("The reply starts again.", "yellow")
@@ -104,9 +115,9 @@ class _Printer:
             case frames.ToolFailed():
                 warn(f"  {event.name} failed: {excerpt(event.content, 200)}")
             case frames.FileSaved(result):
-                say(f"Saved {result.name} ({size_text(result.byte_length)}) as result {short(result.id)}.", "green")
+                tell(f"Saved {result.name} ({size_text(result.byte_length)}) as result {short(result.id)}.", "green")
                 note("  " + command("result", "download", short(result.id), "--output", f"./{result.name}"))
 
 
 def _call_text(name: str, arguments: str) -> str:
-    return excerpt(f"→ {name} {arguments}", 78)
+    return excerpt(f"→ {name} {arguments}", min(78, console(sys.stderr).width))

@@ -1,11 +1,13 @@
 """Tokens and their cost, as a table."""
 
 from ...wire.usage import Grouping, UsageReport, UsageTotal, dollars
+from .fitting import print_fitted
 from .output import answer, table
+from .wrapping import tell
 
 
 def print_usage(report: UsageReport, by: Grouping, in_a_period: bool, json: bool = False) -> None:
-    if not report.rows:
+    if json or not report.rows:
         answer(report, json, "No model was used in this period." if in_a_period else "No model was used.")
         return
     first = f"Day ({report.timezone})" if by == "day" else by.capitalize()
@@ -14,9 +16,9 @@ def print_usage(report: UsageReport, by: Grouping, in_a_period: bool, json: bool
     assert shown
     for column in shown.columns[1:]:
         column.justify = "right"
-    unpriced = report.total.unpriced_tokens
-    left_out = f"No price is known for {unpriced:,} tokens, so they count in neither the cost nor a daily limit."
-    answer(report, json, shown, left_out if unpriced else None)
+    print_fitted(shown)
+    if unpriced := report.total.unpriced_tokens:
+        tell(f"No price is known for {unpriced:,} tokens, so they count in neither the cost nor a daily limit.")
 
 
 def _figures(sums: UsageTotal) -> list[str]:
