@@ -63,6 +63,7 @@ async def test_a_terminal_gets_markdown_while_it_streams_and_a_pipe_gets_the_tex
     scripted.say(REPLY, hold=True)
     chat = terminal("chat", "assistant", "go", rows=8, columns=40)
     await eventually(lambda: chat.shown() == SHOWN)
+    chat.type("stray keys\r")
     chat.type("\x03")
     assert await chat.exit_code() == 1
     assert chat.shown() == f"{SHOWN}\nThe run was cancelled."

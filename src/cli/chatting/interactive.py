@@ -14,6 +14,7 @@ from ...wire.errors import ConversationConflict, ConversationPaused, Conversatio
 from ...wire.limits import size_text
 from ...wire.runs import Attachment
 from ..display.failures import EXPECTED, print_failure
+from ..display.keyboard import keys_unseen
 from ..display.messages import print_messages
 from ..display.output import answer, fields, say, short, warn
 from ..display.usage import print_usage
@@ -21,7 +22,7 @@ from ..display.wrapping import tell
 from ..exits import UsageError
 from . import conversations, slash
 from .holds import Holds
-from .prompt import SlashCompleter, keys_unseen, new_prompt, typed_ahead
+from .prompt import SlashCompleter, new_prompt, typed_ahead
 from .sending import ChatPrinter, calling_on_ctrl_c, read_attachment
 
 RECENT_MESSAGES = 6

@@ -1,9 +1,6 @@
 """The chat's prompt: its keys, and what Tab completes."""
 
-import sys
-import termios
-from collections.abc import AsyncGenerator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, Iterable
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
@@ -21,7 +18,6 @@ from .conversations import fits
 from .holds import Holds
 from .slash import COMMANDS, NO_MODEL_COMMANDS
 
-_LOCAL_MODES = 3  # their place in what `tcgetattr` returns
 _TEXT_KEYS = (Keys.ControlM, Keys.ControlJ, Keys.BracketedPaste)
 
 
@@ -30,19 +26,6 @@ def new_prompt(completer: Completer) -> PromptSession[str]:
     keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
     # A history file would keep text after its conversation was erased.
     return PromptSession(history=InMemoryHistory(), key_bindings=keys, completer=completer, complete_while_typing=False)
-
-
-@contextmanager
-def keys_unseen() -> Iterator[None]:
-    """What is typed during a reply waits for the next prompt, and does not land in the reply's rows."""
-    before, modes = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
-    modes[_LOCAL_MODES] &= ~(termios.ECHO | termios.ICANON)  # line editing would swallow a Ctrl-D
-    termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
-    try:
-        yield
-    finally:
-        with suppress(termios.error):  # the terminal may be gone
-            termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
 def typed_ahead(prompt: PromptSession[str]) -> str:

@@ -12,6 +12,7 @@ from ...wire.limits import size_text
 from ...wire.runs import Exit
 from ..exits import ExitCode
 from .held import print_held_calls, print_held_files
+from .keyboard import keys_unseen
 from .output import console, excerpt, note, print_json, say, short, warn, when, write
 from .replies import print_reply, reply_printer
 from .shell import command
@@ -58,11 +59,12 @@ async def print_run(client: Client, stream: AsyncIterator[Frame], json: bool, *,
     """Replies and saved or held files go to stdout, and the tools' doings to stderr."""
     printer = _Printer()
     try:
-        async for frame in stream:
-            if json:
-                print_json(frame)
-            elif isinstance(frame, frames.Progress):
-                printer.show(frame.event)
+        with keys_unseen():
+            async for frame in stream:
+                if json:
+                    print_json(frame)
+                elif isinstance(frame, frames.Progress):
+                    printer.show(frame.event)
     finally:
         printer.reply.end()
     assert isinstance(frame, frames.Done)  # the client raises if a stream ends without it
