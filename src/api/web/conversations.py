@@ -7,7 +7,7 @@ from litestar import Response, get
 from litestar.params import QueryParameter
 
 from ...projections import conversations as conversation_view
-from ...projections import selections
+from ...projections import runs, selections
 from ...services.agents import agents
 from ...services.conversations import conversations, searching
 from ...wire.base import Page
@@ -49,5 +49,6 @@ async def conversation_page(request: ApiRequest, agent: AgentName, id: Id, at: T
         agent=agents.get(store.db, agent_id),
         selection=selections.get(store.db, agent_id),
         conversation=conversation_view.get(store.db, agent_id, id),
+        under_way={run.status for run in runs.open_in(store.db, agent_id, id)},
         thread=await store.read_in_thread(thread.around if at else thread.read, store.home, agent_id, id, at),
     )

@@ -32,6 +32,11 @@ def whole_numbers(text: str) -> Markup:
     return Markup("".join(f'<span class="number">{part}</span>' if index % 2 else part for index, part in parts))
 
 
+def is_long(cell: str) -> bool:
+    """Whether a cell needs room, which whole numbers would otherwise take from it."""
+    return len(cell) > _SHORT_CELL_CHARACTERS
+
+
 @cache
 def _renderer() -> MarkdownIt:
     made = parser()
@@ -48,7 +53,7 @@ def _tables(state: StateCore) -> None:
     for opening, content in pairwise(state.tokens):
         if style := opening.attrs.pop("style", None):
             opening.attrJoin("class", str(style).removeprefix("text-align:"))
-        if opening.type == "td_open" and len(content.content) > _SHORT_CELL_CHARACTERS:
+        if opening.type == "td_open" and is_long(content.content):
             opening.attrJoin("class", "long")
     for cell in cells(state.tokens):
         for child in cell.children or ():

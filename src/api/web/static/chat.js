@@ -26,6 +26,7 @@ const settled = new Set();
 
 function setBusy(runId) {
   form.dataset.busy = runId;
+  if (!runId && $("#stop").matches(":focus-visible")) message.focus();
   $("#stop").hidden = !runId;
   $("#send").textContent = runId ? "Queue" : "Send";
   if (!runId) $("#activity").textContent = "";
@@ -38,7 +39,7 @@ async function attempt(work) {
     if (error.code === "conversation_paused") return notify(PAUSED);
     if (error.code !== "conversation_conflict") return notify(error.message);
     draft.setText(draft.text); // it will go elsewhere, so it is another request
-    go("", CHANGED);
+    go("", work === send ? CHANGED : error.message);
   }
 }
 

@@ -3,7 +3,7 @@
 import { $ } from "./api.js";
 
 const forms = () => [...document.querySelectorAll("form[data-api]:has([name])")];
-const keyOf = (form) => form.getAttribute("id") ?? form.dataset.api;
+export const keyOf = (form) => form.getAttribute("id") ?? form.dataset.api;
 const fieldsOf = (form) => [...form.querySelectorAll("[name]")];
 const nameOf = (field) => (field.type === "checkbox" ? `${field.name}=${field.value}` : field.name); // boxes may share a name
 const property = (field) => (field.type === "checkbox" ? "checked" : "value");

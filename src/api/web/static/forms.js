@@ -2,7 +2,7 @@
 // If its button is "danger", the person first sees what would go.
 
 import { $, call, go, notify, uuid } from "./api.js";
-import { keepEdits } from "./edits.js";
+import { keepEdits, keyOf } from "./edits.js";
 import { confirmRemoval, outcome } from "./removal.js";
 import { SETTLE_MS } from "./steady.js";
 
@@ -70,6 +70,7 @@ async function submit(form, button) {
   const text = destroys ? outcome(await response.json()) : done;
   if (then === "/login") forgetDrafts();
   else keepEdits(form);
+  if ($(":focus-visible", form)) sessionStorage.setItem("place", keyOf(form));
   go(then, text);
   return true;
 }
@@ -99,6 +100,16 @@ document.addEventListener("submit", async (event) => {
   const isLeaving = await submit(form, $("button", form)).catch((error) => refused(form, error));
   if (!isLeaving) form.ariaBusy = null;
 });
+
+// The keyboard goes on from the form that it sent, and not from its button, which a held key would press again.
+function regainPlace() {
+  const key = sessionStorage.getItem("place");
+  sessionStorage.removeItem("place");
+  const form = [...document.querySelectorAll("form[data-api]")].find((one) => keyOf(one) === key);
+  if (!form || document.activeElement !== document.body) return;
+  Object.assign(form.closest("details") ?? form, { tabIndex: -1 }).focus();
+}
+regainPlace();
 
 // Back may bring a page as it was left.
 addEventListener("pageshow", ({ persisted }) => persisted && $("form[aria-busy]") && location.reload());

@@ -20,12 +20,12 @@ async function fork(button, { thread, selection }) {
 }
 
 document.addEventListener("click", async ({ target }) => {
-  if (!target.matches(".earlier, .fork")) return;
-  target.disabled = true;
+  if (!target.matches(".earlier, .fork") || target.ariaDisabled) return;
+  target.ariaDisabled = "true"; // `disabled` would lose the focus
   try {
     await (target.matches(".fork") ? fork : showEarlier)(target, target.closest("[data-thread]").dataset);
   } catch (error) {
-    target.disabled = false;
+    target.ariaDisabled = null;
     if (error.code === "conversation_conflict") go("", error.message);
     else notify(error.message);
   }
