@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import Literal, NamedTuple
 
-from ...projections import approvals, conversations, results, runs
+from ...projections import approvals, conversations, policies, results, runs
 from ...projections.spans import Written
 from ...services.conversations import history
 from ...services.results.results import former_branch
@@ -30,6 +30,7 @@ class Card(NamedTuple):
     name: str = "A file"
     size: int | None = None
     approval_id: str | None = None
+    can_look: bool = False
 
 
 class Ending(NamedTuple):
@@ -128,8 +129,10 @@ def card(db: Db, result_id: str) -> Card:
         return Card(result_id, "Saved" if result.deleted_at is None else "Deleted", result.name, result.byte_length)
     if hold := approvals.of_result(db, result_id):
         file = results.get_even_if_private(db, result_id)
+        if hold.status != "pending":
+            return Card(result_id, "Not approved", file.name, file.byte_length, hold.id)
         return Card(
-            result_id, "Held" if hold.status == "pending" else "Not approved", file.name, file.byte_length, hold.id
+            result_id, "Held", file.name, file.byte_length, hold.id, policies.get(db, hold.team_id).inspect_held
         )
     return Card(result_id, "Deleted")
 

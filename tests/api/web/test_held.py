@@ -22,7 +22,7 @@ async def test_a_held_file_is_read_or_downloaded_on_its_own_page_and_each_look_i
     for name in ("notes.md", "page.html"):
         (api.workspace / name).write_text("**Sales**")
         await api.chat(f"/deliver {name}")
-    await page.goto("/approvals")
+    await page.goto(CHAT)
     await link(page, "Look at it (this is logged)").first.click()
     await expect(page.locator("#preview strong")).to_have_text("Sales")
     await button(page, "Deny").click()

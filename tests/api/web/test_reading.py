@@ -2,7 +2,7 @@
 
 from playwright.async_api import expect
 
-from tests.api.web.visitor import CONVERSATIONS, PHONE, link, scrolls_sideways
+from tests.api.web.visitor import CHAT, CONVERSATIONS, PHONE, link, scrolls_sideways
 from tests.support.daemon import A
 
 
@@ -26,7 +26,9 @@ async def test_a_turn_that_is_held_or_still_runs_does_not_look_finished(api, scr
 
 
 async def test_sentences_in_a_preview_and_in_a_report_have_room_on_a_phone(api, page):
-    result_id = await api.deliver("a.csv", b"region,total,day,note\nNorth,1234567.89,2026-03-01,it is a lot for so dry a May\n")
+    result_id = await api.deliver(
+        "a.csv", b"region,total,day,note\nNorth,1234567.89,2026-03-01,it is a lot for so dry a May\n"
+    )
     await page.set_viewport_size(PHONE)
     for path, text in ((f"/results/{result_id}", "it is a lot"), ("/audit/report", "Captured a.csv")):
         await page.goto(path)
@@ -39,3 +41,14 @@ async def test_a_report_is_dark_on_a_dark_screen_and_white_on_paper(page):
     for media, colour in (("screen", "rgb(22, 26, 25)"), ("print", "rgb(255, 255, 255)")):
         await page.emulate_media(media=media, color_scheme="dark")
         await expect(page.locator("body")).to_have_css("background-color", colour)
+
+
+async def test_a_phones_bar_shows_every_section_however_many_teams_there_are(api, page):
+    for name in ("Sales", "Support"):
+        await api.ok("POST", "/api/teams", {"id": name.lower(), "name": name})
+    await page.set_viewport_size(PHONE)
+    await page.goto(CHAT)
+    await expect(link(page, "Settings")).to_be_in_viewport(ratio=0.9)
+    await link(page, "Results").click()
+    await link(page, "Support").click()
+    await expect(page.locator("h1")).to_have_text("Results of Support")
