@@ -1,4 +1,4 @@
-"""What a new user does, with turnlog installed without extras. `.ci/install` runs it, and gives it the source tree."""
+"""What a new user does, with turnlog installed. `.ci/install` runs it, and names the source tree and the extras."""
 
 import asyncio
 import json
@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tomllib
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -85,8 +86,27 @@ async def names_missing_extras(api):
     assert "pip install '.[mcp]'" in (told := (await api.run("/ls", agent))["reason"]), told
 
 
-async def main(source):
-    assert not any(map(find_spec, ("aiogram", "duckdb", "mcp", "psycopg"))), "An extra is installed."
+def makes_a_workbook_and_a_chart(source):
+    cli("chat", "assistant", "/read uploads/sales.xlsx", "--attach", source / "examples/sales.xlsx")
+    query = "SELECT region, sum(amount) AS total FROM 'uploads/sales.xlsx' GROUP BY region"
+    cli("chat", "assistant", f"/sql {query} > totals.xlsx")
+    cli("chat", "assistant", "/chart totals.xlsx region total > totals.png")
+    for name, signature in (("totals.xlsx", b"PK"), ("totals.png", b"\x89PNG")):
+        cli("chat", "assistant", f"/deliver {name}")
+        newest = json.loads(cli("result", "list", "--json"))["results"][0]
+        cli("result", "download", newest["id"], "--output", name)
+        assert Path(name).read_bytes().startswith(signature), name
+    assert "totals.xlsx" in cli("audit", "explain", "--file", "totals.xlsx")
+
+
+def loads_the_other_extras():
+    for name in ("runtime.telegram.bot", "runtime.sources.postgres", "runtime.tools.mcp.connection", "adapters.mcp"):
+        import_module(f"turnlog.{name}")
+    assert cli("replica", "keygen").startswith("AGE-SECRET-KEY-")
+
+
+async def main(source, has_extras):
+    assert {bool(find_spec(name)) for name in ("aiogram", "duckdb", "mcp", "obstore", "psycopg")} == {has_extras}
     daemon = DaemonProcess(Path("home").resolve())
     with ModelServer() as model, socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
@@ -104,7 +124,11 @@ async def main(source):
             shows_pages(daemon.start(), source, delivers())
             async with daemon.api() as api:
                 await asks_a_model(api)
-                await names_missing_extras(api)
+                if has_extras:
+                    makes_a_workbook_and_a_chart(source)
+                    loads_the_other_extras()
+                else:
+                    await names_missing_extras(api)
             assert daemon.stop() == 0
         finally:
             daemon.kill()
@@ -113,4 +137,4 @@ async def main(source):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1])))
+    asyncio.run(main(Path(sys.argv[1]), has_extras=sys.argv[2] == "all"))
