@@ -11,7 +11,7 @@ from ...events.usage import Charge, Purpose, UsageRecorded
 from ...services.store import Store
 from ...services.usage import spending
 from ...wire.errors import Stopping, Superseded
-from ..extras import load_in_thread
+from ..extras import first_in_thread
 from ..failure import RunFailed
 from .pricing import priced
 
@@ -55,7 +55,7 @@ class Account:
                 await asyncio.wait([task], timeout=RECORD_WAIT_SECONDS)
 
     async def _record(self, charge: Charge, url: str) -> None:
-        charge = await load_in_thread(priced, charge, self.store.clock(), url)
+        charge = await first_in_thread((charge.model, url), priced, charge, self.store.clock(), url)
         used = UsageRecorded(self.agent_id, self.run_id, self.purpose, charge)
         with suppress(Stopping, Superseded):
             await self.store.write_patiently(agent_actor(self.agent_id), spending.record, used)

@@ -3,7 +3,7 @@
 import asyncio
 
 from ...wire.agents import NO_MODEL, Agent
-from ..extras import import_in_thread, load_in_thread
+from ..extras import first_in_thread, import_in_thread
 from .account import Account
 from .model import Model
 from .none import NoModel
@@ -13,7 +13,6 @@ async def model_for(agent: Agent, account: Account) -> Model:
     if agent.model == NO_MODEL:
         return NoModel(agent.name)
     provider = await import_in_thread(".provider", __package__)
-    model: Model = await load_in_thread(
-        provider.ProviderModel, agent.model, asyncio.get_running_loop(), account, agent.limits.seconds
-    )
+    client = agent.model, asyncio.get_running_loop()
+    model: Model = await first_in_thread(client, provider.ProviderModel, *client, account, agent.limits.seconds)
     return model

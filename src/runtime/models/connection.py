@@ -15,6 +15,7 @@ from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from ...wire.loopback import is_loopback
 from .bounds import meter_responses
 from .pools import SmallPools
+from .schemas import translate_once
 
 OLLAMA_URL = "http://localhost:11434/v1"
 CONNECT_SECONDS = 5
@@ -24,7 +25,6 @@ _SETTING = re.compile(r"_(API_KEY|BASE_URL)$")
 
 
 def connect(name: str, loop: AbstractEventLoop) -> Model:
-    _clean_settings(name)
     return _cached_model(name, loop, frozenset(os.environ.items()))
 
 
@@ -41,6 +41,7 @@ def _clean_settings(name: str) -> None:
 @lru_cache(maxsize=16)
 def _cached_model(name: str, _loop: AbstractEventLoop, _environment: frozenset[tuple[str, str]]) -> Model:
     """A new client spends 40 ms on loading certificates. One is good for as long as its loop and its settings."""
+    _clean_settings(name)
     model = infer_model(name, _provider)
     kind: Any = type(model)
     # By name, because importing an SDK that this model does not use takes seconds.
@@ -53,6 +54,7 @@ def _cached_model(name: str, _loop: AbstractEventLoop, _environment: frozenset[t
     elif model.system == "anthropic" or "claude" in model.model_name:  # the others cache without being asked
         model = kind(model.model_name, provider=model.provider, settings={"cache": True})
     _take_charge(model)
+    translate_once(model)
     return model
 
 
