@@ -55,7 +55,7 @@ def carry_out(db: Db, home: Home) -> list[int]:
                 _move_aside(path, home.staging / staged if staged else staging_path(home))
             elif action == "make_folder":
                 disk.make_folder(path)
-            elif (home.staging / staged).exists():
+            elif os.path.exists(f"{home.staging}/{staged}"):
                 disk.make_folder(path.parent)
                 (home.staging / staged).replace(path)
         except OSError as error:
@@ -67,8 +67,23 @@ def carry_out(db: Db, home: Home) -> list[int]:
     return done
 
 
+def move_ahead(moves: list[tuple[Path, Path]]) -> bool:
+    """Put staged files in place, and say whether all are. Their steps stay noted until `carry_out` has synced them."""
+    try:
+        for staged, target in moves:
+            os.replace(staged, target)
+    except OSError:
+        return False
+    return True
+
+
+def count(db: Db) -> int:
+    return int(db.execute("SELECT COUNT(*) FROM file_steps").fetchone()[0])
+
+
 def forget(db: Db, steps: list[int]) -> None:
-    db.executemany("DELETE FROM file_steps WHERE id = ?", [(step,) for step in steps])
+    if steps:
+        db.execute(f"DELETE FROM file_steps WHERE id IN ({', '.join(map(str, steps))})")
 
 
 def clear_staging(db: Db, home: Home) -> None:

@@ -47,12 +47,17 @@ class Home:
 
     def workspace(self, team_id: str, link: str | None) -> Path:
         """The real path. `teams` may be a link to another disk, and the workspace itself may not."""
-        return Path(link) if link else self.teams.resolve() / team_id
+        return Path(link) if link else self._real_teams / team_id
+
+    @property
+    def _real_teams(self) -> Path:
+        """The root is resolved already, and doing that again takes a system call for each folder above it."""
+        return self.teams.resolve() if self.teams.is_symlink() else self.teams
 
     @property
     def user_folders(self) -> Path:
         """Beside the workspaces, and in none of them. No Team's id starts with a dot."""
-        return self.teams.resolve() / ".users"
+        return self._real_teams / ".users"
 
     def user_folder(self, team_id: str, user_hash: str) -> Path:
         return self.user_folders / team_id / user_hash

@@ -25,6 +25,8 @@ class Transaction:
         self.now = now
         self.events: list[Event] = []
         self.staged: list[Path] = []
+        self.targets: dict[Path, Path] = {}  # of the staged files
+        self.makes_folders = False
         self.removed: list[Path] = []  # where the removed files are put, for `Store.erase` to delete
         self.erases = False  # whether to wait a moment for readers, so that the WAL can be emptied
         self.discards = False  # whether the WAL is to be emptied as soon as no reader is in the way
@@ -60,9 +62,11 @@ class Transaction:
 
     def adopt(self, staged: Path, target: Path) -> None:
         self.staged.append(staged)
+        self.targets[staged] = target
         file_steps.note(self.db, self.home, "move", target, staged)
 
     def make_folder(self, target: Path) -> None:
+        self.makes_folders = True
         file_steps.note(self.db, self.home, "make_folder", target)
 
     def remove(self, target: Path) -> None:

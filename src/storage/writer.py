@@ -22,6 +22,7 @@ from .transaction import Projector, Transaction
 T = TypeVar("T")
 
 BATCH_COMMANDS = 128
+UNSYNCED_MOVES = 128
 LOCK_WAIT_SECONDS = 5
 _LOCK_TRY_MILLISECONDS = 100  # short, so that another program cannot hold up turns or a shutdown
 
@@ -57,6 +58,8 @@ class Writer:
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._steps_done: list[int] = []
+        self._unsynced_moves = 0
+        self._steps_are_behind = False  # one has failed, and is tried again after each commit
         self._closing = False
         self._db.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MILLISECONDS}")
         self._carry_out_steps(forget_now=True)
@@ -102,8 +105,7 @@ class Writer:
                 job.fail(error)
         else:
             self._steps_done = []
-            # A removal must never be repeated once its path can be in use again.
-            self._carry_out_steps(forget_now=any(job.tx and job.tx.removed for job in batch))
+            self._change_files([job.tx for job in batch if job.tx])
             erases = any(job.tx and job.tx.erases for job in batch)
             self.wal_holds_erased |= erases or any(job.tx and job.tx.discards for job in batch)
             if self.wal_holds_erased:
@@ -145,10 +147,22 @@ class Writer:
             job.fail(error)
         self._db.execute("RELEASE command")
 
+    def _change_files(self, committed: list[Transaction]) -> None:
+        """A new file's folder is synced later, once for many: until then, its step makes the move durable."""
+        moves = [(staged, tx.targets[staged]) for tx in committed for staged in tx.staged]
+        self._unsynced_moves += len(moves)
+        is_due = self._steps_are_behind or self._closing or self._unsynced_moves > UNSYNCED_MOVES
+        does_more = any(tx.removed or tx.erases or tx.makes_folders for tx in committed)
+        if is_due or does_more or not file_steps.move_ahead(moves):
+            # A removal must never be repeated once its path can be in use again.
+            self._carry_out_steps(forget_now=any(tx.removed for tx in committed))
+
     def _carry_out_steps(self, *, forget_now: bool) -> None:
         """Steps that are done are forgotten with the next batch, which saves a commit."""
+        self._unsynced_moves, self._steps_are_behind = 0, True
         try:
             self._steps_done = file_steps.carry_out(self._db, self._home)
+            self._steps_are_behind = len(self._steps_done) < file_steps.count(self._db)
             if forget_now and self._steps_done:
                 self._commit([])
                 self._steps_done = []

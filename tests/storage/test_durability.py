@@ -14,7 +14,7 @@ import msgspec
 
 from tests.support.daemon import NOTHING_SELECTED, A, eventually, in_process, refusal
 from turnlog.services.conversations import conversations
-from turnlog.storage import file_steps, texts, writer
+from turnlog.storage import disk, file_steps, texts, writer
 from turnlog.wire.conversations import NewConversation
 from turnlog.wire.errors import StorageUnavailable
 
@@ -170,6 +170,7 @@ async def test_a_crash_between_commit_and_move_is_finished_by_the_next_start(hom
     with monkeypatch.context() as patch:
         async with in_process(home) as api:
             patch.setattr(file_steps, "carry_out", lambda db, home: [])
+            patch.setattr(file_steps, "move_ahead", lambda moves: True)
             conversation = await api.new()
             assert await api.messages(conversation) == []
     assert transcripts(home) == set()
@@ -180,6 +181,21 @@ async def test_a_crash_between_commit_and_move_is_finished_by_the_next_start(hom
         assert not list((home / "staging").iterdir())
         await api.chat("hello")
         assert await api.asked(conversation) == ["hello"]
+
+
+async def test_a_move_stays_noted_until_its_folder_is_synced_and_few_wait_for_that(api, monkeypatch):
+    await api.new()
+    await api.new()
+    synced, sync, db = [], disk.sync, api.service.store.db
+    monkeypatch.setattr(disk, "sync", lambda path: (sync(path), synced.append(path.name)))
+    monkeypatch.setattr(writer, "UNSYNCED_MOVES", 4)
+    for _ in range(12):
+        before = file_steps.put_off(db)
+        was_synced = "sessions" in synced
+        synced.clear()
+        assert await api.new() in transcripts(api.home)
+        assert before <= file_steps.put_off(db) or was_synced
+        assert file_steps.count(db) <= 5
 
 
 async def test_while_another_process_holds_the_lock_reads_work_and_writes_wait_or_can_be_retried(api, monkeypatch):

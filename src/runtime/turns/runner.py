@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ...events.agent import AgentUpdated
 from ...events.base import SYSTEM, Event, agent_actor
 from ...events.lease import LeaseReleased
-from ...events.run import RunEvent, RunSettled, RunStarted, RunState
+from ...events.run import RunAccepted, RunEvent, RunSettled, RunStarted, RunState
 from ...projections import line, results, runs, selections
 from ...projections.leases import Lease
 from ...services.conversations import history
@@ -147,7 +147,7 @@ class Runner:
 
     async def _hash_transcript_early(self, agent_id: str, request: Submission) -> None:
         """Hash a transcript that has not been seen yet here, so that the writer need not."""
-        named = self._store.read(inputs.named_conversation, agent_id, request)
+        named = inputs.named_conversation(self._store.db, agent_id, request)
         target = named or (request.expected and request.expected.conversation_id)
         await history.check_ahead(self._store, agent_id, target or None)
 
@@ -155,8 +155,7 @@ class Runner:
         for event in events:
             if isinstance(event, RunSettled) and event.run_id in self._feeds and event.run_id not in self._turns:
                 self._spawn(self._close_unstarted(event.run_id))
-        changes = (event for event in events if isinstance(event, RunEvent | LeaseReleased | AgentUpdated))
-        for agent_id in {event.agent_id for event in changes if not isinstance(event, RunStarted)}:
+        for agent_id in _may_start_more(events):
             self._dispatch(agent_id)
 
     def _dispatch(self, agent_id: str) -> None:
@@ -248,6 +247,17 @@ class Runner:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+def _may_start_more(events: list[Event]) -> set[str]:
+    """The Agents whose line has changed. A run that was accepted and started at once has only taken room."""
+    started = {event.run_id for event in events if isinstance(event, RunStarted)}
+    return {
+        event.agent_id
+        for event in events
+        if isinstance(event, RunEvent | LeaseReleased | AgentUpdated)
+        and not (isinstance(event, RunAccepted | RunStarted) and event.run_id in started)
+    }
 
 
 async def _outcome_of(turn: Turn) -> Outcome:

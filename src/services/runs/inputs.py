@@ -97,10 +97,12 @@ def admit(tx: Transaction, agent_id: str, request: Submission) -> tuple[RunState
         depth=request.depth,
     )
     tx.emit([accepted])
+    if not waits:
+        return _start(tx, accepted.run_id, agent_id, conversation_id, request.scope), True
     run = runs.get(tx.db, accepted.run_id)
     if held:
         policies.hold(tx, today, run, sender_id=request.sender_id)
-    return (run, False) if waits else (_start(tx, run), True)
+    return run, False
 
 
 def named_conversation(db: Db, agent_id: str, request: Submission) -> str | None:
@@ -151,7 +153,8 @@ def let_in(tx: Transaction, run_id: str) -> None:
 
 def start_next(tx: Transaction, agent_id: str) -> list[RunState]:
     """Start every waiting input that may start."""
-    return [_start(tx, runs.get(tx.db, run_id)) for run_id in line.next_to_start(tx.db, agent_id)]
+    starting = [runs.get(tx.db, run_id) for run_id in line.next_to_start(tx.db, agent_id)]
+    return [_start(tx, run.id, agent_id, run.conversation_id, run.scope) for run in starting]
 
 
 def stored_input(db: Db, run: RunState) -> Input | None:
@@ -201,10 +204,9 @@ def _target(tx: Transaction, agent_id: str, request: Submission) -> str:
     return keyed_or_new(tx, agent_id, request.key, request.user_id)
 
 
-def _start(tx: Transaction, run: RunState) -> RunState:
-    agent_id, conversation_id = run.agent_id, run.conversation_id
+def _start(tx: Transaction, run_id: str, agent_id: str, conversation_id: str, scope: Scope | None) -> RunState:
     model = setups.answerer_of(tx.db, agents.get(tx.db, agent_id).profile)
-    allowed = [] if model == PROGRAM else sources.allowed(tx.db, tx.home, agent_id, conversation_id, run.scope)
+    allowed = [] if model == PROGRAM else sources.allowed(tx.db, tx.home, agent_id, conversation_id, scope)
     turn_index, source_ids = conversations.turns(tx.db, conversation_id), tuple(source.id for source in allowed)
-    tx.emit([RunStarted(run.id, agent_id, conversation_id, turn_index, model, source_ids, told.cite(tx.db, agent_id))])
-    return runs.get(tx.db, run.id)
+    tx.emit([RunStarted(run_id, agent_id, conversation_id, turn_index, model, source_ids, told.cite(tx.db, agent_id))])
+    return runs.get(tx.db, run_id)
