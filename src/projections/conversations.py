@@ -5,7 +5,6 @@ default one, or one of format 1.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
@@ -60,9 +59,10 @@ _TITLED = """conversations AS c
 # Looked up when it is read, because a subagent's file may be imported before its parent's.
 _PARENT = """SELECT p.conversation_id FROM imports AS p
     WHERE p.session = i.parent_session AND NOT p.gone ORDER BY p.position LIMIT 1"""
-_SELECT = f"""SELECT c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id,
+# As JSON, because Python lets go of the GIL for each column that it fetches, which was a third of a list's cost.
+_SELECT = f"""SELECT json_array(c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id,
     key_text, user_text, format, folder_text, CASE WHEN parent_session IS NOT NULL THEN ({_PARENT}) END, continues_id,
-    shelf, {_TITLE} FROM {_TITLED.format(revision="title_revision")}
+    shelf, plain, text_id, hex(salt), hex(body)) FROM {_TITLED.format(revision="title_revision")}
     LEFT JOIN imports AS i ON i.conversation_id = c.conversation_id"""
 _ERASE = "erased = 1, key_text = NULL, key_hash = NULL, user_text = NULL, user_hash = NULL"
 _ARCHIVED, _UNMARKED, _PINNED = -1, 0, 1  # the shelves, of which the highest is listed first
@@ -193,18 +193,38 @@ def _title(plain: str | None, text_id: str | None, salt: bytes | None, body: byt
     return plain or UNREADABLE_TITLE
 
 
-def _conversation(db: Db, row: tuple[Any, ...]) -> Conversation:
-    key, user_id = texts.get_str(db, row[6]), texts.get_str(db, row[7])
-    head = row[0], row[1], _title(*row[13:]), row[2], row[3], row[4], row[5]
-    imported = row[8], texts.get_str(db, row[9]), row[10], row[11]
-    return Conversation(*head, msgspec.UNSET, key, user_id, *imported, row[12] == _PINNED, row[12] == _ARCHIVED)
+def _conversation(db: Db, selected: tuple[str]) -> Conversation:
+    row = msgspec.json.decode(selected[0])
+    return Conversation(
+        row[0],
+        row[1],
+        _title(row[13], row[14], bytes.fromhex(row[15]), bytes.fromhex(row[16])),
+        row[2],
+        row[3],
+        row[4],
+        row[5],
+        msgspec.UNSET,
+        row[6] and texts.get_str(db, row[6]),
+        row[7] and texts.get_str(db, row[7]),
+        row[8],
+        row[9] and texts.get_str(db, row[9]),
+        row[10],
+        row[11],
+        row[12] == _PINNED,
+        row[12] == _ARCHIVED,
+    )
 
 
 def get(db: Db, agent_id: str, conversation_id: str) -> Conversation:
-    row = db.execute(f"{_SELECT} WHERE erased = 0 AND c.conversation_id = ?", (conversation_id,)).fetchone()
-    if row and row[1] == agent_id:
+    query = f"{_SELECT} WHERE c.conversation_id = ? AND erased = 0 AND agent_id = ?"
+    if row := db.execute(query, (conversation_id, agent_id)).fetchone():
         return _conversation(db, row)
     raise missing(conversation_id)
+
+
+def among(db: Db, conversation_ids: list[str]) -> list[Conversation]:
+    query = f"{_SELECT} WHERE erased = 0 AND c.conversation_id IN (SELECT value FROM json_each(?))"
+    return [_conversation(db, row) for row in db.execute(query, (to_json(conversation_ids),)).fetchall()]
 
 
 def agent_of(db: Db, conversation_id: str) -> str:

@@ -12,7 +12,7 @@ from ..events.imports import ConversationImported
 from ..events.run import RunSettled
 from ..storage.database import Db
 from ..storage.log import Stamp
-from .view import View, scalar
+from .view import View, scalar, to_json
 
 view = View(
     {
@@ -69,6 +69,13 @@ def _agent_deleted(db: Db, event: AgentDeleted, stamp: Stamp) -> None:
 def committed(db: Db, conversation_id: str) -> int:
     query = "SELECT end_at FROM spans WHERE conversation_id = ? ORDER BY start_at DESC LIMIT 1"
     return scalar(db, query, conversation_id) or 0
+
+
+def with_entries(db: Db, conversation_ids: list[str]) -> set[str]:
+    """Those that have more than their header, which is a span of its own."""
+    query = """SELECT value FROM json_each(?)
+        WHERE EXISTS (SELECT 1 FROM spans WHERE conversation_id = value AND start_at > 0)"""
+    return {one for (one,) in db.execute(query, (to_json(conversation_ids),))}
 
 
 def has(db: Db, conversation_id: str, span: Span) -> bool:

@@ -33,6 +33,7 @@ from ...storage.search.backlog import Indexed
 from ...storage.search.file import TURN_TRY_SECONDS, IndexFile
 from ...storage.search.shards import Document
 from ...storage.transcript import Transcript
+from ...wire.conversations import Conversation
 from ...wire.errors import ConversationUnavailable, NotFound, StorageUnavailable
 from ..progress import Progress
 from . import history
@@ -42,6 +43,7 @@ T = TypeVar("T")
 MOVED_BY = (ConversationEvent, RunSettled, AgentDeleted, ResultReleased, ResultErased, TeamDeleted)
 ERASED_BY = (ConversationErasure, AgentDeleted)
 STEP_SECONDS = 0.05
+TITLES_AT_ONCE = 64
 
 logger = logging.getLogger(__name__)
 
@@ -148,7 +150,10 @@ class Indexer:
             if not follow(self._log, IndexFollower(index, self._db)):
                 return False
             while indexed := backlog.oldest(index, but=self._faults):
-                self._read(index, indexed)
+                if indexed.title_revision:
+                    self._read(index, indexed)
+                else:
+                    self._read_first_titles(index, backlog.untitled(index, len(self._faults) + TITLES_AT_ONCE))
                 if time.monotonic() > deadline:
                     return False
         if self._faults:
@@ -171,12 +176,20 @@ class Indexer:
             shards.add(index, _documents(indexed, lines), size)
             backlog.mark_read(index, indexed.conversation_id, end, is_all=not self._unread)
 
+    def _read_first_titles(self, index: Db, conversation_ids: list[str]) -> None:
+        """A conversation that has no messages yet, or is gone, is then done with, and its file is not opened."""
+        found = conversations.among(self._db, conversation_ids)
+        shards.add(index, map(_title, found))
+        backlog.mark_titles(index, {one.id: one.title_revision for one in found})
+        to_read = spans.with_entries(self._db, [one.id for one in found])
+        backlog.mark_empty(index, [one for one in conversation_ids if one not in to_read])
+
     def _read_title(self, index: Db, indexed: Indexed) -> None:
         now = conversations.get(self._db, indexed.agent_id, indexed.conversation_id)
         if now.title_revision != indexed.title_revision:
             shards.remove_title(index, now.id)
-            shards.add(index, [Document(now.id, now.agent_id, None, None, "title", now.created_at, now.title)])
-            backlog.mark_title(index, now.id, now.title_revision)
+            shards.add(index, [_title(now)])
+            backlog.mark_titles(index, {now.id: now.title_revision})
 
     def _next_lines(self, indexed: Indexed) -> tuple[list[pieces.Line], int, int]:
         """The lines of the oldest spans that the index lacks, how far the transcript is then read, and its size."""
@@ -206,6 +219,10 @@ class Indexer:
                     if (wanted := parent_id) is None:
                         return gained
         return gained
+
+
+def _title(one: Conversation) -> Document:
+    return Document(one.id, one.agent_id, None, None, "title", one.created_at, one.title)
 
 
 def _lines(transcript: Transcript, span: Span) -> list[pieces.Line]:

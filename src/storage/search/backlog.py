@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..database import Db
+from .shards import as_json
 
 # `due` is the position of the first event that the index does not reflect. `away`: the transcript was unavailable.
 TABLES = (
@@ -39,13 +40,25 @@ def oldest(db: Db, but: Collection[str]) -> Indexed | None:
     return next((Indexed(*row) for row in db.execute(query, (len(but) + 1,)).fetchall() if row[1] not in but), None)
 
 
+def untitled(db: Db, among_oldest: int) -> list[str]:
+    query = """SELECT conversation_id, title_revision FROM conversations
+        WHERE away = 0 AND due IS NOT NULL ORDER BY due LIMIT ?"""
+    return [one for one, revision in db.execute(query, (among_oldest,)).fetchall() if not revision]
+
+
 def first_due(db: Db) -> int | None:
     due: int | None = db.execute("SELECT MIN(due) FROM conversations WHERE away = 0 AND due IS NOT NULL").fetchone()[0]
     return due
 
 
-def mark_title(db: Db, conversation_id: str, revision: int) -> None:
-    db.execute("UPDATE conversations SET title_revision = ? WHERE conversation_id = ?", (revision, conversation_id))
+def mark_titles(db: Db, revisions: dict[str, int]) -> None:
+    query = "UPDATE conversations SET title_revision = value FROM json_each(?) WHERE conversation_id = key"
+    db.execute(query, (as_json(revisions),))
+
+
+def mark_empty(db: Db, conversation_ids: list[str]) -> None:
+    query = "UPDATE conversations SET due = NULL WHERE conversation_id IN (SELECT value FROM json_each(?))"
+    db.execute(query, (as_json(conversation_ids),))
 
 
 def mark_read(db: Db, conversation_id: str, end: int, *, is_all: bool) -> None:

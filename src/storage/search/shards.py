@@ -6,7 +6,6 @@ So a removal writes the shards that it touches again, and costs the same however
 Documents go in by the batch, in one statement. Each call of SQLite lets go of the GIL, and may wait long for it.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -73,7 +72,7 @@ def ids_at(at: int) -> range:
 
 
 def add(db: Db, documents: Iterable[Document], subject_bytes: int = 0) -> None:
-    """Add documents of one subject. `subject_bytes` is the size of its transcript."""
+    """Add documents of one subject, or the titles of a few. `subject_bytes` is the size of the transcript."""
     capacity = LARGE_SHARD_BYTES if subject_bytes > SHORT_CONVERSATION_BYTES else SMALL_SHARD_BYTES
     for batch in _batches(documents):
         subject = batch[0].subject
@@ -81,7 +80,8 @@ def add(db: Db, documents: Iterable[Document], subject_bytes: int = 0) -> None:
         rows = {ids_at(one.at)[serial + n]: one for n, one in enumerate(batch)}
         first = next((row for row, one in rows.items() if one.role in ("user", "assistant")), None)
         _insert(db, shard, rows, previewed=[first])
-        db.execute("INSERT OR IGNORE INTO placements VALUES (?, ?)", (subject, shard))
+        subjects = as_json({one.subject for one in batch})
+        db.execute("INSERT OR IGNORE INTO placements SELECT value, ? FROM json_each(?)", (shard, subjects))
         if first is not None:
             db.execute("INSERT OR IGNORE INTO previews VALUES (?, ?, ?)", (subject, shard, first))
 
@@ -106,13 +106,13 @@ def holding(db: Db, subjects: Collection[str]) -> list[int]:
 
 
 def previews(db: Db, conversation_ids: Iterable[str]) -> dict[str, str]:
-    among, rows, found = "IN (SELECT value FROM json_each(?))", defaultdict(list), dict[str, str]()
-    places = f"SELECT shard, id FROM previews WHERE subject {among}"
-    for shard, row in db.execute(places, (as_json(list(conversation_ids)),)):
-        rows[shard].append(row)
-    for shard, ids in rows.items():
-        query = f"SELECT subject, preview FROM documents_{shard} WHERE id {among}"
-        found.update(db.execute(query, (as_json(ids),)).fetchall())
+    places = """SELECT shard, json_group_array(previews.id)
+        FROM json_each(?) CROSS JOIN previews ON subject = value GROUP BY shard"""
+    found: dict[str, str] = {}
+    for shard, ids in db.execute(places, (as_json(list(conversation_ids)),)).fetchall():
+        query = f"""SELECT json_group_object(subject, preview)
+            FROM json_each(?) CROSS JOIN documents_{shard} AS d ON d.id = value"""
+        found |= msgspec.json.decode(db.execute(query, (ids,)).fetchone()[0])
     return found
 
 
