@@ -7,6 +7,7 @@ from ...storage.home import Home
 from ...wire.checks import LogHead
 from ..conversations import indexing
 from ..progress import EVENTS_AT_ONCE, Progress, quietly
+from . import chain_check
 from .snapshot import connected
 
 LOCK_WAIT_MILLISECONDS = 60_000  # a busy daemon leaves few gaps between its commits
@@ -20,20 +21,22 @@ def rebuild(home: Home, progress: Progress = quietly) -> LogHead:
         for schema in ("main", "temp"):
             db.execute(f"PRAGMA {schema}.cache_size = -{projector.REPLAY_CACHE_KIB}")
         projector.start_empty(db, "temp")
-        replayed = _catch_up(db, LogHead(0, log.GENESIS_HASH), progress)
+        replayed = _replay_so_far(db, home, progress)
         with rebuild_lock.held(home), transaction(db, write=True):
-            head = _catch_up(db, replayed, progress)
+            projector.apply(db, chain.checked(log.records(db, replayed), replayed, log.hash_at(db, replayed)))
+            head = LogHead(*log.head(db))
             projector.store_scratch(db)
         indexing.rebuild(db, home, progress)
         return head
 
 
-def _catch_up(db: Db, replayed: LogHead, progress: Progress) -> LogHead:
+def _replay_so_far(db: Db, home: Home, progress: Progress) -> int:
     """Replay up to today's head. Each page is read on its own, because a long snapshot would hold erasures up."""
-    last = log.head(db)[0]
-    while replayed.position < last and (page := list(log.records(db, replayed.position, EVENTS_AT_ONCE))):
-        with transaction(db):
-            projector.apply(db, chain.checked(iter(page), replayed.position, replayed.hash))
-        replayed = LogHead(page[-1].position, page[-1].hash)
-        progress("Replaying events", min(replayed.position, last), last)
+    replayed, (last, _) = 0, log.head(db)
+    with chain_check.meanwhile(db, home, last):
+        while page := list(log.records(db, replayed, min(EVENTS_AT_ONCE, max(last - replayed, 0)))):
+            with transaction(db):
+                projector.apply(db, page)
+            replayed = page[-1].position
+            progress("Replaying events", min(replayed, last), last)
     return replayed

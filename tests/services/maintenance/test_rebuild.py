@@ -2,10 +2,13 @@ import asyncio
 import time
 from contextlib import closing
 
+import pytest
+
 from tests.support.daemon import A
 from turnlog.projections import projector
 from turnlog.services.approvals import approvals
 from turnlog.services.lifecycle import erasure
+from turnlog.services.maintenance import chain_check
 from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.services.maintenance.verify import verify
 from turnlog.services.runs import inputs
@@ -13,6 +16,7 @@ from turnlog.services.runs.inputs import Submission
 from turnlog.storage import log
 from turnlog.storage.database import connect, transaction
 from turnlog.storage.home import Home
+from turnlog.wire.errors import Damaged
 from turnlog.wire.runs import Input
 
 
@@ -27,6 +31,20 @@ async def test_writes_and_erasures_beside_a_slow_rebuild_all_succeed_and_are_in_
     await rebuilding
     assert (await api.read(f"{A}/conversations"))["total"] == len(kept) > 1
     assert (await asyncio.to_thread(verify, Home(api.home))).damage == []
+
+
+@pytest.mark.parametrize("change", ["hash = 'edited'", "state = x'7b7d'"])
+async def test_a_log_that_another_process_checks_is_rebuilt_only_if_its_chain_is_whole(api, monkeypatch, change):
+    monkeypatch.setattr(chain_check, "WORTH_A_PROCESS_EVENTS", 0)
+    await api.chat("hello")
+    with monkeypatch.context() as patch:
+        patch.setattr(chain_check, "_check", lambda *_: pytest.fail("The other process did not succeed."))
+        head = await asyncio.to_thread(rebuild, Home(api.home))
+    with closing(connect(api.home / "turnlog.db", write=True)) as db:
+        assert (head.position, head.hash) == log.head(db)
+        db.execute(f"UPDATE events SET {change} WHERE position = 2")
+    with pytest.raises(Damaged, match=r"Event 2 .* does not match its hash"):
+        await asyncio.to_thread(rebuild, Home(api.home))
 
 
 def held_denied_and_purged(tx, agent_id, times):
