@@ -16,9 +16,11 @@ from ..events.run import RunSettled, RunStarted
 from ..events.token import TokenLimited, TokenRevoked
 from ..events.trigger import TriggerEvent, TriggerFired
 from ..projections import approvals, runs, tokens
+from ..projections.triggers import agents_with_any
 from ..services.access import credentials
 from ..services.agents import agents
 from ..services.background import triggers
+from ..services.conversations.recent import RecentHistories
 from ..services.lifecycle import recovery, sweep
 from ..services.maintenance import lag, status
 from ..services.store import SUPERSEDED, Clock, Store, open_store
@@ -51,6 +53,8 @@ class Service:
         self.telegram = Telegram(store, self.site)
         self.runner = Runner(store)
         self.search = Search(store)
+        self.histories = RecentHistories(store.home)
+        store.listeners.append(self.histories.forget_erased)
         self.event_tail = EventTail(store)
         self.following = Following(store)
         self.sign_in = SignIn(store)
@@ -75,7 +79,7 @@ class Service:
         store, settings = self.store, self.store.home.settings
         work: list[Callable[[], Awaitable[None]]] = [
             partial(alarm.keep, store, approvals.next_expiry, sweep.sweep, (ApprovalRequested,)),
-            partial(alarm.keep, store, triggers.next_due, triggers.fire_due, MOVES_SCHEDULES),
+            partial(_keep_schedules, store),
             partial(alarm.keep, store, tokens.next_expiry, credentials.revoke_expired, (TokenLimited,)),
             partial(keep_exporting, store),
             self.following.keep_up,
@@ -132,6 +136,14 @@ class Service:
                 run = runs.get(self.store.db, event.run_id)
                 return run.cause_id if run.origin == "schedule" else None
         return None
+
+
+async def _keep_schedules(store: Store) -> None:
+    """Every run wakes the alarm twice, which a home is spared until it has a schedule."""
+    with store.watching((TriggerEvent,)) as changed:
+        if not any(agents_with_any(store.db)):
+            await changed.wait()
+    await alarm.keep(store, triggers.next_due, triggers.fire_due, MOVES_SCHEDULES)
 
 
 async def _supervised(work: Callable[[], Awaitable[None]]) -> None:

@@ -146,6 +146,10 @@ class Transcript:
             raise unavailable(f"was altered between bytes {span.start} and {span.end}")
         return data
 
+    def so_far(self) -> bytes:
+        """Unchecked: the committed bytes and those of a run in progress."""
+        return self._bytes_between(0, self.size)
+
     def beyond(self, start: int) -> bytes:
         return self._bytes_between(start, self.file_size) if self.file_size > start else b""
 

@@ -81,6 +81,8 @@ async def get_conversation(
     store, agent_id = request.store, request.agent_id(agent)
     is_user = bool(request.auth.bounds.user)
     if history.is_short(store.db, id):
+        if not (is_user or limit or before is not None):
+            return Response(store.read(request.service.histories.show, agent_id, id))
         return Response(store.read(history.show, store.home, agent_id, id, limit, before, words_only=is_user))
     if limit:
         page = await store.read_in_thread(history.show, store.home, agent_id, id, limit, before, words_only=is_user)
