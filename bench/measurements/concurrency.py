@@ -1,18 +1,15 @@
 """200 conversations of one Agent at once, with a model that takes 2 s over HTTP, in turnlog and in Agno"""
 
 import asyncio
-import os
 import statistics
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from uuid import uuid4
 
 import httpx
 
 from .. import BenchError, Figure, daemon, peers
-from ..server import Server, free_port, started
+from ..server import Server
 
 TURNS = 200
 MODEL_SECONDS = 2
@@ -20,21 +17,12 @@ ROUNDS = 3
 
 
 def measure() -> Iterator[Figure]:
-    with slow_model() as environment:
+    with peers.http_model(MODEL_SECONDS) as environment:
         with daemon.serving(environment) as ours:
-            ours.call("PATCH", daemon.ASSISTANT, {"model": "openai-chat:slow", "limits": {"concurrency": TURNS}})
+            ours.call("PATCH", daemon.ASSISTANT, {"model": peers.HTTP_MODEL, "limits": {"concurrency": TURNS}})
             yield from _figures(ours, [[ours.turning(None) for _ in range(TURNS)] for _ in range(ROUNDS)])
         with peers.serving(peers.Agno, environment) as agno:
             yield from _figures(agno, [[agno.turning(str(uuid4())) for _ in range(TURNS)] for _ in range(ROUNDS)])
-
-
-@contextmanager
-def slow_model() -> Iterator[dict[str, str]]:
-    """Gives the variables that lead a server to it."""
-    url = f"http://127.0.0.1:{(port := free_port())}/v1"
-    command = [sys.executable, peers.HERE / "slow_model.py", str(port), str(MODEL_SECONDS), peers.REPLY]
-    with started(command, dict(os.environ), url):
-        yield {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused"}
 
 
 def _figures(server: Server, rounds: list[list[httpx.Request]]) -> Iterator[Figure]:

@@ -1,4 +1,4 @@
-"""Agno and Google ADK, each in an environment of its own, with a model that answers at once."""
+"""Agno and Google ADK, each in an environment of its own, with a model that answers at once or over HTTP."""
 
 import base64
 import os
@@ -16,6 +16,7 @@ from ..server import SCRATCH, Server, free_port, scratch_folder, started
 
 HERE = Path(__file__).parent
 REPLY = "Espresso beans."
+HTTP_MODEL = "openai-chat:scripted"  # as turnlog names it
 _ENVIRONMENT = {"PATH": os.environ["PATH"], "AGNO_TELEMETRY": "false", "DO_NOT_TRACK": "1", "BENCH_REPLY": REPLY}
 
 
@@ -59,7 +60,7 @@ class Agno(Peer):
 
 
 class Adk(Peer):
-    name, requirement = "Google ADK", "google-adk==2.17.1"
+    name, requirement = "Google ADK", "google-adk[openai]==2.17.1"
     sessions = "/apps/assistant/users/owner/sessions"
 
     @staticmethod
@@ -98,6 +99,14 @@ def serving(kind: type[Agno | Adk], variables: dict[str, str] | None = None) -> 
         started(kind.command(programs, folder, port), _ENVIRONMENT | (variables or {}), f"{url}/health") as pid,
     ):
         yield kind(folder, url, pid)
+
+
+@contextmanager
+def http_model(seconds: float) -> Iterator[dict[str, str]]:
+    """A model that takes this long over each reply. Gives the variables that lead a server to it."""
+    url = f"http://127.0.0.1:{(port := free_port())}/v1"
+    with started([sys.executable, HERE / "scripted_model.py", str(port), str(seconds), REPLY], dict(os.environ), url):
+        yield {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused"}
 
 
 def installed(name: str, requirement: str, *more: str) -> Path:

@@ -28,7 +28,7 @@ def model():
         return Instant(id="instant")
     from agno.models.openai import OpenAIChat  # only here, or its SDK would count in every figure of memory
 
-    return OpenAIChat(id="slow")
+    return OpenAIChat(id="scripted")
 
 
 folder, port = sys.argv[1:]

@@ -12,4 +12,12 @@ class Instant(BaseLlm):
         yield LlmResponse(content=ModelContent(os.environ["BENCH_REPLY"]))
 
 
-root_agent = LlmAgent(name="assistant", model=Instant(model="instant"))
+def model():
+    if "OPENAI_BASE_URL" not in os.environ:
+        return Instant(model="instant")
+    from google.adk.integrations.openai import OpenAILlm  # only here, or its SDK would count in every figure of memory
+
+    return OpenAILlm(model="scripted")
+
+
+root_agent = LlmAgent(name="assistant", model=model())

@@ -1,4 +1,4 @@
-"""A Chat Completions server that takes its time over every reply: `python slow_model.py PORT SECONDS REPLY`"""
+"""A Chat Completions server with one reply, which takes a given time: `python scripted_model.py PORT SECONDS REPLY`"""
 
 import asyncio
 import json
@@ -7,7 +7,7 @@ import sys
 import uvicorn
 
 port, seconds, reply = sys.argv[1:]
-HEAD = {"id": "reply", "created": 1, "model": "slow"}
+HEAD = {"id": "reply", "created": 1, "model": "scripted"}
 USAGE = {"prompt_tokens": 20, "completion_tokens": 3, "total_tokens": 23}
 
 
