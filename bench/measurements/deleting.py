@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from .. import BenchError, Figure
-from ..daemon import ASSISTANT, serving
+from ..daemon import ASSISTANT, Daemon, serving
 from .search import await_index
 
 RESULTS = int(os.environ.get("BENCH_RESULTS", "200"))
@@ -20,11 +20,16 @@ def measure() -> Iterator[Figure]:
             raise BenchError(f"Ten times the {name} results take over {MOST_TIMES} times as long.")
 
 
+def set_posture(daemon: Daemon, posture: str) -> None:
+    """For what goes to the user."""
+    policy = daemon.call("GET", "/api/teams/home/policy")
+    edges = [edge | {"posture": posture} if edge["targetKind"] == "user" else edge for edge in policy["edges"]]
+    daemon.call("PUT", "/api/teams/home/policy", {"expectedRevision": policy["revision"], "edges": edges})
+
+
 def _delete(results: int, posture: str) -> float:
     with serving() as daemon:
-        policy = daemon.call("GET", "/api/teams/home/policy")
-        edges = [edge | {"posture": posture} if edge["targetKind"] == "user" else edge for edge in policy["edges"]]
-        daemon.call("PUT", "/api/teams/home/policy", {"expectedRevision": policy["revision"], "edges": edges})
+        set_posture(daemon, posture)
         (daemon.home / "teams/home/a.txt").write_text("a")
         for _ in range(results):
             daemon.call("POST", f"{ASSISTANT}/runs", {"message": "/deliver a.txt"})

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from .. import MIB, BenchError, Figure
 from ..daemon import ASSISTANT, Daemon, serving
+from .deleting import set_posture
 from .search import await_index
 
 HISTORY_MIB = 5  # ten times that nearly fills a transcript
 ROW_MIB = 12
 LINE_MIB = 12
+HELD_MIB = 10
 CAP_MIB = 256  # on top of what the daemon has when the work begins
 MOST_GROWTH_MIB = 24  # for ten times the size
 POSTGRES_URL = os.environ.get("BENCH_POSTGRES_URL")  # of a role that only reads
@@ -35,6 +37,7 @@ def measure() -> Iterator[Figure]:
     works: list[tuple[Callable[[Daemon, int], Peaks], int]] = [
         (_history, HISTORY_MIB),
         (_import_line, LINE_MIB),
+        (_deleting, HELD_MIB),
         (partial(_row, "sqlite"), ROW_MIB),
         *([(partial(_row, "postgres"), ROW_MIB)] if POSTGRES_URL else []),
     ]
@@ -85,6 +88,18 @@ def _import_line(daemon: Daemon, mib: int) -> Peaks:
     with _capped(daemon) as growth:
         _import(daemon, ["word " * (mib * MIB // 5)])
     yield "Import line", growth()
+
+
+def _deleting(daemon: Daemon, mib: int) -> Peaks:
+    set_posture(daemon, "approval_required")
+    (daemon.home / "teams/home/a.bin").write_bytes(os.urandom(HELD_MIB * MIB))
+    for _ in range(mib // HELD_MIB):
+        daemon.call("POST", f"{ASSISTANT}/runs", {"message": "/deliver a.bin"})
+    if daemon.call("GET", "/api/quota")["usedBytes"] != mib * MIB:
+        raise BenchError("Some files were not delivered.")
+    with _capped(daemon) as growth:
+        daemon.call("DELETE", ASSISTANT)
+    yield "Deleting held files", growth()
 
 
 def _row(kind: str, daemon: Daemon, mib: int) -> Peaks:

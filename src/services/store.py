@@ -140,7 +140,8 @@ class Store:
             tx.erases = True
             return command(tx), tx
 
-        answer, tx = await self.write(actor, erasure)
+        self.require_writable()
+        answer, tx = await self._writer.submit(actor, erasure, alone=True)
         files_are_gone = await asyncio.to_thread(file_steps.delete_removed, tx.removed, self.read(file_steps.put_off))
         wal_is_empty = await self._empty_wal()
         for finish in self.after_erasure:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, TypeVar
 
 from ..events.base import Event
@@ -34,6 +35,7 @@ class _Job:
     actor: str
     command: Callable[[Transaction], Any]
     answer: asyncio.Future[Any]
+    alone: bool
     tx: Transaction | None = None
     value: Any = None
     error: Exception | None = None
@@ -69,11 +71,12 @@ class Writer:
         self._thread = threading.Thread(target=self._work, name="turnlog-writer", daemon=True)
         self._thread.start()
 
-    def submit(self, actor: str, command: Callable[[Transaction], T]) -> asyncio.Future[T]:
+    def submit(self, actor: str, command: Callable[[Transaction], T], *, alone: bool = False) -> asyncio.Future[T]:
+        """A command that may change much should go `alone`, in a batch of its own."""
         if self._closing:
             raise Stopping("The daemon is stopping, so nothing was changed. Try again once it is back.")
         answer = self._loop.create_future()
-        self._jobs.put(_Job(actor, command, answer))
+        self._jobs.put(_Job(actor, command, answer, alone))
         return answer
 
     async def close(self) -> None:
@@ -93,8 +96,12 @@ class Writer:
             while len(taken) < BATCH_COMMANDS and not self._jobs.empty():
                 taken.append(self._jobs.get())
             stopping = taken[-1] is None
-            self._write([job for job in taken if job])
+            self._write_all([job for job in taken if job])
             del taken  # a command may hold a whole file
+
+    def _write_all(self, jobs: list[_Job]) -> None:
+        for _, batch in groupby(jobs, key=lambda job: job.alone and id(job)):
+            self._write(list(batch))
 
     def _write(self, batch: list[_Job]) -> None:
         try:
@@ -116,7 +123,8 @@ class Writer:
         self._begin()
         file_steps.forget(self._db, self._steps_done)
         for job in batch:
-            self._apply(job)
+            # Under a savepoint, SQLite keeps each changed page in memory, and walks them all after many a statement.
+            (self._apply_in_savepoint if len(batch) > 1 else self._apply)(job)
         if staged := [path for job in batch if job.tx for path in job.tx.staged]:
             disk.sync_all([*staged, self._home.staging])
         self._db.commit()
@@ -136,9 +144,12 @@ class Writer:
 
     def _apply(self, job: _Job) -> None:
         job.tx = Transaction(self._log, self._home, self._project, job.actor, self._clock())
+        job.value = job.command(job.tx)
+
+    def _apply_in_savepoint(self, job: _Job) -> None:
         self._db.execute("SAVEPOINT command")
         try:
-            job.value = job.command(job.tx)
+            self._apply(job)
         except Exception as error:
             # A full disk can roll back the whole transaction, and the batch's earlier commands with it.
             if not self._db.in_transaction:
