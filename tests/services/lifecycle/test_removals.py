@@ -69,7 +69,7 @@ async def test_uploads_and_results_go_when_asked_and_schedules_stop(api, clears)
 
 
 async def test_a_purge_that_the_writer_refuses_leaves_the_uploads(api, monkeypatch):
-    def busy_by_now(*_):
+    def busy_by_now(*_, **__):
         raise AgentBusy("A run began just now.")
 
     id, _ = await uploaded(api)
