@@ -42,6 +42,7 @@ T = TypeVar("T")
 
 MOVED_BY = (ConversationEvent, RunSettled, AgentDeleted, ResultReleased, ResultErased, TeamDeleted)
 ERASED_BY = (ConversationErasure, AgentDeleted)
+_CHANGED_BY = (ConversationEvent, RunSettled)
 STEP_SECONDS = 0.05
 TITLES_AT_ONCE = 64
 
@@ -58,12 +59,15 @@ class IndexFollower:
 
     def take(self, events: Sequence[tuple[int, Event]]) -> None:
         removed: set[str] = set()
+        noted: set[str] = set()
         for position, event in events:
             for subject in self._voided_by(event):
                 backlog.remove(self.db, subject)
                 removed.add(subject)
-            if isinstance(event, ConversationEvent | RunSettled):
+                noted.discard(subject)
+            if isinstance(event, _CHANGED_BY) and event.conversation_id not in noted:
                 backlog.add(self.db, event.agent_id, event.conversation_id, position)
+                noted.add(event.conversation_id)
             elif isinstance(event, ResultReleased):
                 self._add_result(event.result_id)
         if removed:
@@ -147,8 +151,9 @@ class Indexer:
             self._has_retried_away = True
         deadline = time.monotonic() + STEP_SECONDS
         with transaction(index, write=True):
-            if not follow(self._log, IndexFollower(index, self._db)):
-                return False
+            while not follow(self._log, IndexFollower(index, self._db)):
+                if time.monotonic() > deadline:
+                    return False
             while indexed := backlog.oldest(index, but=self._faults):
                 if indexed.title_revision:
                     self._read(index, indexed)
