@@ -26,7 +26,7 @@ OPEN_FILES = 10_240  # the most that macOS grants
 # At Python's own 700, hundreds of runs at once are scanned over and over, and the SDKs with them.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 LARGE_BLOCK_BYTES = 2 * MIB
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 def serve(
@@ -58,6 +58,7 @@ def _give_back_large_blocks() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
         mallopt(_M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES)
+        mallopt(_M_ARENA_MAX, 1)  # so that one thread can use the small blocks that another has freed
 
 
 async def _serve(host: str, port: int, model: str | None) -> None:
