@@ -72,6 +72,6 @@ def test_the_readme_links_to_every_page():
 
 @pytest.mark.parametrize(("head", "client"), [("`home.agent(id_or_name)`", AgentClient), ("`home`", Client)])
 def test_the_manual_lists_exactly_the_clients_methods(head, client):
-    table = (ROOT / "docs/agents.md").read_text().split(f"| {head} | Methods |")[1].split("\n\n")[0]
+    table = (ROOT / "docs/python.md").read_text().split(f"| {head} | Methods |")[1].split("\n\n")[0]
     methods = {name for name in dir(client) if not name.startswith("_")} - {"agent", "close"}
     assert set(re.findall(r"`(\w+)`", table)) == methods

@@ -175,7 +175,7 @@ def test_the_manuals_script_checks_an_export_without_turnlog(used, tmp_path):
             event = event | {"data": line["data"]}
         assert {name: line[name] for name in event} == event
     (tmp_path / "events.jsonl").write_bytes(exported)
-    script = (Path(__file__).parents[3] / "docs/audit.md").read_text().split("```python")[1].split("```")[0]
+    script = (Path(__file__).parents[3] / "docs/backup.md").read_text().split("```python")[1].split("```")[0]
     checked = subprocess.run([sys.executable, "-c", script, tmp_path / "events.jsonl"], capture_output=True, text=True)
     assert checked.stdout.strip() == used.events[-1]["hash"]
     with snapshot(used.home) as db:
