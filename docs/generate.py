@@ -12,7 +12,7 @@ from msgspec import inspect as types
 from turnlog.api.server import describe
 from turnlog.cli.table import ALIASES, app
 from turnlog.events.catalog import EVENTS
-from turnlog.runtime.models.connection import OLLAMA_URL
+from turnlog.runtime.models.providers.connection import OLLAMA_URL
 from turnlog.runtime.programs.environment import HARMLESS
 from turnlog.storage.settings import Settings
 from turnlog.wire.errors import TurnlogError

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import turnlog
 from turnlog.cli.table import dispatch
-from turnlog.services.audit import proofs, stories
+from turnlog.services.audit.story import proofs, stories
 from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.services.maintenance.snapshot import snapshot
 from turnlog.storage.home import Home

@@ -15,12 +15,12 @@ from pydantic import Field
 
 from ..client.agent import AgentClient
 from ..client.home import Client, connect
+from ..formats.media import image_type, is_binary
+from ..formats.text_files import decode_text
 from ..wire.conversations import Message
 from ..wire.errors import NotFound, PreviewUnsupported, TurnlogError
 from ..wire.limits import MIB, PAGE_MAX, size_text
-from ..wire.media import image_type, is_binary
 from ..wire.search import SearchRole
-from ..wire.text_files import decode_text
 
 PAGE_CHARACTERS = 32_000  # clients cut or refuse an answer of over some 25,000 tokens
 TEXT_RESULT_BYTES = 16 * MIB

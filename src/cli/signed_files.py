@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import msgspec
 
+from ..formats.text_files import decode_text
 from ..services.signing.ed25519 import Verifier
 from ..wire.errors import InvalidRequest
 from ..wire.limits import MIB
-from ..wire.text_files import decode_text
 from .exits import UsageError
 from .streams import name_of, reading
 

@@ -8,9 +8,9 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
+from ..host.loopback import is_loopback
 from ..wire.errors import InvalidRequest, NoDaemon, TurnlogError
 from ..wire.frames import Done, Frame
-from ..wire.loopback import is_loopback
 from .decoding import UnknownKind, decode
 from .spooling import SpooledMessages
 

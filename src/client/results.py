@@ -5,9 +5,9 @@ import os
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
+from ..host.new_file import new_file
 from ..wire.base import Deleted
 from ..wire.errors import IntegrityFailed
-from ..wire.new_file import new_file
 from ..wire.proofs import Proof, PublicKey
 from ..wire.results import Quota, Result, ResultList, ResultReply, ResultSource
 from .http import Http, segment

@@ -15,7 +15,7 @@ from typing import BinaryIO, NoReturn, get_type_hints
 import msgspec
 
 from ..wire.errors import InvalidRequest
-from ..wire.file_jobs import Done, Failed, FileJobError
+from ..wire.file_jobs.outcome import Done, Failed, FileJobError
 from ..wire.limits import FILE_JOB_MEMORY_BYTES, FILE_JOB_SCRATCH_BYTES, KIB
 from . import landlock
 

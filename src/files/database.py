@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from ..wire.file_jobs import FileJobError
+from ..wire.file_jobs.outcome import FileJobError
 from ..wire.limits import FILE_JOB_MEMORY_BYTES
 
 THREADS = 4

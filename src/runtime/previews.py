@@ -6,13 +6,13 @@ from typing import IO
 
 from rich.cells import cell_len
 
+from ..formats.text_files import decode_text
 from ..services.results.previews import IMAGES, WORKBOOKS
 from ..storage.home import Home
-from ..wire.documents import PreviewTables, ShownTable, ShownTables
 from ..wire.errors import PreviewUnsupported
-from ..wire.file_jobs import FileJobError
+from ..wire.file_jobs.documents import PreviewTables, ShownTable, ShownTables
+from ..wire.file_jobs.outcome import FileJobError
 from ..wire.results import Result
-from ..wire.text_files import decode_text
 from .programs.file_jobs import run_job
 
 ALIGNED_CELLS = 40  # a wider value pushes its own row along, and not every row

@@ -22,7 +22,7 @@ from ..services.agents import agents
 from ..services.background import triggers
 from ..services.conversations.recent import RecentHistories
 from ..services.lifecycle import recovery, sweep
-from ..services.maintenance import lag, status
+from ..services.monitoring import lag, status
 from ..services.store import SUPERSEDED, Clock, Store, open_store
 from ..storage.home import Home
 from ..wire.errors import NotFound, Superseded

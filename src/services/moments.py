@@ -4,9 +4,9 @@ import re
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
+from ..formats import durations
 from ..storage import log
 from ..storage.database import Db
-from ..wire import durations
 from ..wire.errors import InvalidRequest
 
 TIME_FORMS = (

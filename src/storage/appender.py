@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 
 from ..events.base import Span
+from ..host.syncing import sync_descriptor
 from ..wire.errors import TooLarge
 from ..wire.limits import TRANSCRIPT_BYTES, size_text
 from ..wire.lines import json_line
-from ..wire.syncing import sync_descriptor
 from . import disk, pi
 from .transcript import Transcript, refusal_for, span_of, state_of, unavailable
 

@@ -11,8 +11,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO
 
+from ..host.syncing import sync_descriptor
 from ..wire.limits import KIB
-from ..wire.syncing import sync_descriptor
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..events.base import Span
+from ..host.syncing import sync_descriptor
 from ..wire.errors import TooLarge
 from ..wire.limits import KIB, TRANSCRIPT_BYTES, size_text
-from ..wire.syncing import sync_descriptor
 from . import disk, file_steps
 from .home import Home
 from .transaction import Transaction

@@ -1,7 +1,7 @@
 from typing import Literal
 
+from ..formats.durations import about
 from .base import Wire
-from .durations import about
 from .results import Quota
 
 IdKind = Literal["conversation", "run", "result", "approval", "token", "trigger", "job"]

@@ -11,7 +11,7 @@ import pytest
 
 from turnlog.files.tables import first_rows, load_table
 from turnlog.wire.errors import InvalidRequest
-from turnlog.wire.tables import ColumnOverride, Overrides
+from turnlog.wire.file_jobs.tables import ColumnOverride, Overrides
 
 
 def read(data, sql="FROM t", path="t.csv", **overrides):

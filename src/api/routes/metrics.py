@@ -16,6 +16,6 @@ async def get_metrics(request: ApiRequest) -> str:
 
 
 def _text(db: Db, status: Status) -> str:
-    from ...services.maintenance import metrics  # a daemon that nobody scrapes never loads Prometheus's library
+    from ...services.monitoring import metrics  # a daemon that nobody scrapes never loads Prometheus's library
 
     return metrics.text(db, status)

@@ -1,7 +1,7 @@
 from litestar import get
 
 from ...projections import results as result_view
-from ...services.audit import proofs
+from ...services.audit.story import proofs
 from ...services.signing import envelopes, keys
 from ...wire.proofs import Proof, PublicKey
 from ..access import READ

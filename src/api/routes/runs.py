@@ -6,8 +6,7 @@ from litestar.response import Stream
 
 from ...projections import runs as run_view
 from ...services.approvals.withdrawing import withdraw_run
-from ...services.audit import run_list
-from ...services.runs import runs
+from ...services.runs import run_list, runs
 from ...services.runs.inputs import Submission
 from ...wire.base import Page
 from ...wire.errors import Forbidden, Unauthorized

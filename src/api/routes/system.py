@@ -5,7 +5,7 @@ from litestar import get
 from litestar.params import PathParameter
 
 from ...services import ids
-from ...services.maintenance import lag
+from ...services.monitoring import lag
 from ...wire.system import FullId, Health, IdKind, ReplicaStatus, Status
 from ..access import PUBLIC, READ, require_rights
 from ..bounds import FOR_USERS

@@ -4,8 +4,8 @@ from importlib.resources import files
 
 from litestar import Response, get
 
+from ...formats.media import mime_type
 from ...wire.errors import NotFound
-from ...wire.media import mime_type
 from ..access import PUBLIC
 from ..request import Id
 

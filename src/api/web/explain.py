@@ -4,7 +4,7 @@ import asyncio
 
 from litestar import Response, get
 
-from ...services.audit import stories
+from ...services.audit.story import stories
 from ..access import READ
 from ..request import ApiRequest, Id
 from .frame import framing

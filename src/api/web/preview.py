@@ -7,13 +7,13 @@ from typing import IO, NamedTuple
 
 from markupsafe import Markup
 
+from ...formats.text_files import decode_text
 from ...runtime.previews import tables_in
 from ...services.results import previews
 from ...storage.home import Home
-from ...wire.documents import ShownTables
 from ...wire.errors import IntegrityFailed, PreviewUnsupported, ResultDeleted
+from ...wire.file_jobs.documents import ShownTables
 from ...wire.results import Result
-from ...wire.text_files import decode_text
 from .rendering import markdown
 
 

@@ -5,7 +5,7 @@ from litestar import Response, get
 from ...projections import sources, tokens
 from ...services.agents import agents, follows, notes, policies, teams
 from ...services.background import triggers
-from ...services.maintenance import lag
+from ...services.monitoring import lag
 from ...wire.base import EVERYTHING
 from ..access import READ
 from ..bounds import FOR_AGENTS

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ...client.agent import AgentClient
 from ...client.home import Client
+from ...formats.media import mime_type
 from ...wire.errors import CommunicationPending, TooLarge, TurnlogError
 from ...wire.frames import Frame, Started
 from ...wire.limits import ATTACHMENT_BYTES, size_text
-from ...wire.media import mime_type
 from ...wire.runs import Attachment
 from ..ctrl_c import on_ctrl_c
 from ..display.held import print_held_input

@@ -10,13 +10,14 @@ from typing import Annotated
 from cyclopts import App, Parameter
 from cyclopts.validators import Number
 
+from ...host.new_file import new_file
 from ...services import moments
-from ...services.audit import state, state_diff, stories, timeline
+from ...services.audit import state, state_diff, timeline
+from ...services.audit.story import stories
 from ...services.audit_report import contents, formats
 from ...services.maintenance.snapshot import connected
 from ...storage.log import head
 from ...wire.errors import Damaged, InvalidRequest
-from ...wire.new_file import new_file
 from ..arguments import AgentFilter
 from ..display.output import note, print_json, say
 from ..display.progress import progress_bars

@@ -9,12 +9,12 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from ...host.new_file import new_file
 from ...services.backup import create as creating
 from ...services.backup import extract as extracting
 from ...services.backup.restore import check
 from ...services.backup.unpacked import Unpacked
 from ...wire.limits import size_text
-from ...wire.new_file import new_file
 from ..arguments import Json
 from ..display.output import answer, when
 from ..display.progress import progress_bars

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import msgspec
 from cyclopts import Parameter
 
+from ...formats.text_files import decode_text
 from ...wire.errors import InvalidRequest, TooLarge
 from ...wire.limits import RECORDING_BYTES, size_text
-from ...wire.text_files import decode_text
 from ..arguments import AgentName, Connected, Json, RequestId
 from ..display.output import answer, short
 

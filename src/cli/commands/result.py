@@ -6,9 +6,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from ...host.new_file import new_file
 from ...wire.limits import size_text
 from ...wire.lines import json_line
-from ...wire.new_file import new_file
 from ...wire.results import ResultReply
 from ..arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id
 from ..display.messages import print_messages

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from ...client.home import Client
 from ...client.http import without_none
-from ...wire import durations
+from ...formats import durations
 from ...wire.errors import InvalidRequest
 from ...wire.limits import PAGE_MAX
 from ...wire.runs import OWN_TOOLS

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from ...wire import durations
+from ...formats import durations
 from ...wire.errors import InvalidRequest
 from ...wire.tokens import Token
 from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, Yes, full_id

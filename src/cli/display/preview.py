@@ -2,7 +2,7 @@
 
 import sys
 
-from ...wire.text_files import decode_text
+from ...formats.text_files import decode_text
 from ..exits import UsageError
 from .output import write
 

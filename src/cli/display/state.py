@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from ...formats import durations
 from ...services.audit.state import Replayed, TeamPolicy
-from ...wire import durations
 from ...wire.limits import size_text
 from ...wire.tokens import Token
 from ...wire.triggers import Trigger

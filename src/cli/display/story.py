@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from ...services.audit.held_calls import ToolStory
-from ...services.audit.results import ResultStory
 from ...services.audit.sentences import Entry
-from ...services.audit.stories import ConversationStory
-from ...services.audit.told import TextStory
-from ...services.audit.turns import CallStory, HoldStory, RunStory
+from ...services.audit.story.held_calls import ToolStory
+from ...services.audit.story.results import ResultStory
+from ...services.audit.story.stories import ConversationStory
+from ...services.audit.story.told import TextStory
+from ...services.audit.story.turns import CallStory, HoldStory, RunStory
 from ...wire.call_text import call_text
 from ...wire.limits import size_text
 from .output import console, excerpt, fields, say, short

@@ -3,7 +3,7 @@ from xml.etree.ElementTree import ParseError, fromstring
 
 import vl_convert
 
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.outcome import FileJobError
 from .spec import FETCHES, Node
 
 SIDE_PIXELS = 4000

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...wire.file_jobs import FileJobError
-from ...wire.tables import Reading
+from ...wire.file_jobs.outcome import FileJobError
+from ...wire.file_jobs.tables import Reading
 
 Node = dict[str, Any]
 

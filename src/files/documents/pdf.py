@@ -5,7 +5,7 @@ from typing import BinaryIO
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.outcome import FileJobError
 
 _HYPHENS = str.maketrans("\x02\ufffe", "--")  # how PDFium marks one at the end of a line
 

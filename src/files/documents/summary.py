@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from ...wire.errors import InvalidRequest
-from ...wire.tables import Overrides
+from ...wire.file_jobs.tables import Overrides
 from ..database import connect, errors_explained
 from ..tables import first_rows, load_table, sheet_names
 from .unpacking import check_unpacked_size

@@ -2,7 +2,7 @@ from contextlib import suppress
 from typing import BinaryIO
 from zipfile import BadZipFile, ZipFile
 
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.outcome import FileJobError
 from ...wire.limits import MIB, size_text
 
 UNPACKED_BYTES = 512 * MIB

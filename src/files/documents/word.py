@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.outcome import FileJobError
 from ...wire.limits import MIB, size_text
 
 XML_BYTES = 64 * MIB

@@ -6,8 +6,8 @@ import struct
 import time
 from typing import BinaryIO
 
-from ...wire.documents import DrawChart, Drawn
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.documents import DrawChart, Drawn
+from ...wire.file_jobs.outcome import FileJobError
 from ..charts.drawing import as_png
 from ..charts.spec import Node, Spec
 from ..database import connect, errors_explained

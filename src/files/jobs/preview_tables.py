@@ -2,7 +2,7 @@
 
 from typing import BinaryIO
 
-from ...wire.documents import PreviewTables, ShownTable, ShownTables
+from ...wire.file_jobs.documents import PreviewTables, ShownTable, ShownTables
 from ..documents.unpacking import check_unpacked_size
 from ..tables import first_rows, sheet_names
 

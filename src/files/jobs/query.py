@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+from ...formats.rows import Heading, Row, Spelled, Value, blob_as_hex, start_csv
 from ...wire.errors import InvalidRequest
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.outcome import FileJobError
+from ...wire.file_jobs.queries import NamedTable, QueryReply, QueryRequest
+from ...wire.file_jobs.tables import Reading
 from ...wire.limits import QUERY_BYTES, QUERY_ROWS
-from ...wire.queries import NamedTable, QueryReply, QueryRequest
-from ...wire.rows import Heading, Row, Spelled, Value, blob_as_hex, start_csv
-from ...wire.tables import Reading
 from ..database import connect, errors_explained, select
 from ..tables import load_table
 from ..writers.parquet import write_parquet

@@ -7,8 +7,8 @@ from typing import BinaryIO
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
-from ...wire.documents import PART_BYTES, Part, ReadDocument
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.documents import PART_BYTES, Part, ReadDocument
+from ...wire.file_jobs.outcome import FileJobError
 from ..documents.word import MAIN_PART, word_text
 
 _ODS = b"application/vnd.oasis.opendocument.spreadsheet"

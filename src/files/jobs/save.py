@@ -3,8 +3,8 @@
 import json
 from typing import BinaryIO
 
-from ...wire.queries import SaveRequest
-from ...wire.rows import start_csv
+from ...formats.rows import start_csv
+from ...wire.file_jobs.queries import SaveRequest
 
 
 def run(request: SaveRequest, inputs: list[BinaryIO], output: BinaryIO) -> int:

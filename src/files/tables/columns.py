@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection
 
-from ...wire.tables import ColumnOverride
+from ...wire.file_jobs.tables import ColumnOverride
 from . import dates, numbers
 from .cells import STORED, kind_of, shown, written
 from .sql import is_missing, literal, matches, one_row, trimmed

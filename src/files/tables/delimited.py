@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from ...formats.text_files import decode_text
 from ...wire.errors import InvalidRequest
-from ...wire.tables import Overrides
-from ...wire.text_files import decode_text
+from ...wire.file_jobs.tables import Overrides
 from .cells import filled, is_value, kind_of
 from .grid import HEAD_ROWS, LONGEST_ROW_BYTES, Grid
 

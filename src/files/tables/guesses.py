@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ...wire.tables import ColumnOverride
+from ...wire.file_jobs.tables import ColumnOverride
 from .columns import MARK_NAMES, Choices, Typed
 from .numbers import GROUPING, MOST_EXACT_PLACES, plain_marks, plain_number_text, plain_pattern
 from .sql import matches

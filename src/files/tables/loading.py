@@ -8,7 +8,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from ...wire.errors import InvalidRequest
-from ...wire.tables import Column, Overrides, Reading
+from ...wire.file_jobs.tables import Column, Overrides, Reading
 from .cells import filled
 from .columns import TextColumn, Typed, ambiguity, settle
 from .delimited import delimited_rows, read_delimited

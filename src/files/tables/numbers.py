@@ -2,7 +2,7 @@
 
 import re
 
-from ...wire.tables import DecimalMark
+from ...wire.file_jobs.tables import DecimalMark
 from .cells import CURRENCY, MEASURE, SPACES, STORED
 from .sql import literal, matches
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from duckdb import DuckDBPyConnection
 
 from ...wire.errors import InvalidRequest
-from ...wire.tables import ColumnOverride, Overrides
+from ...wire.file_jobs.tables import ColumnOverride, Overrides
 from .cells import filled, shown
 from .columns import Choices, Typed
 from .extra_rows import Body, NeedsCloserLook, among, extra_rows, odd_cells

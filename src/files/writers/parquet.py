@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from ...wire.rows import Heading, Row
+from ...formats.rows import Heading, Row
 from ..database import connect
 from ..tables.sql import identifier
 

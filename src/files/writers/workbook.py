@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
-from ...wire.file_jobs import FileJobError
-from ...wire.rows import Heading, Row, Spelled, Value, blob_as_hex
+from ...formats.rows import Heading, Row, Spelled, Value, blob_as_hex
+from ...wire.file_jobs.outcome import FileJobError
 
 SHEET_ROWS = 1_048_575  # below the header
 SHEET_COLUMNS = 16_384

@@ -8,6 +8,7 @@ from functools import partial
 from ...events.agent import AgentDeleted
 from ...events.base import SYSTEM
 from ...events.job import JobEvent
+from ...formats.rows import Heading, Row, start_csv
 from ...projections import jobs as job_view
 from ...projections import sources
 from ...services.background import jobs
@@ -17,7 +18,6 @@ from ...storage.workspace import Workspace, WorkspaceError
 from ...wire.errors import UNEXPECTED, TurnlogError
 from ...wire.jobs import Job
 from ...wire.limits import EXPORT_BYTES, EXPORT_SECONDS, size_text
-from ...wire.rows import Heading, Row, start_csv
 from ..sources.query import SourceError
 from ..sources.reading import read
 from ..text import cut_end

@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from ...events.base import SYSTEM
-from ...services.maintenance import lag
+from ...services.monitoring import lag
 from ...services.store import Store
 
 LOOK_SECONDS = 1

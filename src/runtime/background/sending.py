@@ -11,13 +11,13 @@ import msgspec
 
 from ...events.base import SYSTEM
 from ...events.send import Send, SendRequested
+from ...host.loopback import is_loopback
 from ...projections import sends
 from ...services.background import notices
 from ...services.outbox import outbox
 from ...services.store import Store
 from ...storage.settings import signing_key
 from ...wire.errors import UNEXPECTED, TurnlogError
-from ...wire.loopback import is_loopback
 from . import alarm
 
 NOTIFY_SECONDS = 5

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from ...storage.home import Home
-from ...wire.file_jobs import Done, Failed, FileJobError
+from ...wire.file_jobs.outcome import Done, Failed, FileJobError
 from ...wire.limits import (
     FILE_JOB_MEMORY_BYTES,
     FILE_JOB_OUTPUT_BYTES,

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from ...formats.rows import Heading, Row, Spelled
 from ...storage.home import Home
 from ...wire.limits import ROW_BYTES
-from ...wire.rows import Heading, Row, Spelled
 from ...wire.sources import Source
 from ..extras import missing_extra_message
 from .postgres_role import require_reader

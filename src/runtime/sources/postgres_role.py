@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import count
 from typing import TYPE_CHECKING
 
-from ...wire.rows import Row
+from ...formats.rows import Row
 from .query import SourceError
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from ...formats.rows import Heading, Row
 from ...wire.limits import ROW_BYTES, size_text
-from ...wire.rows import Heading, Row
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from ...formats.rows import Row
 from ...storage.home import Home
-from ...wire.rows import Row
 from ...wire.sources import Source
 from ..text import well_formed
 from . import postgres, sqlite

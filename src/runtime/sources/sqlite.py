@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from ...formats.rows import Heading
 from ...storage.home import Home
 from ...wire.limits import MIB, QUERY_ROWS, ROW_BYTES, size_text
-from ...wire.rows import Heading
 from ...wire.sources import Source
 from ..programs.environment import child_environment
 from . import sqlite_child

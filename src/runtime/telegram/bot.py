@@ -14,7 +14,7 @@ from aiogram.exceptions import TelegramRetryAfter
 from aiogram.methods import GetUpdates
 from aiogram.utils.token import TokenValidationError
 
-from ...wire.loopback import is_loopback
+from ...host.loopback import is_loopback
 from ..background.sending import keep_sending
 from . import incoming, outgoing
 from .channel import Telegram

@@ -10,6 +10,7 @@ from aiogram.exceptions import TelegramBadRequest
 from aiogram.types import CallbackQuery, Update
 
 from ...events.telegram import UpdateHandled, UpdateReceived, chat_actor
+from ...formats.media import mime_type
 from ...projections import approvals as approval_view
 from ...projections import telegram as chat_view
 from ...projections.telegram import OpenUpdate
@@ -19,7 +20,6 @@ from ...services.background.telegram import Media
 from ...services.lifecycle import sweep
 from ...wire.errors import NotFound, StorageUnavailable, TooLarge, TurnlogError
 from ...wire.limits import ATTACHMENT_BYTES, MIB, size_text
-from ...wire.media import mime_type
 from ...wire.runs import Attachment, Input
 from ..text import well_formed
 from . import reading

@@ -7,9 +7,9 @@ from typing import Annotated, get_args
 
 from msgspec import Meta
 
+from ...formats.rows import Heading, Row, blob_as_hex
+from ...wire.file_jobs.queries import SaveFormat
 from ...wire.limits import QUERY_BYTES, QUERY_ROWS, size_text
-from ...wire.queries import SaveFormat
-from ...wire.rows import Heading, Row, blob_as_hex
 from ..text import cut_end, utf8_size
 from .tool import ToolError
 

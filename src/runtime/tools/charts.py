@@ -2,7 +2,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ...wire.documents import ChartData, DrawChart, Drawn
+from ...wire.file_jobs.documents import ChartData, DrawChart, Drawn
 from .tool import Output, ToolError, ToolUse, tool
 from .workspace_jobs import run_on_files
 

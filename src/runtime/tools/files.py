@@ -8,12 +8,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...events.base import agent_actor
+from ...formats.media import is_binary
 from ...services.lifecycle import sweep
 from ...services.results import publishing
 from ...services.results.publishing import Captured
 from ...storage.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, size_text
-from ...wire.media import is_binary
 from ..text import well_formed
 from .charts import draw_chart
 from .queries import query_files

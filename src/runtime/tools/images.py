@@ -5,10 +5,10 @@ import hashlib
 
 from ...events.base import agent_actor
 from ...events.upload import UploadReceipt
+from ...formats.media import image_type
 from ...services.runs import uploads
 from ...storage.workspace import WorkspaceError
 from ...wire.limits import ATTACHMENT_BYTES, ATTACHMENT_COUNT
-from ...wire.media import image_type
 from .tool import ToolUse
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from ...wire.file_jobs.queries import NamedTable, QueryReply, QueryRequest
 from ...wire.limits import QUERY_FILES
-from ...wire.queries import NamedTable, QueryReply, QueryRequest
 from ..text import well_formed
 from .answers import SaveAs, json_rows, save_format, saved_note
 from .tool import Output, ToolError, ToolUse, tool

@@ -7,10 +7,10 @@ from typing import IO, Annotated
 
 from msgspec import Meta, Struct
 
+from ...formats.text_files import decode_text
 from ...wire.base import MAX_INTEGER
-from ...wire.documents import PART_BYTES, Container, Part, ReadDocument
+from ...wire.file_jobs.documents import PART_BYTES, Container, Part, ReadDocument
 from ...wire.limits import KIB
-from ...wire.text_files import decode_text
 from ..text import utf8_size
 from .tool import Output, ToolError, ToolUse, tool
 from .workspace_jobs import run_on_files

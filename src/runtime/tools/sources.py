@@ -9,11 +9,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...events.base import agent_actor
+from ...formats.media import is_binary
+from ...formats.rows import Heading, Row, blob_as_hex
 from ...services.background import jobs
+from ...wire.file_jobs.queries import SaveRequest
 from ...wire.limits import FILE_JOB_OUTPUT_BYTES, FILE_JOB_REPLY_BYTES, QUERY_BYTES, QUERY_ROWS, size_text
-from ...wire.media import is_binary
-from ...wire.queries import SaveRequest
-from ...wire.rows import Heading, Row, blob_as_hex
 from ...wire.sources import Source
 from ..sources.query import Consumer, SourceError, T
 from ..sources.reading import DATABASES, read

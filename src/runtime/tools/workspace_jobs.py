@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 from msgspec import Struct
 
 from ...storage.workspace import Workspace
-from ...wire.file_jobs import FileJobError
+from ...wire.file_jobs.outcome import FileJobError
 from ..programs.file_jobs import run_job
 from .tool import ToolError, ToolUse
 

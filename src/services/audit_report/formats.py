@@ -5,8 +5,8 @@ from datetime import datetime
 from importlib.resources import files
 from typing import IO, Literal
 
+from ...formats.rows import Heading, Value, start_csv
 from ...wire.call_text import visible
-from ...wire.rows import Heading, Value, start_csv
 from ...wire.usage import dollars
 from ..moments import Moment
 from .contents import Report

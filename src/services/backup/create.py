@@ -4,12 +4,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import IO
 
+from ...host.new_file import new_file
 from ...storage import log
 from ...storage.database import FORMAT_VERSION, Db
 from ...storage.home import Home
 from ...wire.checks import Backup, Damage, LogHead
 from ...wire.errors import Damaged, InvalidRequest
-from ...wire.new_file import new_file
 from ..maintenance import contents, log_export
 from ..maintenance.snapshot import replay, snapshot
 from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
+from ...formats.media import image_type
 from ...wire.errors import InvalidRequest
-from ...wire.media import image_type
 from ...wire.recordings import ChatMessage
 from ...wire.runs import Attachment, Input
 

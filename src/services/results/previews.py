@@ -2,11 +2,11 @@
 
 from typing import IO
 
+from ...formats.media import image_type, mime_type
 from ...storage.database import Db
 from ...storage.home import Home
 from ...wire.errors import PreviewUnsupported
 from ...wire.limits import IMAGE_PREVIEW_BYTES, TEXT_PREVIEW_BYTES, size_text
-from ...wire.media import image_type, mime_type
 from ...wire.results import Result
 from .results import checked_copy, kept
 

@@ -9,12 +9,12 @@ from ...events.base import Value
 from ...events.catalog import topic_of
 from ...events.policy import USER
 from ...events.result import ResultPublished, ResultReclaimed, ResultReleased
+from ...formats.media import mime_type
 from ...projections import approvals, quota, results, runs
 from ...storage import blobs, log
 from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.errors import AgentIdle
-from ...wire.media import mime_type
 from ...wire.results import Result
 from ..agents import policies
 from ..outbox import outbox

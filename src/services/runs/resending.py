@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import dropwhile
 
+from ...formats.media import mime_type
 from ...projections import conversations
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.workspace import Workspace
 from ...wire.base import Wire
 from ...wire.errors import NotFound
-from ...wire.media import mime_type
 from ...wire.runs import Attachment
 from ..conversations import history
 from . import uploads, workspaces

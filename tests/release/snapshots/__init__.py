@@ -12,7 +12,7 @@ from turnlog.events.catalog import EVENTS
 from turnlog.events.conversation import ConversationCreated, ConversationRenamed
 from turnlog.services.audit.sentences import Entry
 from turnlog.services.audit.state import State
-from turnlog.services.audit.stories import Explanation
+from turnlog.services.audit.story.stories import Explanation
 from turnlog.wire.checks import Backup, Report, Restored
 
 FOLDER = Path(__file__).parent

@@ -172,7 +172,7 @@ async def test_a_cut_by_an_ollama_that_hides_its_window_fails_the_run(api, model
 
 @pytest.mark.parametrize("name", ["anthropic:m", "openai:m", "openai-chat:m"])
 async def test_a_tool_exchange_is_continued_from_its_messages_alone_with_the_tools_image(api, model, name):
-    from turnlog.runtime.models.provider import ProviderModel
+    from turnlog.runtime.models.providers.provider import ProviderModel
 
     account = Account(api.service.store, (await api.read(A))["agent"]["id"], "review")
 

@@ -12,7 +12,8 @@ import pytest
 from tests.support.daemon import A, events_in, eventually
 from tests.support.faulty_provider import FaultyProvider, stream
 from tests.support.model_server import Reply
-from turnlog.runtime.models import bounds, patience
+from turnlog.runtime.models import patience
+from turnlog.runtime.models.providers import bounds
 from turnlog.runtime.turns import runner, turn
 from turnlog.runtime.turns.recorder import Recorder
 
@@ -120,8 +121,8 @@ async def test_a_silent_stream_times_out(api, faulty, monkeypatch):
         yield from stream(path, Reply("So"), "text")
         faulty.closing.wait(60)
 
-    monkeypatch.setattr("turnlog.runtime.models.provider.SILENCE_SECONDS", 0.5)
-    monkeypatch.setattr("turnlog.runtime.models.provider.SILENCE_SHARE", 0)
+    monkeypatch.setattr("turnlog.runtime.models.providers.provider.SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr("turnlog.runtime.models.providers.provider.SILENCE_SHARE", 0)
     faulty.send(fall_silent)
     exit = await api.run("Hello")
     assert "silent" in exit["reason"] and exit["finalText"] == "So"

@@ -198,7 +198,7 @@ async def test_a_key_quoted_in_an_error_is_kept_nowhere(api, provider, monkeypat
 
 
 async def test_ollama_is_at_localhost_unless_its_variable_is_set(api, model, monkeypatch):
-    from turnlog.runtime.models.provider import ProviderModel
+    from turnlog.runtime.models.providers.provider import ProviderModel
 
     await api.ok("PATCH", A, {"model": "ollama:llama3.2:1b"})
     assert (await api.run("Hello"))["finalText"] == "ok"

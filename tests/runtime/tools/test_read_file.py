@@ -15,7 +15,7 @@ from PIL import Image
 
 from tests.support.daemon import events_in
 from tests.support.documents import pdf, saved, workbook
-from turnlog.wire.documents import PART_BYTES
+from turnlog.wire.file_jobs.documents import PART_BYTES
 
 CUT = re.compile(r"\n\[Cut at this point\. To go on, read it with offset (\d+)\]\Z")
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".ljust(512, b"\0")

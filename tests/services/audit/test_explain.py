@@ -10,7 +10,7 @@ import pytest
 from tests.services.lifecycle.test_erasure import WORD, assert_sound, files_with
 from tests.support.daemon import A
 from turnlog.cli.table import dispatch
-from turnlog.services.audit import stories
+from turnlog.services.audit.story import stories
 from turnlog.services.maintenance.rebuild import rebuild
 from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged

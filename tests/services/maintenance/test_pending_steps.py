@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import daemon
 from tests.support.daemon import A
-from turnlog.services.audit import stories
+from turnlog.services.audit.story import stories
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
 from turnlog.services.maintenance.verify import verify

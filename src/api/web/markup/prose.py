@@ -10,7 +10,7 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from ....wire.markdown import cells, parser
+from ....formats.markdown import cells, parser
 from .highlighting import highlighted
 
 # A browser may end a line at the spaces, dashes and slashes of an amount, a date or a telephone number.

@@ -8,7 +8,7 @@ from markdown_it.token import Token
 from rich.syntax import Syntax
 from rich.text import Text
 
-from ....wire.markdown import parser
+from ....formats.markdown import parser
 from ..output import escape_controls
 from ..wrapping import wrap
 from .inline import styled

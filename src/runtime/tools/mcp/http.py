@@ -7,7 +7,7 @@ from typing import Any, cast
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
-from ....wire.loopback import is_loopback
+from ....host.loopback import is_loopback
 from ...programs.environment import child_environment
 from .allowance import Allowance
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from mcp import types
 
+from ....formats.media import image_type
 from ....wire.limits import ATTACHMENT_COUNT
-from ....wire.media import image_type
 
 
 def contents(result: types.CallToolResult) -> tuple[str, list[bytes]]:

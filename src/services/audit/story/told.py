@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from ...events.note import NoteKind
-from ...events.run import RunStarted, Told
-from ...storage import log, texts
-from ...wire.base import Wire
-from .reading import Facts, decoded
+from ....events.note import NoteKind
+from ....events.run import RunStarted, Told
+from ....storage import log, texts
+from ....wire.base import Wire
+from ..reading import Facts, decoded
 
 State = Literal["kept", "erased", "damaged"]
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from ...events.run import RunSettled, RunStarted
-from ...storage import chain, log
-from ...storage.database import Db
-from ...storage.home import Home
-from ...wire.checks import LogHead
-from ...wire.errors import Damaged, IntegrityFailed
-from ...wire.proofs import DELIVERY, STATEMENT, Act, Delivery, Digest, Named, ProvenRun, Statement, Subject
-from .reading import Facts
+from ....events.run import RunSettled, RunStarted
+from ....storage import chain, log
+from ....storage.database import Db
+from ....storage.home import Home
+from ....wire.checks import LogHead
+from ....wire.errors import Damaged, IntegrityFailed
+from ....wire.proofs import DELIVERY, STATEMENT, Act, Delivery, Digest, Named, ProvenRun, Statement, Subject
+from ..reading import Facts
+from ..sentences import Entry
 from .results import ResultStory, result_story
-from .sentences import Entry
 from .stories import Explanation
 from .turns import HoldStory, RunStory, payloads
 

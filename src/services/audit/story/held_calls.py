@@ -1,15 +1,15 @@
 """A held tool call, from asking to outcome."""
 
-from ...events.approval import ApprovalRequested
-from ...events.run import RunSettled
-from ...storage import texts
-from ...storage.home import Home
-from ...wire.approvals import HeldTool
-from ...wire.base import Wire
-from ...wire.events import LoggedEvent
-from . import finding
-from .reading import Facts
-from .sentences import Entry, entry, in_order
+from ....events.approval import ApprovalRequested
+from ....events.run import RunSettled
+from ....storage import texts
+from ....storage.home import Home
+from ....wire.approvals import HeldTool
+from ....wire.base import Wire
+from ....wire.events import LoggedEvent
+from .. import finding
+from ..reading import Facts
+from ..sentences import Entry, entry, in_order
 from .turns import HoldStory, RunStory, hold_story, payloads, run_story, words_of
 
 _OUTCOMES = {"pending": "waiting", "delivering": "approved", "delivered": "ran", "delivery_failed": "failed"}

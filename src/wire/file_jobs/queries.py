@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from .rows import Heading
+from ...formats.rows import Heading
 from .tables import Overrides, Reading
 
 SaveFormat = Literal["xlsx", "csv", "parquet"]

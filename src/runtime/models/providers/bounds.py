@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 import httpx2
 
-from ...wire.limits import KIB, MIB, size_text
+from ....wire.limits import KIB, MIB, size_text
 
 REPLY_BYTES = 2 * MIB  # of text, thinking and tool arguments
 REPLY_CALLS = 128

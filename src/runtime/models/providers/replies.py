@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 from pydantic_ai import messages as ai
 
-from ...storage import pi
-from ...storage.pi import Block, PiMessage
-from ...wire.json_shape import is_too_deep
-from ..text import well_formed
-from ..tools.call_ids import provider_safe, unique_call_id
+from ....storage import pi
+from ....storage.pi import Block, PiMessage
+from ....wire.json_shape import is_too_deep
+from ...text import well_formed
+from ...tools.call_ids import provider_safe, unique_call_id
 
 # pydantic-ai's ids for thinking: between tags in the text, in a field of a chat message, and encrypted by Anthropic.
 TAGGED = "content"

@@ -1,4 +1,4 @@
-"""The one way to get written bytes onto the disk. It is here because the client saves files too."""
+"""The one way to get written bytes onto the disk."""
 
 import errno
 import fcntl

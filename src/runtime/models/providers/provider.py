@@ -8,17 +8,17 @@ from dataclasses import replace
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
 
-from ...storage import pi
-from ...storage.pi import PiMessage
-from ..failure import RunFailed
-from ..text import well_formed
-from .account import Account
+from ....storage import pi
+from ....storage.pi import PiMessage
+from ...failure import RunFailed
+from ...text import well_formed
+from ..account import Account
+from ..model import Prompt, Unfinished
 from .bounds import Meter, metering
 from .connection import connect
 from .errors import error_detail, failure_of, is_silence, why_unfinished
 from .file_fallback import FileFallback
 from .messages import Messages
-from .model import Prompt, Unfinished
 from .replies import as_blocks
 
 # Some models think long before they say a word, so an Agent that has more time may be silent for longer.

@@ -7,8 +7,8 @@ from PIL import Image, ImageOps
 from pydantic_ai import messages as ai
 from pydantic_ai.profiles import ModelProfile
 
-from ...wire.limits import MIB
-from ...wire.media import image_type
+from ....formats.media import image_type
+from ....wire.limits import MIB
 
 # Anthropic's limits are the tightest: 5 MB an image and 32 MB a request, in base64, and 2,000 pixels for many images.
 IMAGE_SIDE_PIXELS = 2000

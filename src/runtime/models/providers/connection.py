@@ -12,7 +12,7 @@ import httpx2
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 
-from ...wire.loopback import is_loopback
+from ....host.loopback import is_loopback
 from .bounds import meter_responses
 from .pools import SmallPools
 from .schemas import translate_once

@@ -1,6 +1,6 @@
 import pytest
 
-from turnlog.wire.durations import duration_text, parse_seconds
+from turnlog.formats.durations import duration_text, parse_seconds
 
 
 @pytest.mark.parametrize(

@@ -3,19 +3,19 @@
 from collections import deque
 from itertools import islice
 
-from ...events import policy
-from ...events.policy import USER, PolicyEvent
-from ...events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
-from ...storage import blobs
-from ...storage.home import Home
-from ...wire.base import MAX_INTEGER, Wire
-from ...wire.errors import Damaged, IntegrityFailed
-from ...wire.events import LoggedEvent
-from ...wire.results import Result
-from ...wire.runs import SOURCE_TOOLS
-from . import finding
-from .reading import Facts
-from .sentences import Entry, NamesAt, entry, in_order
+from ....events import policy
+from ....events.policy import USER, PolicyEvent
+from ....events.result import ResultErased, ResultPublished, ResultReclaimed, ResultReleased
+from ....storage import blobs
+from ....storage.home import Home
+from ....wire.base import MAX_INTEGER, Wire
+from ....wire.errors import Damaged, IntegrityFailed
+from ....wire.events import LoggedEvent
+from ....wire.results import Result
+from ....wire.runs import SOURCE_TOOLS
+from .. import finding
+from ..reading import Facts
+from ..sentences import Entry, NamesAt, entry, in_order
 from .turns import HoldStory, RunStory, hold_of, hold_story, payloads, run_story
 
 

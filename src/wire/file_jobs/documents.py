@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from .limits import KIB, TOOL_RESULT_BYTES
+from ..limits import KIB, TOOL_RESULT_BYTES
 from .tables import Overrides
 
 PART_BYTES = TOOL_RESULT_BYTES - KIB  # leaves room to say where to go on

@@ -1,16 +1,16 @@
 """The story of what an id or a file's bytes lead to, and what in it was altered."""
 
-from ...events.names import short
-from ...storage.home import Home
-from ...wire.base import Wire
-from ...wire.errors import NotFound
-from ...wire.events import LoggedEvent
-from ..maintenance.snapshot import snapshot
-from . import finding
+from ....events.names import short
+from ....storage.home import Home
+from ....wire.base import Wire
+from ....wire.errors import NotFound
+from ....wire.events import LoggedEvent
+from ...maintenance.snapshot import snapshot
+from .. import finding
+from ..reading import Facts
+from ..sentences import Entry, in_order
 from .held_calls import ToolStory, tool_story
-from .reading import Facts
 from .results import ResultStory, result_story
-from .sentences import Entry, in_order
 from .turns import RunStory, hold_of, payloads, run_story
 
 

@@ -5,9 +5,9 @@ import re
 from pydantic_ai import exceptions as ai
 from pydantic_ai.messages import ModelResponse
 
-from ..failure import RunFailed
-from ..text import cut_end, without_secrets
-from .model import ContextOverflow, Overloaded, PassingFault
+from ...failure import RunFailed
+from ...text import cut_end, without_secrets
+from ..model import ContextOverflow, Overloaded, PassingFault
 
 DETAIL_BYTES = 500
 

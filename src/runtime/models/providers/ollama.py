@@ -13,8 +13,8 @@ from pydantic_ai import messages as ai
 from pydantic_ai.models import ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 
+from ..model import ContextOverflow
 from .chat import ChatModel
-from .model import ContextOverflow
 
 IMAGE_TOKENS = 1000
 MESSAGE_TOKENS = 5

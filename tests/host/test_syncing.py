@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import turnlog
+from turnlog.host.new_file import new_file
 from turnlog.storage import database
-from turnlog.wire.new_file import new_file
 
 F_FULLFSYNC = 51
 

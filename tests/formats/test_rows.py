@@ -1,7 +1,7 @@
 import csv
 import io
 
-from turnlog.wire.rows import Heading, start_csv
+from turnlog.formats.rows import Heading, start_csv
 
 
 def test_a_row_that_is_written_in_pieces_reads_like_any_other():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from turnlog.wire.text_files import decode_text
+from turnlog.formats.text_files import decode_text
 
 WESTERN = ["", "a", "café", "Zoë", "€5", "£10", "it’s", "Größe;Preis\r\n1;2,50 €\r\n", "ÀÉÎÕÜ àéîõü", "Müller\n"]
 OTHER = ["日本語", "Привет", "ok ✅\n", "Ã©", "<meta charset=cp1252>é"]

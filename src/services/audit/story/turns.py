@@ -5,21 +5,21 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ...events.base import Event, Span, recast
-from ...events.run import RunAccepted, RunSettled, RunStarted
-from ...storage import file_steps, log, pi, texts
-from ...storage.home import Home
-from ...storage.log import EventLog, Payload
-from ...storage.transcript import Known, Transcript, open_regular
-from ...wire.base import MAX_INTEGER, Wire
-from ...wire.conversations import Message, ToolCall
-from ...wire.errors import ConversationUnavailable, Damaged
-from ...wire.events import LoggedEvent
-from ...wire.runs import Scope
-from ..runs.runs import final_text, question
-from . import finding
-from .reading import Facts, read
-from .sentences import Entry, entry
+from ....events.base import Event, Span, recast
+from ....events.run import RunAccepted, RunSettled, RunStarted
+from ....storage import file_steps, log, pi, texts
+from ....storage.home import Home
+from ....storage.log import EventLog, Payload
+from ....storage.transcript import Known, Transcript, open_regular
+from ....wire.base import MAX_INTEGER, Wire
+from ....wire.conversations import Message, ToolCall
+from ....wire.errors import ConversationUnavailable, Damaged
+from ....wire.events import LoggedEvent
+from ....wire.runs import Scope
+from ...runs.runs import final_text, question
+from .. import finding
+from ..reading import Facts, read
+from ..sentences import Entry, entry
 from .told import ToldStory, told_story
 
 HOLD_EVENTS = 1000  # how far past a pause its holds are looked for, among their notices

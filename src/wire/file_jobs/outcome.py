@@ -1,4 +1,4 @@
-"""What passes between the daemon and the child process that works on files."""
+"""A job ends with its reply, or with the cause of its failure."""
 
 from typing import Generic, Literal, TypeVar
 

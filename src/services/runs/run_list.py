@@ -7,7 +7,7 @@ from ...storage.home import Home
 from ...wire.base import Page
 from ...wire.runs import Origin, RunList, RunStatus
 from .. import moments
-from ..runs.runs import show
+from .runs import show
 
 
 def page(

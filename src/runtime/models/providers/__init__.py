@@ -1,0 +1,1 @@
+"""Real models: one request to a provider, and its reply. Start at `provider.py`."""

@@ -1,0 +1,1 @@
+"""What passes between the daemon and the child process that works on files."""
