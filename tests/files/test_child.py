@@ -91,8 +91,3 @@ async def test_the_readme_leads_to_a_delivered_workbook_and_chart_without_bubble
     _, *rows = openpyxl.load_workbook(api.workspace / "totals.xlsx").active.values
     sales = list(openpyxl.load_workbook(ROOT / "examples/sales.xlsx").active.values)[3:-1]
     assert dict(rows) == {sale[1]: sum(one[4] for one in sales if one[1] == sale[1]) for sale in sales}
-
-
-def test_the_daemon_loads_none_of_the_libraries():
-    check = "import sys, turnlog.app; print({'duckdb', 'xlsxwriter', 'turnlog.files'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

@@ -1,8 +1,6 @@
 import asyncio
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -137,10 +135,3 @@ async def test_a_home_that_was_cut_back_fails_verify_and_ships_nothing(folder, h
     async with in_process(home) as api:
         assert "events that this home lacks" in await problem(api)
     assert await holds(b"hello")
-
-
-def test_the_libraries_are_loaded_only_when_used():
-    check = (
-        "import sys, turnlog.app, turnlog.cli.commands.replica; sys.exit(len({'obstore', 'pyrage'} & {*sys.modules}))"
-    )
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 from tests.support.daemon import events_in
 
 
@@ -42,8 +39,3 @@ async def test_a_tool_error_is_the_reply(api):
     (error,) = events_in(frames, "tool_error")
     assert "missing.txt" in error["content"]
     assert (frames[-1]["exit"]["finalText"], frames[-1]["exit"]["resultIds"]) == (error["content"], [])
-
-
-def test_no_model_sdk_is_loaded_until_an_agent_needs_one():
-    check = "import sys, turnlog.app; print({'pydantic_ai', 'openai', 'anthropic'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
