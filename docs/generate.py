@@ -234,6 +234,13 @@ PROVIDERS = [
     ("OPENAI_BASE_URL", "OpenAI's", "Their server."),
     ("OLLAMA_BASE_URL", f"`{OLLAMA_URL}`", "The server for `ollama:` models."),
 ]
+OTHERS = [
+    ("TZ", "The system's", "The time zone of the date that models are told, and of a day's usage."),
+    ("HTTPS_PROXY", "", "An [outgoing proxy](../service.md#an-outgoing-proxy), as are `HTTP_PROXY` and `ALL_PROXY`."),
+    ("CLAUDE_CONFIG_DIR", "`~/.claude`", "Where `follow add` looks for Claude Code's sessions."),
+    ("CODEX_HOME", "`~/.codex`", "Where it looks for Codex's."),
+    ("PI_CODING_AGENT_DIR", "`~/.pi/agent`", "Where it looks for Pi's."),
+]
 TURN = [
     ("TURNLOG_CONTEXT", "", "A JSON file with the `instructions` and the recent `messages`."),
     ("TURNLOG_RUN_FOLDER", "", "A folder of this run's own, to deliver from. It is removed when the run ends."),
@@ -266,7 +273,10 @@ def settings() -> str:
         "## Model providers",
         "The daemon reads these. Other providers' SDKs read their own usual variables.",
         table(PROVIDERS),
-        "It also reads the variables that you name for a PostgreSQL source, an MCP server or a command Agent.\n"
+        "## Other variables that the daemon reads",
+        table(OTHERS),
+        "It also reads the [credentials of a replica's store](../replica.md#turn-it-on), and the variables that\n"
+        "you name for a PostgreSQL source, an MCP server or a command Agent.\n"
         f"The programs that it starts get those that you name for them, and {_code(HARMLESS)}.",
         "## Inside a command Agent's turn",
         "The daemon sets these for the program.",

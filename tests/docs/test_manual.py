@@ -51,7 +51,7 @@ def test_every_command_that_the_manual_shows_parses():
     assert not wrong
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_relative_links_resolve(page):
     wanted, broken = {}, []
     for link in links(page):
