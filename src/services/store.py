@@ -13,13 +13,13 @@ from typing import Concatenate, ParamSpec, TypeVar
 from ..events.base import SYSTEM, Event
 from ..projections import projector
 from ..storage import blobs, browser_sessions, erasure_lock, file_steps, last_owner, log, texts
-from ..storage.authorship import Authorship
 from ..storage.database import Db, connect, mark_format, refusing, stored_format, transaction
 from ..storage.disk import replace_file
 from ..storage.home import Home
 from ..storage.log import EventLog
 from ..storage.shipping import Shipping
 from ..storage.transaction import Transaction
+from ..storage.workspaces.authorship import Authorship
 from ..storage.writer import Writer
 from ..wire.errors import ErasureUnfinished, Stopping, StorageUnavailable, Superseded
 

@@ -20,6 +20,13 @@ IN_MEMORY_BYTES = 64 * KIB  # what each reading thread has held once stays with 
 
 _syncing = ThreadPoolExecutor(16, "turnlog-sync")
 
+# Inode, size and both change times. Any write moves the last, and no ordinary program can set it back.
+FileState = tuple[int, int, int, int]
+
+
+def state_of(status: os.stat_result) -> FileState:
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
 
 def private(path: str, flags: int) -> int:
     """An `opener` for `open`."""

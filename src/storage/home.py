@@ -13,8 +13,8 @@ from ..wire.discovery import ADDRESS_FILE, TOKEN_FILE
 from ..wire.errors import HomeUnusable
 from .damage import DamageMet
 from .disk import FILE_MODE, FOLDER_MODE, make_folder, replace_file
+from .known import KnownTranscripts
 from .settings import DEFAULTS, SECRET_MARK, Settings, signing_key
-from .transcript import KnownTranscripts
 
 TOKEN_MARK = "tl_"
 

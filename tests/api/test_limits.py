@@ -12,7 +12,7 @@ from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import check
 from turnlog.services.imports import keeping
 from turnlog.storage.home import Home
-from turnlog.storage.pi import LEVELS_AROUND_ARGUMENTS
+from turnlog.storage.transcripts.pi import LEVELS_AROUND_ARGUMENTS
 from turnlog.wire import limits
 from turnlog.wire.limits import MIB
 

@@ -22,15 +22,17 @@ from turnlog.services.backup.exports import Exports
 from turnlog.services.backup.restore import restore
 from turnlog.services.maintenance import log_export
 from turnlog.services.progress import quietly
-from turnlog.storage import log, pi
-from turnlog.storage.appender import salvage
+from turnlog.storage import log
 from turnlog.storage.home import Home
-from turnlog.storage.new_transcript import NewTranscript
+from turnlog.storage.known import Known
 from turnlog.storage.readers.claude_code import ClaudeCode
 from turnlog.storage.readers.codex import Codex
 from turnlog.storage.readers.linking import Link, Tree
 from turnlog.storage.readers.session_file import Converted, Cursor, SessionFile
-from turnlog.storage.transcript import Known, Transcript, span_of
+from turnlog.storage.transcripts import pi
+from turnlog.storage.transcripts.appender import salvage
+from turnlog.storage.transcripts.new_transcript import NewTranscript
+from turnlog.storage.transcripts.transcript import Transcript, span_of
 from turnlog.wire.agents import Limits
 from turnlog.wire.errors import ConversationUnavailable, Damaged, HomeUnusable, InvalidRequest, StorageUnavailable
 from turnlog.wire.lines import json_line

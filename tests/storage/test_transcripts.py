@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.daemon import A, events_in, in_process
 from turnlog.services.conversations import history
-from turnlog.storage.transcript import Transcript
+from turnlog.storage.transcripts.transcript import Transcript
 
 UNAVAILABLE = (409, "conversation_unavailable")
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.daemon import attachment, events_in
-from turnlog.storage.workspace import Workspace, WorkspaceError
+from turnlog.storage.workspaces.workspace import Workspace, WorkspaceError
 
 USES = {
     "read": lambda workspace: workspace.read("inner/file.txt", 100),

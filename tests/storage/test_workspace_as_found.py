@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from tests.support.daemon import attachment, in_process
-from turnlog.storage.workspace import Workspace, WorkspaceError
+from turnlog.storage.workspaces.workspace import Workspace, WorkspaceError
 
 
 @pytest.mark.parametrize("linked", ["home", "home/teams"])

@@ -10,10 +10,11 @@ from ...projections import approvals, conversations, policies, results, runs
 from ...projections.spans import Written
 from ...services.conversations import history
 from ...services.results.results import former_branch
-from ...storage import pi, texts
+from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.transcript import Transcript
+from ...storage.transcripts import pi
+from ...storage.transcripts.transcript import Transcript
 from ...wire.conversations import Message
 from ...wire.errors import ConversationUnavailable, NotFound
 from ...wire.results import Result

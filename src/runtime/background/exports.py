@@ -14,7 +14,7 @@ from ...projections import sources
 from ...services.background import jobs
 from ...services.runs import workspaces
 from ...services.store import Store
-from ...storage.workspace import Workspace, WorkspaceError
+from ...storage.workspaces.workspace import Workspace, WorkspaceError
 from ...wire.errors import UNEXPECTED, TurnlogError
 from ...wire.jobs import Job
 from ...wire.limits import EXPORT_BYTES, EXPORT_SECONDS, size_text

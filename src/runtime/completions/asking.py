@@ -11,8 +11,8 @@ from ...services.completions import placing
 from ...services.completions.question import Question
 from ...services.runs.inputs import Submission
 from ...services.store import Store
-from ...storage import pi
-from ...storage.new_transcript import staged_transcript
+from ...storage.transcripts import pi
+from ...storage.transcripts.new_transcript import staged_transcript
 from ...wire.errors import CommunicationPending, ConversationPaused
 from ..turns.runner import Runner
 

@@ -8,7 +8,7 @@ from ...services.runs import leasing
 from ...services.store import Store
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.pi import PiMessage
+from ...storage.transcripts.pi import PiMessage
 from ...wire.agents import Agent, Limits
 from ...wire.base import MAX_INTEGER
 from ...wire.branches import Branch, SwitchBranch

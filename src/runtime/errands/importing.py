@@ -24,10 +24,10 @@ from ...services.imports.progress import Batch, Progress
 from ...services.store import Store
 from ...storage import disk, file_steps
 from ...storage.database import Db
-from ...storage.new_transcript import staged_transcript
 from ...storage.readers.linking import Tree
 from ...storage.readers.session_file import SessionFile
 from ...storage.transaction import Transaction
+from ...storage.transcripts.new_transcript import staged_transcript
 from ...wire.conversations import Conversation
 from ...wire.errors import InvalidRequest, NothingToImport
 from ...wire.imports import stamp_of

@@ -14,9 +14,9 @@ from ...services.conversations.conversations import keyed_or_new
 from ...services.runs import recording
 from ...services.runs.recording import UNKNOWN_MODEL, Branch, OutsideTurn
 from ...services.store import Store
-from ...storage.chat_messages import as_entries
 from ...storage.database import Db
 from ...storage.transaction import Transaction
+from ...storage.transcripts.chat_messages import as_entries
 from ...wire.recordings import DropMessages, NewRecording, Recorded, Recording
 from ..extras import load_in_thread
 from ..models.pricing import priced

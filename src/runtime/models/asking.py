@@ -2,8 +2,8 @@
 
 import asyncio
 
-from ...storage import pi
-from ...storage.pi import PiMessage
+from ...storage.transcripts import pi
+from ...storage.transcripts.pi import PiMessage
 from ...wire.agents import NO_MODEL, Agent
 from ...wire.errors import ModelFailed, ModelRequired
 from ...wire.runs import Input

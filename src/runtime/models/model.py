@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ...storage.pi import PiMessage
+from ...storage.transcripts.pi import PiMessage
 from ...wire.runs import Input
 from ..failure import RunFailed
 from ..tools.tool import Tool

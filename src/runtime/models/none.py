@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ...storage import pi
-from ...storage.pi import Block, PiMessage
+from ...storage.transcripts import pi
+from ...storage.transcripts.pi import Block, PiMessage
 from ...wire.agents import NO_MODEL
 from ..tools.call_ids import unique_call_id
 from .model import Prompt

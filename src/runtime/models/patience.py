@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Callable
 
-from ...storage.pi import PiMessage
+from ...storage.transcripts.pi import PiMessage
 from ..failure import RunFailed
 from .model import Model, Overloaded, PassingFault, Prompt
 

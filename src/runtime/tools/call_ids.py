@@ -8,7 +8,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from ...storage.pi import Block, PiMessage
+from ...storage.transcripts.pi import Block, PiMessage
 
 
 def provider_safe(name: str) -> str:

@@ -12,7 +12,7 @@ from ...formats.media import is_binary
 from ...services.lifecycle import sweep
 from ...services.results import publishing
 from ...services.results.publishing import Captured
-from ...storage.workspace import Workspace
+from ...storage.workspaces.workspace import Workspace
 from ...wire.limits import RESULT_BYTES, size_text
 from ..text import well_formed
 from .charts import draw_chart

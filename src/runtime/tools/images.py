@@ -7,7 +7,7 @@ from ...events.base import agent_actor
 from ...events.upload import UploadReceipt
 from ...formats.media import image_type
 from ...services.runs import uploads
-from ...storage.workspace import WorkspaceError
+from ...storage.workspaces.workspace import WorkspaceError
 from ...wire.limits import ATTACHMENT_BYTES, ATTACHMENT_COUNT
 from .tool import ToolUse
 

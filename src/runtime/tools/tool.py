@@ -10,8 +10,8 @@ import msgspec
 from ...events.run import RunState
 from ...services.runs import workspaces
 from ...services.store import Store
-from ...storage import pi
-from ...storage.workspace import Workspace, WorkspaceError
+from ...storage.transcripts import pi
+from ...storage.workspaces.workspace import Workspace, WorkspaceError
 from ...wire.errors import TurnlogError
 from ...wire.json_shape import TOO_DEEP
 from ...wire.limits import TOOL_RESULT_BYTES, size_text

@@ -9,7 +9,7 @@ from typing import IO, TypeVar
 
 from msgspec import Struct
 
-from ...storage.workspace import Workspace
+from ...storage.workspaces.workspace import Workspace
 from ...wire.file_jobs.outcome import FileJobError
 from ..programs.file_jobs import run_job
 from .tool import ToolError, ToolUse

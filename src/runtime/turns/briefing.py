@@ -11,11 +11,12 @@ from ...services.completions import system
 from ...services.conversations import history
 from ...services.conversations.conversations import selected
 from ...services.runs import pausing, workspaces
-from ...storage import disk, pi
+from ...storage import disk
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.transcript import Transcript
-from ...storage.workspace import Workspace
+from ...storage.transcripts import pi
+from ...storage.transcripts.transcript import Transcript
+from ...storage.workspaces.workspace import Workspace
 from ...wire.agents import Agent, Limits
 from ...wire.context import ContextMessage, ContextSizes, RunContext
 from ...wire.frames import ContextOmitted

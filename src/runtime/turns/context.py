@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ...projections.spans import Written
-from ...storage.pi import Entry, PiMessage, Replacement, tool_result, user
+from ...storage.transcripts.pi import Entry, PiMessage, Replacement, tool_result, user
 from ...wire.agents import Limits
 from ..text import cut_middle
 from .fitting import Exchange, bytes_of, joined, with_content, with_tools_shortened, with_words_cut, words_of

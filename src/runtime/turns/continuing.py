@@ -7,8 +7,8 @@ from ...events.run import RunState
 from ...projections import approvals, runs
 from ...services.runs import uploads
 from ...storage.database import Db
-from ...storage.pi import Block, PiMessage
-from ...storage.workspace import Workspace
+from ...storage.transcripts.pi import Block, PiMessage
+from ...storage.workspaces.workspace import Workspace
 from ...wire.runs import Attachment, Input
 from ..failure import RunFailed
 from .briefing import Briefing

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from ...storage.pi import Block, PiMessage
+from ...storage.transcripts.pi import Block, PiMessage
 from ...wire.agents import Limits
 from ..text import CUT, cut_end, cut_middle, utf8_size
 

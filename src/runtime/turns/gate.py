@@ -13,9 +13,10 @@ from ...events.approval import Hold
 from ...events.base import agent_actor
 from ...services.runs import pausing
 from ...services.runs.pausing import NOT_RUN, HeldCall
-from ...storage import pi, texts
-from ...storage.pi import Block, PiMessage
-from ...storage.workspace import WorkspaceError
+from ...storage import texts
+from ...storage.transcripts import pi
+from ...storage.transcripts.pi import Block, PiMessage
+from ...storage.workspaces.workspace import WorkspaceError
 from ...wire.errors import Stopping, Superseded, TurnlogError
 from ..tools.tool import Output, Tool, ToolError, ToolUse
 from .briefing import Briefing

@@ -12,10 +12,10 @@ import msgspec
 
 from ...projections import results
 from ...services.runs import workspaces
-from ...storage import pi
 from ...storage.disk import FOLDER_MODE, private
-from ...storage.pi import Block, PiMessage
-from ...storage.workspace import Workspace
+from ...storage.transcripts import pi
+from ...storage.transcripts.pi import Block, PiMessage
+from ...storage.workspaces.workspace import Workspace
 from ...wire.agents import PROGRAM
 from ...wire.turn_socket import (
     CONTEXT_VARIABLE,

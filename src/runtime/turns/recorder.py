@@ -8,10 +8,10 @@ from ...events.run import RunState
 from ...services.runs.pausing import HeldCall
 from ...services.runs.runs import final_text
 from ...services.store import Store
-from ...storage import pi
-from ...storage.appender import Appender
-from ...storage.pi import Block, PiMessage
-from ...storage.workspace import Workspace
+from ...storage.transcripts import pi
+from ...storage.transcripts.appender import Appender
+from ...storage.transcripts.pi import Block, PiMessage
+from ...storage.workspaces.workspace import Workspace
 from ...wire import frames
 from ..tools.tool import Tool, ToolUse, run_call
 from .feed import Feed, events_of

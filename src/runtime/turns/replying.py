@@ -1,6 +1,6 @@
 """One step of the model: get a whole reply and record it, or fail with what there is of it."""
 
-from ...storage.pi import PiMessage
+from ...storage.transcripts.pi import PiMessage
 from ..models.model import ContextOverflow, Model, Prompt, Unfinished
 from ..models.patience import reply_patiently
 from .context import SUMMARY_LEAD

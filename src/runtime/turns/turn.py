@@ -13,11 +13,11 @@ from ...services.conversations import history
 from ...services.runs import inputs, uploads
 from ...services.runs.settling import Outcome
 from ...services.store import RETRY_SECONDS, Store
-from ...storage import pi
-from ...storage.appender import Appender
 from ...storage.database import Db
-from ...storage.pi import Block
-from ...storage.workspace import WorkspaceError
+from ...storage.transcripts import pi
+from ...storage.transcripts.appender import Appender
+from ...storage.transcripts.pi import Block
+from ...storage.workspaces.workspace import WorkspaceError
 from ...wire import frames
 from ...wire.agents import answerer
 from ...wire.errors import UNEXPECTED, StorageUnavailable, TurnlogError

@@ -19,7 +19,7 @@ import msgspec
 
 from ...storage import disk
 from ...storage.database import FORMAT_VERSION
-from ...storage.workspace import is_too_long
+from ...storage.workspaces.workspace import is_too_long
 from ...wire.base import Wire
 from ...wire.checks import Damage, LogHead
 from ...wire.errors import Damaged, HomeUnusable, StorageUnavailable, TooLarge

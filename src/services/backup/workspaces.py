@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...projections import teams
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.workspace import is_too_long
+from ...storage.workspaces.workspace import is_too_long
 from ...wire.base import EVERYTHING
 from ...wire.limits import MIB, PATH_BYTES, size_text
 

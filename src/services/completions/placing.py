@@ -10,10 +10,10 @@ from ...events.run import RunState
 from ...projections import approvals, completions, runs, spans
 from ...projections.completions import RETRY_MILLISECONDS, UNANSWERED, Caller, Mark
 from ...storage import texts
-from ...storage.chat_messages import as_entries
 from ...storage.database import Db
-from ...storage.new_transcript import StagedTranscript
 from ...storage.transaction import Transaction
+from ...storage.transcripts.chat_messages import as_entries
+from ...storage.transcripts.new_transcript import StagedTranscript
 from ...wire.lines import json_line
 from ..conversations import keys
 from ..conversations.conversations import record_creation

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ...projections import conversations, spans
-from ...storage import pi
 from ...storage.database import Db
 from ...storage.home import Home
+from ...storage.transcripts import pi
 from ...wire.base import Page
 from ...wire.branches import Branch, BranchList
 from ...wire.errors import NotFound

@@ -8,10 +8,11 @@ from ...events import conversation as rules
 from ...events.base import Span
 from ...events.conversation import ConversationCreated, ConversationRenamed, Creation
 from ...projections import conversations, runs, selections, teams
-from ...storage import pi, texts
+from ...storage import texts
 from ...storage.database import Db
 from ...storage.transaction import Transaction
-from ...storage.transcript import span_of
+from ...storage.transcripts import pi
+from ...storage.transcripts.transcript import span_of
 from ...wire.base import Page
 from ...wire.conversations import (
     Conversation,

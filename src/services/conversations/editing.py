@@ -6,11 +6,11 @@ from ...events.base import Span
 from ...events.branch import ConversationSwitched
 from ...events.conversation import ConversationCompacted, ConversationTruncated
 from ...projections import conversations
-from ...storage import pi
-from ...storage.appender import Appender
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
+from ...storage.transcripts import pi
+from ...storage.transcripts.appender import Appender
 from ...wire.errors import InvalidRequest
 from . import history
 

@@ -8,12 +8,13 @@ from ...events import conversation as rules
 from ...events.base import Span
 from ...events.conversation import ConversationPinned, Creation
 from ...projections import conversations, runs, selections, spans, teams
-from ...storage import erasure_lock, pi
+from ...storage import erasure_lock
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.new_transcript import StagedTranscript, staged_transcript
 from ...storage.transaction import Transaction
-from ...storage.transcript import Transcript
+from ...storage.transcripts import pi
+from ...storage.transcripts.new_transcript import StagedTranscript, staged_transcript
+from ...storage.transcripts.transcript import Transcript
 from ...wire.conversations import Conversation, ConversationAndSelection, Fork, Selection
 from ...wire.errors import AgentBusy, NotFound
 from ...wire.limits import TITLE_CHARACTERS

@@ -8,11 +8,12 @@ from operator import itemgetter
 
 from ...projections import conversations, selections, spans
 from ...projections.spans import Written
-from ...storage import file_steps, pi
+from ...storage import file_steps
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...storage.transcript import Transcript, open_regular
+from ...storage.transcripts import pi
+from ...storage.transcripts.transcript import Transcript, open_regular
 from ...wire.conversations import Head, History, Message
 from ...wire.errors import ConversationUnavailable, NotFound
 from ...wire.limits import KIB

@@ -23,7 +23,7 @@ from ...events.result import ResultErased, ResultReleased
 from ...events.run import RunSettled
 from ...events.team import TeamDeleted
 from ...projections import conversations, results, spans
-from ...storage import log, pi
+from ...storage import log
 from ...storage.database import Db, empty_wal, is_corrupt, refusing, transaction
 from ...storage.follower import Place, follow, has_taken
 from ...storage.home import Home
@@ -32,7 +32,8 @@ from ...storage.search import backlog, pieces, shards
 from ...storage.search.backlog import Indexed
 from ...storage.search.file import TURN_TRY_SECONDS, IndexFile
 from ...storage.search.shards import Document
-from ...storage.transcript import Transcript
+from ...storage.transcripts import pi
+from ...storage.transcripts.transcript import Transcript
 from ...wire.conversations import Conversation
 from ...wire.errors import ConversationUnavailable, NotFound, StorageUnavailable
 from ..progress import Progress

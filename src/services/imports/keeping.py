@@ -6,12 +6,13 @@ from ...events.base import Span
 from ...events.conversation import ConversationRenamed
 from ...events.imports import ConversationImported, ImportBegun, SessionFileSeen
 from ...projections import agents, conversations, imports, spans
-from ...storage import pi, texts
+from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.new_transcript import StagedTranscript
 from ...storage.readers.linking import Tree
 from ...storage.transaction import Transaction
+from ...storage.transcripts import pi
+from ...storage.transcripts.new_transcript import StagedTranscript
 from ...wire.conversations import Conversation
 from ...wire.limits import TRANSCRIPT_FULL_BYTES
 from ...wire.lines import json_line

@@ -15,11 +15,11 @@ from msgspec.structs import astuple
 from ...events.imports import Request, Session
 from ...events.usage import Charge
 from ...projections import conversations, imports, usage
-from ...storage import pi
 from ...storage.database import Db
 from ...storage.readers.linking import Link
 from ...storage.readers.reader import Reader, Used
 from ...storage.readers.session_file import Checked, Converted, Cursor, SessionFile
+from ...storage.transcripts import pi
 from ...wire.errors import NothingToImport
 from ...wire.limits import MIB, PATH_BYTES, TITLE_CHARACTERS
 from ..conversations import native

@@ -13,7 +13,7 @@ from ...projections import runs, selections
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...storage.workspace import WorkspaceError
+from ...storage.workspaces.workspace import WorkspaceError
 from ...wire.conversations import Clear, Cleared, Purged
 from ...wire.errors import AgentBusy, ErasureUnfinished, InvalidRequest
 from ...wire.removals import Extra

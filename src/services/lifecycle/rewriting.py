@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from ...events.erasure import ConversationRewritten, Kept
 from ...events.run import RunState
 from ...projections import runs, spans, teams
-from ...storage import pi
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.new_transcript import StagedTranscript, staged_transcript
 from ...storage.transaction import Transaction
+from ...storage.transcripts import pi
+from ...storage.transcripts.new_transcript import StagedTranscript, staged_transcript
 from ...wire.errors import ConversationUnavailable
 from ...wire.lines import json_line
 from ..conversations import history

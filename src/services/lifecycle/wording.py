@@ -7,7 +7,7 @@ from ...events.names import counted, short
 from ...events.trigger import TriggerSet
 from ...storage import texts
 from ...storage.database import Db
-from ...storage.tally import tally
+from ...storage.workspaces.tally import tally
 from ...wire.limits import size_text
 
 NAMES_SHOWN = 10

@@ -11,7 +11,7 @@ from ...events.upload import UploadsErased
 from ...storage import disk, log
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.workspace import stamp_of
+from ...storage.workspaces.workspace import stamp_of
 from ...wire.errors import Damaged
 from ..backup import workspaces
 from .packs import FULL_BYTES, Draft, Entry

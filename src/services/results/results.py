@@ -6,11 +6,12 @@ from typing import IO
 
 from ...events import result as rules
 from ...projections import results
-from ...storage import blobs, disk, pi
+from ...storage import blobs, disk
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...storage.transcript import Transcript
+from ...storage.transcripts import pi
+from ...storage.transcripts.transcript import Transcript
 from ...wire.conversations import Message
 from ...wire.errors import ConversationUnavailable, IntegrityFailed, ResultDeleted
 from ...wire.results import Result, ResultSource

@@ -6,8 +6,8 @@ from ...events import agent, selection
 from ...events import run as run_rules
 from ...events.lease import LeaseReleased, LeaseTaken, Purpose
 from ...projections import leases, runs, selections
-from ...storage.appender import set_aside
 from ...storage.transaction import Transaction
+from ...storage.transcripts.appender import set_aside
 from ...wire.conversations import Selection
 from ...wire.errors import ConversationUnavailable
 from ..conversations import history

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from ...events.run import RunState
 from ...projections import leases, runs, users
-from ...storage import pi
-from ...storage.appender import salvage
 from ...storage.database import Db
 from ...storage.transaction import Transaction
+from ...storage.transcripts import pi
+from ...storage.transcripts.appender import salvage
 from ...wire.errors import ConversationUnavailable
 from ..conversations import history
 from ..feature import AGENT_DELETED, USER_DELETED, Feature, Need

@@ -15,13 +15,14 @@ from ...events.lease import LeaseTaken
 from ...events.run import RunAccepted, RunSettled, RunStarted, StoredUsage
 from ...events.usage import Charge, UsageRecorded
 from ...projections import conversations, runs
-from ...storage import pi, texts
-from ...storage.appender import Appender
-from ...storage.chat_messages import as_chat_message
+from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...storage.transcript import Transcript
+from ...storage.transcripts import pi
+from ...storage.transcripts.appender import Appender
+from ...storage.transcripts.chat_messages import as_chat_message
+from ...storage.transcripts.transcript import Transcript
 from ...wire.errors import CountConflict, RunRequestConflict
 from ...wire.recordings import ChatMessage, Recording
 from ..conversations import editing, history, keys, whole

@@ -7,7 +7,7 @@ from ...formats.media import mime_type
 from ...projections import conversations
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.workspace import Workspace
+from ...storage.workspaces.workspace import Workspace
 from ...wire.base import Wire
 from ...wire.errors import NotFound
 from ...wire.runs import Attachment

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from ...events.run import RunState
 from ...projections import approvals, conversations, results, runs, spans
-from ...storage import pi, texts
+from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.transcript import Transcript
+from ...storage.transcripts import pi
+from ...storage.transcripts.transcript import Transcript
 from ...wire.base import Page
 from ...wire.conversations import Message
 from ...wire.errors import ConversationUnavailable

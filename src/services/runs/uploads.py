@@ -15,7 +15,7 @@ from ...storage import texts
 from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.transaction import Transaction
-from ...storage.workspace import Workspace, WorkspaceError
+from ...storage.workspaces.workspace import Workspace, WorkspaceError
 from ...wire.errors import ConversationUnavailable
 from ..conversations import history
 from . import workspaces

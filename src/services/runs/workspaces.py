@@ -5,7 +5,7 @@ from pathlib import Path
 from ...projections import conversations, teams
 from ...storage.database import Db
 from ...storage.home import Home
-from ...storage.run_workspace import RunWorkspace
+from ...storage.workspaces.run_workspace import RunWorkspace
 from ..store import Store
 from . import causes
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from ...events.usage import Charge
-from .. import pi
+from ..transcripts import pi
 from .converting import Converter, Count, remember, text_of, texts_of
 from .reader import PREVIOUS, Json, Used
 

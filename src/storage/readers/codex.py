@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from ...events.usage import Charge
-from .. import pi
+from ..transcripts import pi
 from .converting import REMEMBERED, Converter, Count, text_of, texts_of
 from .reader import Json, Used
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from ...events.usage import Charge
-from .. import pi
+from ..transcripts import pi
 from .reader import PREVIOUS, Reader, Used
 
 REMEMBERED = 100  # of calls that await a result, and the like

@@ -9,7 +9,7 @@ import msgspec
 
 from ...wire.json_shape import is_too_wide
 from ...wire.limits import IMPORT_LINE_BYTES, KIB, MIB
-from .. import pi
+from ..transcripts import pi
 
 TEXT_BYTES = 2 * MIB  # one character beyond ASCII can make each copy of a line's text take four times its size
 CUT_STRING_BYTES, OPENING_BYTES = 64 * KIB, 128

@@ -7,8 +7,8 @@ import msgspec
 
 from ...events.base import Span
 from ...wire.lines import json_line
-from .. import new_transcript
-from ..transcript import Transcript
+from ..transcripts import new_transcript
+from ..transcripts.transcript import Transcript
 
 
 class Link(NamedTuple):

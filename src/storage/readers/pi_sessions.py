@@ -8,7 +8,7 @@ import msgspec
 from ...events.usage import Charge, as_nano_usd
 from ...wire.json_shape import TOO_DEEP, is_too_deep
 from ...wire.limits import NESTING_LEVELS
-from .. import pi
+from ..transcripts import pi
 from .lines import without_halves
 from .reader import DamagedLine, Json, Reader, Used
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import msgspec
 
 from ...events.usage import Charge
-from .. import pi
+from ..transcripts import pi
 
 Json = dict[str, Any]
 

@@ -14,7 +14,7 @@ from ...wire.errors import InvalidRequest
 from ...wire.json_shape import TOO_WIDE, is_too_deep
 from ...wire.limits import IMPORT_LINE_BYTES, MIB, NESTING_LEVELS, size_text
 from ...wire.lines import json_line
-from .. import pi
+from ..transcripts import pi
 from .formats import READERS
 from .lines import Line, lines, mended
 from .reader import PREVIOUS, DamagedLine, Json, Reader, Used

@@ -12,8 +12,8 @@ from msgspec import Raw
 
 from ...wire.conversations import Message, Role
 from ...wire.limits import KIB, MESSAGE_BYTES
-from .. import pi
-from ..transcript import unavailable
+from ..transcripts import pi
+from ..transcripts.transcript import unavailable
 
 PIECE_CHARACTERS = MESSAGE_BYTES  # so that whatever was sent as one message is one piece
 OVERLAP_CHARACTERS = 200  # so that a word or a phrase at a cut is whole in the next piece

@@ -15,7 +15,7 @@ from tests.support.daemon import A, attachment, events_in, in_process
 from tests.support.model_streams import SIGNATURE
 from turnlog.runtime.models.account import Account
 from turnlog.runtime.models.model import Prompt
-from turnlog.storage import pi
+from turnlog.storage.transcripts import pi
 from turnlog.wire.runs import Input
 
 LOOK = ("list_files", {})

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.daemon import A, eventually
-from turnlog.storage.authorship import Authorship
+from turnlog.storage.workspaces.authorship import Authorship
 
 REFUSED = "may have replaced what this run wrote"
 WAIT = "touch ready; until [ -e go ]; do sleep 0.02; done"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.daemon import A, events_in, in_process
 from turnlog.runtime.turns import context
-from turnlog.storage import pi
+from turnlog.storage.transcripts import pi
 from turnlog.wire.agents import Limits
 
 

@@ -13,9 +13,9 @@ import pytest
 from tests.support.daemon import A, eventually, in_process
 from turnlog.services.conversations import indexing
 from turnlog.services.maintenance.rebuild import rebuild
-from turnlog.storage import new_transcript
 from turnlog.storage.home import Home
 from turnlog.storage.search import pieces, ranking, shards
+from turnlog.storage.transcripts import new_transcript
 
 
 async def imported(api, *texts, **fields):

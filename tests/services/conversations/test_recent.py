@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.daemon import A
 from turnlog.services.conversations import recent
-from turnlog.storage import transcript
+from turnlog.storage.transcripts import transcript
 
 
 def remembered(api):

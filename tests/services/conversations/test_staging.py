@@ -9,8 +9,8 @@ import pytest
 from tests.support.daemon import A, eventually, refusal
 from tests.support.sessions import jsonl, said, session, upload
 from turnlog.services.conversations import forking
-from turnlog.storage.new_transcript import StagedTranscript
-from turnlog.storage.transcript import Transcript
+from turnlog.storage.transcripts.new_transcript import StagedTranscript
+from turnlog.storage.transcripts.transcript import Transcript
 from turnlog.wire.conversations import Fork
 
 LIST = f"{A}/conversations"

@@ -7,7 +7,7 @@ import pytest
 from tests.support.daemon import A, attachment
 from turnlog.services.agents import notes
 from turnlog.services.lifecycle import erasure
-from turnlog.storage import tally
+from turnlog.storage.workspaces import tally
 from turnlog.wire.errors import AgentBusy
 
 LIST = f"{A}/conversations"

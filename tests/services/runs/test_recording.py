@@ -13,8 +13,8 @@ from turnlog.services.conversations import history
 from turnlog.services.lifecycle import extent
 from turnlog.services.maintenance.verify import verify
 from turnlog.services.runs import recording
-from turnlog.storage.chat_messages import as_entries
 from turnlog.storage.home import Home
+from turnlog.storage.transcripts.chat_messages import as_entries
 from turnlog.wire.errors import CountConflict, NotFound, RunRequestConflict, StorageUnavailable
 from turnlog.wire.recordings import ChatMessage
 

@@ -6,7 +6,7 @@ from pydantic_ai import messages as ai
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from ....storage.pi import PiMessage
+from ....storage.transcripts.pi import PiMessage
 from ...tools.call_ids import provider_safe, with_usable_ids
 from ..model import Prompt
 from . import attachments, replies

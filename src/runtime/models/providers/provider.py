@@ -8,8 +8,8 @@ from dataclasses import replace
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
 
-from ....storage import pi
-from ....storage.pi import PiMessage
+from ....storage.transcripts import pi
+from ....storage.transcripts.pi import PiMessage
 from ...failure import RunFailed
 from ...text import well_formed
 from ..account import Account

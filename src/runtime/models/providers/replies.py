@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from pydantic_ai import messages as ai
 
-from ....storage import pi
-from ....storage.pi import Block, PiMessage
+from ....storage.transcripts import pi
+from ....storage.transcripts.pi import Block, PiMessage
 from ....wire.json_shape import is_too_deep
 from ...text import well_formed
 from ...tools.call_ids import provider_safe, unique_call_id

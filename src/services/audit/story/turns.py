@@ -7,10 +7,12 @@ import msgspec
 
 from ....events.base import Event, Span, recast
 from ....events.run import RunAccepted, RunSettled, RunStarted
-from ....storage import file_steps, log, pi, texts
+from ....storage import file_steps, log, texts
 from ....storage.home import Home
+from ....storage.known import Known
 from ....storage.log import EventLog, Payload
-from ....storage.transcript import Known, Transcript, open_regular
+from ....storage.transcripts import pi
+from ....storage.transcripts.transcript import Transcript, open_regular
 from ....wire.base import MAX_INTEGER, Wire
 from ....wire.conversations import Message, ToolCall
 from ....wire.errors import ConversationUnavailable, Damaged

@@ -4,23 +4,19 @@ import errno
 import hashlib
 import os
 import stat
-import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from ..events.base import Span
-from ..wire.errors import ConversationUnavailable, StorageUnavailable, TurnlogError
-from ..wire.limits import TRANSCRIPT_BYTES, size_text
+from ...events.base import Span
+from ...wire.errors import ConversationUnavailable, StorageUnavailable, TurnlogError
+from ...wire.limits import TRANSCRIPT_BYTES, size_text
+from ..disk import state_of
+from ..known import Known
 from . import pi
-
-# Inode, size and both change times. Any write moves the last, and no ordinary program can set it back.
-FileState = tuple[int, int, int, int]
 
 S = TypeVar("S", bound=Span)
 
-REMEMBERED_TRANSCRIPTS = 4096
 
 # These say that something is wrong with the file. Any other error is the machine's, and may pass.
 _FAULTS_OF_THE_FILE = {
@@ -33,10 +29,6 @@ _FAULTS_OF_THE_FILE = {
     errno.EACCES: "cannot be opened (Permission denied)",
     errno.EPERM: "cannot be opened (Operation not permitted)",
 }
-
-
-def state_of(status: os.stat_result) -> FileState:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def span_of(start: int, data: bytes) -> Span:
@@ -56,33 +48,6 @@ def refusal_for(error: OSError) -> TurnlogError:
     if cause := _FAULTS_OF_THE_FILE.get(error.errno or 0):
         return unavailable(cause)
     return StorageUnavailable(f"A transcript cannot be read just now ({error.strerror}). Try again.")
-
-
-@dataclass(slots=True)
-class Known:
-    """The facts that this process has about a transcript beyond the log."""
-
-    verified: FileState | None = None  # how the file stood when it was last known to be whole
-    altered_at: int | None = None  # the start of a span that has since failed its hash
-    own_end: int = 0  # how far this process has written, or is about to
-    appending: bool = False
-    appended: Span | None = None  # what the run in progress has written, which no event vouches for yet
-    counted: tuple[tuple[str, int], int] | None = None  # an entry's id and span's start, and the messages up to it
-
-
-class KnownTranscripts:
-    """This lets a turn start without hashing the whole history again, unless another program touched the file."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, Known] = {}
-        self._lock = threading.Lock()
-
-    def of(self, conversation_id: str) -> Known:
-        with self._lock:
-            known = self._known[conversation_id] = self._known.pop(conversation_id, Known())
-            if len(self._known) > REMEMBERED_TRANSCRIPTS:
-                del self._known[next(key for key, other in self._known.items() if not other.appending)]
-            return known
 
 
 def open_regular(places: Iterable[Path], flags: int) -> int:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..wire.turn_socket import RUN_FOLDER_VARIABLE
+from ...wire.turn_socket import RUN_FOLDER_VARIABLE
 from .authorship import Author, Authorship, version_of
 from .workspace import Workspace, WorkspaceError
 

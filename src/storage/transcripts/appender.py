@@ -1,16 +1,18 @@
-"""Adding to a transcript. Only the holder of the Agent's lease does so."""
+"""Adding to a transcript. Only the run or the errand that holds its conversation does so."""
 
 import hashlib
 import os
 from pathlib import Path
 
-from ..events.base import Span
-from ..host.syncing import sync_descriptor
-from ..wire.errors import TooLarge
-from ..wire.limits import TRANSCRIPT_BYTES, size_text
-from ..wire.lines import json_line
-from . import disk, pi
-from .transcript import Transcript, refusal_for, span_of, state_of, unavailable
+from ...events.base import Span
+from ...host.syncing import sync_descriptor
+from ...wire.errors import TooLarge
+from ...wire.limits import TRANSCRIPT_BYTES, size_text
+from ...wire.lines import json_line
+from .. import disk
+from ..disk import state_of
+from . import pi
+from .transcript import Transcript, refusal_for, span_of, unavailable
 
 
 class Appender:

@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from ..wire.base import MAX_INTEGER
-from ..wire.conversations import Message, ResultReference, Role, ToolCall
-from ..wire.lines import json_line
-from ..wire.runs import Usage
+from ...wire.base import MAX_INTEGER
+from ...wire.conversations import Message, ResultReference, Role, ToolCall
+from ...wire.lines import json_line
+from ...wire.runs import Usage
 
 LEVELS_AROUND_ARGUMENTS = 4  # entry, message, content, block
 

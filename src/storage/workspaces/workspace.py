@@ -17,10 +17,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePath, PurePosixPath
 from typing import BinaryIO
 
-from ..host.syncing import sync_descriptor
-from ..wire.limits import PATH_BYTES, size_text
-from .disk import FILE_MODE, FOLDER_MODE
-from .transcript import state_of
+from ...host.syncing import sync_descriptor
+from ...wire.limits import PATH_BYTES, size_text
+from ..disk import FILE_MODE, FOLDER_MODE, state_of
 
 UPLOADS = "uploads"
 

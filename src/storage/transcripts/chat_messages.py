@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ..wire.errors import InvalidRequest
-from ..wire.json_shape import TOO_DEEP, is_too_deep, is_too_wide
-from ..wire.recordings import ChatFunction, ChatMessage, ChatToolCall
+from ...wire.errors import InvalidRequest
+from ...wire.json_shape import TOO_DEEP, is_too_deep, is_too_wide
+from ...wire.recordings import ChatFunction, ChatMessage, ChatToolCall
 from . import pi
 
 _LEVELS_AROUND_CONTENT = 2  # entry, turnlogChat

@@ -5,13 +5,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..events.base import Span
-from ..host.syncing import sync_descriptor
-from ..wire.errors import TooLarge
-from ..wire.limits import KIB, TRANSCRIPT_BYTES, size_text
-from . import disk, file_steps
-from .home import Home
-from .transaction import Transaction
+from ...events.base import Span
+from ...host.syncing import sync_descriptor
+from ...wire.errors import TooLarge
+from ...wire.limits import KIB, TRANSCRIPT_BYTES, size_text
+from .. import disk, file_steps
+from ..home import Home
+from ..transaction import Transaction
 from .transcript import span_of
 
 # A reader takes in one span at a time, so this bounds its memory.

@@ -1,0 +1,1 @@
+"""Transcript files: their format, and reading, extending and making them."""
