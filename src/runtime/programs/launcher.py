@@ -52,7 +52,7 @@ class Launcher:
         return [*sandboxes.bubblewrap(rules), *argv]
 
     def sealed_command(self, argv: Sequence[str], scratch: Path) -> list[str]:
-        """What to execute for turnlog's own helper, which gets no network and writes only in `scratch`.
+        """What to execute for turnlog's own child, which gets no network and writes only in `scratch`.
 
         Start it as `command` says.
         """
