@@ -26,7 +26,8 @@ HOMES_PER_MODEL = 4
 REPORTED = (
     *("run.uncertain", "trigger.fired", "note.added", "job.ended", "send.ended", "telegram.received"),
     *("conversation.purged", "conversation.rewritten", "conversations.cleared", "tool.started"),
-    *("conversation.imported", "result.accessed", "key.changed", "home.restored"),
+    *("conversation.imported", "result.accessed", "key.changed", "home.restored", "usage.recorded"),
+    *("conversation.marked", "conversation.switched"),
 )
 
 
@@ -38,6 +39,7 @@ async def kill_in_home(folder, number, kills, seed, telegram, bucket):
         print(f"Home {number}, kill {done} of {kills}: {len(ledger.entries)} requests checked", flush=True)
     unanswered = [entry for entry in ledger.entries if entry.outcome == "unanswered"]
     counts["purges"] = sum(entry.method == "DELETE" and "/conversations/" in entry.path for entry in unanswered)
+    counts["purges"] += sum(entry.path.endswith("/erase") for entry in unanswered)
     counts["clears"] = sum(entry.path.endswith("/clear") for entry in unanswered)
     counts["retried"] = sum(entry.retried for entry in ledger.entries)
     return counts + ledger.outcomes()

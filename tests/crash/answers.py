@@ -2,8 +2,27 @@
 
 from collections import defaultdict
 
-from tests.support.daemon import eventually
+import aiohttp
+
+from tests.support.daemon import Api, eventually
 from turnlog.events.base import SYSTEM
+
+
+class CheckingApi(Api):
+    """A check makes hundreds of reads, and each costs httpx more than it costs the daemon."""
+
+    async def __aenter__(self):
+        self._reads = aiohttp.ClientSession(self.url, headers={"Authorization": self.headers["Authorization"]})
+        return await super().__aenter__()
+
+    async def __aexit__(self, *ending):
+        await self._reads.close()
+        await super().__aexit__(*ending)
+
+    async def read(self, path, **params):
+        async with self._reads.get(path, params=params) as response:
+            assert response.ok, await response.text()
+            return await response.json()
 
 
 async def listed(api, path):

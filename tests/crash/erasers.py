@@ -20,7 +20,7 @@ class Eraser(Outside):
     def __init__(self, name, seed):
         self.name, self.random, self.environment = name, random.Random(f"{seed}/{name}"), {}
         self.erasing, self.seconds = asyncio.Event(), 0.05
-        self.words, self.cleared = {}, set()
+        self.words, self.cleared, self.together = {}, set(), set()
 
     async def set_up(self, api):
         self.agent = await api.add_agent(self.name, teamId=RESERVED_TEAM)
@@ -41,7 +41,7 @@ class Eraser(Outside):
 
     async def step(self, workload):
         workload.ledger.erasable.add(self.agent)
-        steps = {self._say: 3, self._fork: 1, self._select: 1, self._purge: 2, self._clear: 2}
+        steps = {self._say: 3, self._fork: 1, self._select: 1, self._purge: 2, self._purge_two: 1, self._clear: 2}
         await workload.attempt(*workload.random.choices(list(steps), steps.values()))
 
     async def check(self, api, seen):
@@ -49,6 +49,8 @@ class Eraser(Outside):
         listed = {one["id"] for one in seen["conversations"] if one["agentId"] == self.id}
         files = {path.stem for path in api.home.glob(f"agents/{self.id}/sessions/*")}
         assert listed == files == set(may), f"Half erased: listed {listed}, files {files}, logged {set(may)}"
+        assert self.together & listed in (self.together, set()), f"Only some were erased: {self.together}"
+        self.together = set()
         for key in listed:
             shown = set(WORD.findall(str(seen["messages"][key])))
             assert must[key] <= shown <= may[key], f"Conversation {key} has {shown}, and should have {must[key]}"
@@ -64,7 +66,7 @@ class Eraser(Outside):
 
     async def check_restored(self, api, seen):
         """Its last clears may not have been shipped. What the restored log erased is gone."""
-        self.cleared = set()
+        self.cleared, self.together = set(), set()
         await self.check(api, seen)
 
     def _input(self, **fields):
@@ -91,6 +93,16 @@ class Eraser(Outside):
 
         # Not counted, because a clear may later purge what this was refused.
         await self._erase(w, "DELETE", f"{self.agent}/conversations/{key}", None, uncounted, stays_purged)
+
+    async def _purge_two(self, w):
+        ids = list({await self._conversation(w), await self._conversation(w)})
+
+        def stay_purged(seen, _):
+            assert all(len(logged(seen, "conversation.purged", conversationId=key)) == 1 for key in ids)
+
+        self.together = set(ids)
+        await self._erase(w, "POST", f"{self.agent}/conversations/erase", {"ids": ids}, uncounted, stay_purged)
+        self.together = set()
 
     async def _clear(self, w):
         await self._conversation(w)

@@ -9,13 +9,16 @@ from unittest.mock import patch
 
 import httpx
 
-from tests.crash.answers import answers, at_rest
+from tests.crash.analysts import Analyst
+from tests.crash.answers import CheckingApi, answers, at_rest
 from tests.crash.auditors import Auditor
 from tests.crash.background import pause_schedules, reconcile
 from tests.crash.completions import ChatApp
+from tests.crash.curators import Curator
 from tests.crash.end_users import EndUsers
 from tests.crash.erasers import Eraser
 from tests.crash.followers import Follower
+from tests.crash.forking import MODELS, ForkedDaemon
 from tests.crash.importers import Importer
 from tests.crash.ledger import Ledger
 from tests.crash.outside import Chat, Exports, Notices
@@ -24,7 +27,6 @@ from tests.crash.refunds import Refunds
 from tests.crash.replica import Replica
 from tests.support.background_workload import MixedWorkload
 from tests.support.bot_api import BotApi
-from tests.support.daemon import DaemonProcess
 from tests.support.till import Till
 from tests.support.workload import RESERVED_TEAM
 from turnlog.services.maintenance.verify import verify
@@ -43,11 +45,11 @@ async def survive(home, kills, seed, telegram=False, model=True, bucket=None):
 
     The seed fixes choices and moments, but not who wins a race. The replica is a folder, or else `bucket`.
     """
-    moments, ledger, daemon, paused = random.Random(seed), Ledger(), DaemonProcess(home), []
+    moments, ledger, paused = random.Random(seed), Ledger(), []
     replica = Replica(bucket.url, bucket.environment) if bucket else Replica(f"{home}-replica", {})
     async with _surroundings(replica, telegram, model, seed) as outside:
         outside += [Eraser(f"eraser-{number}", seed) for number in range(2)]
-        try:
+        with ForkedDaemon(home, MODELS if model else ()) as daemon:
             await asyncio.to_thread(daemon.start)
             async with daemon.api() as api:
                 await api.ok("POST", "/api/teams", {"id": RESERVED_TEAM})
@@ -65,7 +67,7 @@ async def survive(home, kills, seed, telegram=False, model=True, bucket=None):
                 await asyncio.to_thread(daemon.start)
                 damage = (await asyncio.to_thread(verify, Home(home))).damage
                 assert not damage, damage
-                async with daemon.api() as api:
+                async with CheckingApi(home, daemon.url) as api:
                     await reconcile(api)
                     if is_last:
                         seen = await _checked_after_restore(api, ledger, outside, replica)
@@ -75,8 +77,6 @@ async def survive(home, kills, seed, telegram=False, model=True, bucket=None):
                         seen = await _checked(api, ledger, outside)
                 assert "Traceback" not in daemon.log.read_text(), f"The daemon met an error: see {daemon.log}"
                 yield ledger, seen
-        finally:
-            daemon.kill()
 
 
 @asynccontextmanager
@@ -84,9 +84,9 @@ async def _surroundings(replica, telegram, model, seed):
     """Scripted services on loopback, and an environment that names them and none of the developer's."""
     async with AsyncExitStack() as stack:
         outside = [await stack.enter_async_context(Notices()), Recorder(seed), Importer()]
-        outside += [Follower(), ChatApp(), EndUsers(seed), Auditor(), replica]
+        outside += [Follower(), ChatApp(), EndUsers(seed), Auditor(), Curator(seed), replica]
         if model:
-            outside += [stack.enter_context(Exports()), Refunds(stack.enter_context(Till()), seed)]
+            outside += [stack.enter_context(Exports()), Refunds(stack.enter_context(Till()), seed), Analyst()]
         if telegram:
             outside.append(Chat(await stack.enter_async_context(BotApi())))
         theirs = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")
@@ -148,6 +148,9 @@ async def _work_until_killed(daemon, ledger, outside, seed, seconds):
         elif aim.random() < AIMED_AT_REFUND:
             for refunds in (one for one in outside if isinstance(one, Refunds)):
                 await refunds.around_the_next(aim.random())
+        else:
+            for analyst in (one for one in outside if isinstance(one, Analyst)):
+                await analyst.outlast(api)
         killed = True
         daemon.kill()
 

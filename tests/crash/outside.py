@@ -89,6 +89,7 @@ class Exports(ModelServer, Outside):
     """A model that starts an export, or makes two refunds, whenever it is asked to."""
 
     def answer(self, request):
+        self.requests.append(None)  # only their number matters
         last = request["messages"][-1]
         if last["role"] == "user" and last["content"].startswith("Export "):
             return Reply(calls=[("start_export", {"sql": SQL, "path": last["content"].split()[1]})])
@@ -120,8 +121,18 @@ class Exports(ModelServer, Outside):
             assert (ended["status"], ended["rows"], ended["followUpRunId"]) == ("completed", ROWS, follow_up["runId"])
             assert follow_up["conversationId"] == job["conversationId"], job
         folder = api.home / "teams" / RESERVED_TEAM
-        files = {path.name: path.read_bytes().count(b"\n") for path in folder.iterdir()}
+        files = {path.name: path.read_bytes().count(b"\n") for path in folder.iterdir() if path.is_file()}
         assert files == {job["path"]: ROWS + 1 for job in jobs}, f"Not one whole file for each job: {files}"
+        await self._check_usage(api, seen)
+
+    async def _check_usage(self, api, seen):
+        used = [one for one in logged(seen, "usage.recorded") if one["charge"]["model"].endswith("scripted")]
+        assert len(used) <= len(self.requests), "A request to the model was counted twice"
+        agent_id = self.agent.rpartition("/")[2]
+        completed = {one["runId"] for one in logged(seen, "run.settled", agentId=agent_id, kind="completed")}
+        assert completed <= {one["runId"] for one in used}, "A request to the model was not counted"
+        total = (await api.read("/api/usage", agentId=agent_id))["total"]
+        assert total["inputTokens"] == sum(one["charge"]["inputTokens"] for one in used if one["agentId"] == agent_id)
 
 
 class Chat(Outside):
