@@ -13,9 +13,9 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from ..events.base import Event
-from ..wire.errors import Stopping
+from ..wire.errors import OutcomeUnknown, Stopping
 from . import disk, file_steps, rebuild_lock
-from .database import as_refusal, empty_wal, is_locked
+from .database import as_refusal, empty_wal, is_failed_sync, is_locked, mark_format
 from .home import Home
 from .log import EventLog
 from .transaction import Projector, Transaction
@@ -26,6 +26,11 @@ BATCH_COMMANDS = 128
 UNSYNCED_MOVES = 128
 LOCK_WAIT_SECONDS = 5
 _LOCK_TRY_MILLISECONDS = 100  # short, so that another program cannot hold up turns or a shutdown
+
+UNKNOWN = (
+    "The home's storage failed while the change was being saved, and still fails. The change is dropped once the disk "
+    "works again, but may be there if the daemon stops before that. Check the disk, and look before you try again."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -62,6 +67,7 @@ class Writer:
         self._steps_done: list[int] = []
         self._unsynced_moves = 0
         self._steps_are_behind = False  # one has failed, and is tried again after each commit
+        self._in_doubt: list[Transaction] = []  # see `_refuse`
         self._closing = False
         self._db.execute(f"PRAGMA busy_timeout = {_LOCK_TRY_MILLISECONDS}")
         self._carry_out_steps(forget_now=True)
@@ -89,8 +95,9 @@ class Writer:
         stopping = False
         while not stopping:
             try:
-                taken = [self._jobs.get(timeout=1 if self.wal_holds_erased else None)]
+                taken = [self._jobs.get(timeout=1 if self.wal_holds_erased or self._in_doubt else None)]
             except queue.Empty:
+                self._end_doubt()
                 self._empty_wal(0)
                 continue
             while len(taken) < BATCH_COMMANDS and not self._jobs.empty():
@@ -98,6 +105,7 @@ class Writer:
             stopping = taken[-1] is None
             self._write_all([job for job in taken if job])
             del taken  # a command may hold a whole file
+        self._end_doubt()
 
     def _write_all(self, jobs: list[_Job]) -> None:
         for _, batch in groupby(jobs, key=lambda job: job.alone and id(job)):
@@ -107,9 +115,7 @@ class Writer:
         try:
             self._commit(batch)
         except Exception as error:
-            self._db.rollback()
-            for job in batch:
-                job.fail(error)
+            self._refuse(batch, error)
         else:
             self._steps_done = []
             self._change_files([job.tx for job in batch if job.tx])
@@ -119,8 +125,32 @@ class Writer:
                 self._empty_wal(_LOCK_TRY_MILLISECONDS if erases else 0)
         self._loop.call_soon_threadsafe(self._answer, batch)
 
+    def _refuse(self, batch: list[_Job], error: Exception) -> None:
+        """A commit whose sync failed lies whole in the WAL, and a restart would take it for made.
+
+        So it is in doubt, and keeps its staged files, until another commit has been written over it.
+        """
+        self._db.rollback()
+        if is_failed_sync(error):
+            self._in_doubt += [job.tx for job in batch if job.tx]
+            for job in batch:
+                job.tx = None
+            self._end_doubt()
+            error = OutcomeUnknown(UNKNOWN) if self._in_doubt else error
+        for job in batch:
+            job.fail(error)
+
+    def _end_doubt(self) -> None:
+        if self._in_doubt:
+            try:
+                self._commit([])
+            except sqlite3.Error:
+                self._db.rollback()
+
     def _commit(self, batch: list[_Job]) -> None:
         self._begin()
+        if self._in_doubt:
+            mark_format(self._db)  # a commit that changes no page writes nothing
         file_steps.forget(self._db, self._steps_done)
         for job in batch:
             # Under a savepoint, SQLite keeps each changed page in memory, and walks them all after many a statement.
@@ -128,6 +158,8 @@ class Writer:
         if staged := [path for job in batch if job.tx for path in job.tx.staged]:
             disk.sync_all([*staged, self._home.staging])
         self._db.commit()
+        while self._in_doubt:
+            self._in_doubt.pop().discard_staged()
 
     def _begin(self) -> None:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS

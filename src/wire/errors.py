@@ -216,6 +216,10 @@ class StorageUnavailable(TurnlogError, code="storage_unavailable", status=503):
     """The disk is full or the database is locked. Nothing was changed; try again."""
 
 
+class OutcomeUnknown(StorageUnavailable, code="outcome_unknown"):
+    """The disk failed in mid-commit and still fails. The change may yet be there if the daemon stops now."""
+
+
 class ErasureUnfinished(TurnlogError, code="erasure_unfinished", status=503):
     """The erasure was recorded and cannot be undone, but a copy is still on the disk."""
 

@@ -44,6 +44,7 @@ STOP_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
+_UNRECORDED = "The run's end could not be recorded: the home's storage failed, or is locked. Check its free space."
 _STOPPED = "The daemon was stopped during this run."
 
 
@@ -193,10 +194,10 @@ class Runner:
                 exit = await self._store.write(
                     agent_actor(run.agent_id), _record_exit, run.id, outcome, turn.final_text
                 )
-            except StorageUnavailable as error:
+            except StorageUnavailable:
                 if patience and clock() > patience:
                     patience = None
-                    outcome = replace(outcome, kind="failed", reason=f"The run's end could not be recorded. {error}")
+                    outcome = replace(outcome, kind="failed", reason=_UNRECORDED)
                     feed.add(self._unrecorded_end(turn, outcome))
                 await asyncio.sleep(RETRY_SECONDS)
             except Stopping:
