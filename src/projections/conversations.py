@@ -5,6 +5,7 @@ default one, or one of format 1.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
@@ -59,10 +60,9 @@ _TITLED = """conversations AS c
 # Looked up when it is read, because a subagent's file may be imported before its parent's.
 _PARENT = """SELECT p.conversation_id FROM imports AS p
     WHERE p.session = i.parent_session AND NOT p.gone ORDER BY p.position LIMIT 1"""
-# As JSON, because Python lets go of the GIL for each column that it fetches, which was a third of a list's cost.
-_SELECT = f"""SELECT json_array(c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id,
+_SELECT = f"""SELECT c.conversation_id, agent_id, title_revision, created_at, updated_at, source_id,
     key_text, user_text, format, folder_text, CASE WHEN parent_session IS NOT NULL THEN ({_PARENT}) END, continues_id,
-    shelf, plain, text_id, hex(salt), hex(body)) FROM {_TITLED.format(revision="title_revision")}
+    shelf, {_TITLE} FROM {_TITLED.format(revision="title_revision")}
     LEFT JOIN imports AS i ON i.conversation_id = c.conversation_id"""
 _ERASE = "erased = 1, key_text = NULL, key_hash = NULL, user_text = NULL, user_hash = NULL"
 _ARCHIVED, _UNMARKED, _PINNED = -1, 0, 1  # the shelves, of which the highest is listed first
@@ -193,12 +193,11 @@ def _title(plain: str | None, text_id: str | None, salt: bytes | None, body: byt
     return plain or UNREADABLE_TITLE
 
 
-def _conversation(db: Db, selected: tuple[str]) -> Conversation:
-    row = msgspec.json.decode(selected[0])
+def _conversation(db: Db, row: tuple[Any, ...]) -> Conversation:
     return Conversation(
         row[0],
         row[1],
-        _title(row[13], row[14], bytes.fromhex(row[15]), bytes.fromhex(row[16])),
+        _title(row[13], row[14], row[15], row[16]),
         row[2],
         row[3],
         row[4],
