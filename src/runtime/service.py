@@ -24,8 +24,9 @@ from ..services.conversations.recent import RecentHistories
 from ..services.lifecycle import recovery, sweep
 from ..services.monitoring import lag, status
 from ..services.store import SUPERSEDED, Clock, Store, open_store
+from ..storage.database import as_refusal
 from ..storage.home import Home
-from ..wire.errors import NotFound, Superseded
+from ..wire.errors import NotFound, StorageUnavailable, Superseded
 from ..wire.system import Status
 from .access.sign_in import SignIn
 from .background import alarm
@@ -151,8 +152,9 @@ async def _supervised(work: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             return await work()
-        except Exception:
-            logger.exception("Background work failed, and starts again in %d s", RESTART_SECONDS)
+        except Exception as error:
+            bug = not isinstance(as_refusal(error), StorageUnavailable)
+            logger.error("Background work failed, and starts again in %d s: %s", RESTART_SECONDS, error, exc_info=bug)
         await asyncio.sleep(RESTART_SECONDS)
 
 

@@ -15,7 +15,7 @@ from tests.support.daemon import DaemonProcess
 
 SERVING = ("turnlog.cli.table", "turnlog.cli.commands.serve", "turnlog.app")
 MODELS = (
-    "turnlog.runtime.models.provider",
+    "turnlog.runtime.models.providers.provider",
     "pydantic_ai.models.openai",
     "openai.resources.chat",
     "genai_prices.data",

@@ -16,6 +16,7 @@ from tests.faults.operations import OPERATIONS
 from tests.faults.trials import KILLED, MENDED, OUTLASTED, trials
 
 ENDINGS = (MENDED, KILLED, OUTLASTED)
+SPANS = {"once": False, "lasting": True}
 
 
 async def try_each(workplace, operation, fault, ending):
@@ -41,6 +42,7 @@ def main():
     parser.add_argument("--operations", nargs="+", choices=by_name, default=by_name)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--errors", nargs="+", choices=ERRORS, default=ERRORS)
+    parser.add_argument("--spans", nargs="+", choices=SPANS, default=SPANS)
     parser.add_argument("--endings", nargs="+", choices=ENDINGS, default=ENDINGS)
     parser.add_argument("--jobs", type=int, default=4, help="how many daemons to work on at once")
     chosen = parser.parse_args()
@@ -51,10 +53,10 @@ def main():
         series = [
             pool.submit(in_own_process, folder, by_name[name], Fault(kind, 1, error, lasts), ending)
             for kind, error, lasts, ending, name in product(
-                chosen.kinds, chosen.errors, (False, True), chosen.endings, chosen.operations
+                chosen.kinds, chosen.errors, map(SPANS.get, chosen.spans), chosen.endings, chosen.operations
             )
-            # The daemon holds out for many seconds, so only the syncs, which are few, are tried for that long.
-            if ending != OUTLASTED or (lasts and kind == "sync")
+            # A restart is dear. A failed write leaves no whole commit behind, so there many faults share one.
+            if (ending != OUTLASTED or lasts) and (ending == MENDED or kind == "sync")
         ]
         struck = [one.result() for one in series]
     if None in struck:
