@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test lint bench crash fuzz docs
+.PHONY: run test lint bench crash faults fuzz docs
 
 run: $(READY)
 	@$(BIN)/turnlog serve $(ARGS)
@@ -20,6 +20,9 @@ bench: $(READY)
 
 crash: $(READY)
 	$(BIN)/python -m tests.crash $(ARGS)
+
+faults: $(READY)
+	$(BIN)/python -m tests.faults $(ARGS)
 
 fuzz: $(READY)
 	$(BIN)/pip install -q atheris
