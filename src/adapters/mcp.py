@@ -15,6 +15,7 @@ from pydantic import Field
 
 from ..client.agent import AgentClient
 from ..client.home import Client, connect
+from ..client.http import without_none
 from ..formats.media import image_type, is_binary
 from ..formats.text_files import decode_text
 from ..wire.conversations import Message
@@ -60,7 +61,7 @@ async def search(
             query, agent_id=agent, role=role, since=since, until=until, limit=limit, offset=offset
         )
     hits = [
-        _fields(
+        without_none(
             agent=hit.agent_id,
             conversationId=hit.conversation_id,
             title=hit.title,
@@ -80,7 +81,7 @@ async def list_agents(limit: Limit = 50, offset: Offset = 0) -> str:
     """List the Agents. Each conversation belongs to one."""
     async with _connected() as client:
         page = await client.agents(limit=limit, offset=offset)
-    return _answer(total=page.total, agents=[_fields(id=one.id, name=one.name) for one in page.agents])
+    return _answer(total=page.total, agents=[without_none(id=one.id, name=one.name) for one in page.agents])
 
 
 async def list_conversations(agent: Agent, limit: Limit = 20, offset: Offset = 0) -> str:
@@ -88,7 +89,9 @@ async def list_conversations(agent: Agent, limit: Limit = 20, offset: Offset = 0
     async with _connected() as client:
         page = await client.agent(agent).conversations(limit=limit, offset=offset)
     found = [
-        _fields(conversationId=one.id, title=one.title, updatedAt=_time(one.updated_at), preview=one.preview or None)
+        without_none(
+            conversationId=one.id, title=one.title, updatedAt=_time(one.updated_at), preview=one.preview or None
+        )
         for one in page.conversations
     ]
     return _answer(total=page.total, conversations=found)
@@ -133,7 +136,7 @@ async def list_results(agent: AgentFilter = None, limit: Limit = 20, offset: Off
     async with _connected() as client:
         page = await client.results(agent_id=agent, limit=limit, offset=offset)
     found = [
-        _fields(
+        without_none(
             resultId=one.id,
             name=one.name,
             bytes=one.byte_length,
@@ -189,7 +192,7 @@ async def _starting_at(agent: AgentClient, conversation_id: str, message_id: str
 
 def _message(message: Message, start: int, most: int) -> dict[str, Any]:
     calls = (f"[calls {call.name}] {call.arguments}" for call in message.tool_calls or ())
-    return _fields(
+    return without_none(
         messageId=message.id,
         role=message.role,
         at=_time(message.at),
@@ -201,7 +204,7 @@ def _message(message: Message, start: int, most: int) -> dict[str, Any]:
 
 
 def _part(text: str, start: int, most: int) -> dict[str, Any]:
-    return _fields(text=text[start : start + most], nextStart=start + most if start + most < len(text) else None)
+    return without_none(text=text[start : start + most], nextStart=start + most if start + most < len(text) else None)
 
 
 def _time(milliseconds: int) -> str | None:
@@ -212,9 +215,5 @@ def _time(milliseconds: int) -> str | None:
         return None
 
 
-def _fields(**fields: object) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
 def _answer(**fields: object) -> str:
-    return json.dumps(_fields(**fields), ensure_ascii=False)
+    return json.dumps(without_none(**fields), ensure_ascii=False)

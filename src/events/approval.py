@@ -10,10 +10,11 @@ from typing import ClassVar, Literal
 
 from msgspec import UNSET, UnsetType
 
+from ..formats.phrases import short
 from ..wire.approvals import ApprovalStatus
 from ..wire.errors import ApprovalStateConflict
 from .base import Event, Id, Name, TextId, Value
-from .names import Names, short
+from .names import Names
 from .policy import USER
 
 CLOCK_SLACK_MILLISECONDS = 60_000

@@ -1,8 +1,9 @@
 """Erasing conversations. The log keeps that it happened, and nothing of what was said."""
 
+from ..formats.phrases import counted
 from .base import Event, Id, Sha256, Span, Value
 from .conversation import ConversationEvent
-from .names import Names, counted
+from .names import Names
 
 
 class Kept(Value, frozen=True):

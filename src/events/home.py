@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from ..formats.phrases import counted
 from .base import Event, Id, Sha256, TextId
-from .names import Names, counted
+from .names import Names
 
 ContentKind = Literal["text", "lines", "result"]
 

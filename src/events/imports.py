@@ -1,8 +1,9 @@
 """Conversations that come from another program's session files."""
 
+from ..formats.phrases import counted
 from .base import Event, Id, Name, Sha256, Span, TextId, Value
 from .conversation import ConversationEvent
-from .names import Names, counted
+from .names import Names
 from .usage import Charge
 
 

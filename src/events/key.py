@@ -1,7 +1,8 @@
 """The key that signs proofs and checkpoints. Only its public half is ever in the log."""
 
+from ..formats.phrases import short
 from .base import Event, Id, Sha256
-from .names import Names, short
+from .names import Names
 
 
 class KeyChanged(Event, frozen=True):

@@ -2,8 +2,6 @@
 
 from typing import Protocol, TypeVar
 
-from ..wire.base import SHORT_ID_CHARACTERS
-
 E = TypeVar("E")
 
 
@@ -25,11 +23,3 @@ class Names(Protocol):
 
     def earlier(self, kind: type[E]) -> list[E]:
         """The events of a class that came before this one in its stream, oldest first."""
-
-
-def short(identity: str) -> str:
-    return identity[:SHORT_ID_CHARACTERS]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

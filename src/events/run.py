@@ -4,12 +4,13 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
+from ..formats.phrases import counted, short
 from ..wire.errors import QueueFull, TooLarge
 from ..wire.limits import HELD_INPUTS, TRANSCRIPT_BYTES, TRANSCRIPT_FULL_BYTES, WAITING_INPUTS, size_text
 from ..wire.runs import RunStatus, Scope, Usage
 from .agent import Workload
 from .base import Event, Id, Name, Span, TextId, Value
-from .names import Names, counted, short
+from .names import Names
 from .note import NoteKind
 
 Origin = Literal["chat", "run", "queue", "telegram", "schedule", "inbox", "job", "recorded"]

@@ -1,7 +1,8 @@
 """A Telegram chat: its pairing, and what it has sent."""
 
+from ..formats.phrases import short
 from .base import Event, Id, TextId
-from .names import Names, short
+from .names import Names
 
 
 class ChatEvent(Event, frozen=True):

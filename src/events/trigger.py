@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from ..formats.phrases import short
 from ..wire.errors import InvalidRequest
 from .base import Event, Id, Name, TextId, Value
-from .names import Names, short
+from .names import Names
 from .run import StoredScope
 
 TriggerKind = Literal["interval", "cron"]

@@ -1,7 +1,8 @@
 """An upload: an attachment that was saved in a workspace."""
 
+from ..formats.phrases import counted
 from .base import Event, Id, Sha256, TextId, Value
-from .names import Names, counted
+from .names import Names
 from .run import RunEvent
 
 

@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from ..formats.phrases import counted, short
 from ..wire.usage import dollars
 from .base import Event, Id, Name, Value
-from .names import Names, counted, short
+from .names import Names
 
 NANO_PER_USD = 10**9
+REQUEST_TOKENS = 10**9
 LIMIT_SPENT = "The Agent has spent its daily limit"  # how the reason of a stopped run begins
 
 Purpose = Literal["run", "compact", "review", "test"]
@@ -25,6 +27,11 @@ class Charge(Value, frozen=True):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+
+def plausible_tokens(claimed: int) -> int:
+    """A server or a file may claim any number, and sums must fit the database."""
+    return min(max(claimed, 0), REQUEST_TOKENS)
 
 
 class UsageRecorded(Event, frozen=True):

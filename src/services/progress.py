@@ -17,7 +17,7 @@ def quietly(stage: str, done: int, total: int) -> None:
 EVENTS_AT_ONCE = 2000
 
 
-def counted(things: Iterable[T], progress: Progress, stage: str, total: int, every: int = 1) -> Iterator[T]:
+def reporting(things: Iterable[T], progress: Progress, stage: str, total: int, every: int = 1) -> Iterator[T]:
     done, rest = 0, iter(things)
     while bunch := list(islice(rest, every)):
         progress(stage, done, total)

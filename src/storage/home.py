@@ -68,6 +68,10 @@ class Home:
             return True
         return (path.is_relative_to(self.root) and not path.is_relative_to(self.teams)) or path.samefile(self.database)
 
+    def overlaps(self, folder: Path) -> bool:
+        """Whether a resolved folder holds the home, or lies inside it."""
+        return folder.is_relative_to(self.root) or self.root.is_relative_to(folder)
+
     def relative(self, path: Path) -> str:
         """How a path inside the home is stored, so that the home can move."""
         return str(path).removeprefix(f"{self.root}/")

@@ -14,8 +14,6 @@ MAX_INTEGER = 2**53 - 1  # the largest that every JSON reader keeps exact
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=MAX_INTEGER)]
 
-SHORT_ID_CHARACTERS = 8
-
 
 class Wire(msgspec.Struct, frozen=True, rename="camel"):
     """A reply. Readers ignore fields that they do not know, so later releases can add some."""

@@ -1,6 +1,7 @@
 from typing import Literal
 
 from ..formats.durations import about
+from ..formats.phrases import counted
 from .base import Wire
 from .results import Quota
 
@@ -67,7 +68,7 @@ class ReplicaStatus(Wire, frozen=True):
         if self.state == "superseded":
             return f"This daemon is superseded. {self.problem}"
         behind = self.position - (self.shipped_position or 0)
-        lacks = f"lacks {behind:,} {'event' if behind == 1 else 'events'}, from the last {about(self.lag_seconds or 0)}"
+        lacks = f"lacks {counted(behind, 'event')}, from the last {about(self.lag_seconds or 0)}"
         sentences = (
             f"The replica {lacks if behind > 0 else 'has every event'}.",
             "Erased content is still to be deleted there." if self.erasures_pending else None,

@@ -2,11 +2,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from ..formats.times import YEAR_9999
 from .base import Body, Listing, Wire
 from .conversations import Key
 
 Rights = Literal["read", "write", "owner"]
-_YEAR_9999 = 253_370_764_800_000  # a later time cannot be shown as a date
 
 
 class Token(Wire, frozen=True):
@@ -30,7 +30,7 @@ class NewToken(Body, frozen=True):
     team_id: str | None = None
     agent_id: str | None = None
     user_id: Key | None = None
-    expires_at: Annotated[int, Meta(ge=0, lt=_YEAR_9999)] | None = None
+    expires_at: Annotated[int, Meta(ge=0, lt=YEAR_9999)] | None = None
 
 
 class IssuedToken(Wire, frozen=True):

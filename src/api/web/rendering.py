@@ -1,6 +1,5 @@
 """Templates to replies. All text is escaped, and Markdown has neither raw HTML nor images."""
 
-from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ import msgspec
 from litestar import Response
 from markupsafe import Markup
 
+from ...formats.times import utc, utc_text
 from ...storage.search.words import marked
 from ...wire.call_text import call_text, message_text
 from ...wire.limits import size_text
@@ -32,8 +32,7 @@ def markdown(text: str) -> Markup:
 
 def _time_element(milliseconds: int) -> Markup:
     """A time, shown in UTC until the page's script puts it in the reader's zone."""
-    moment = datetime.fromtimestamp(min(milliseconds // 1000, 2**33), UTC)
-    return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), moment.strftime("%Y-%m-%d %H:%M UTC"))
+    return Markup('<time datetime="{}">{}</time>').format(utc(milliseconds).isoformat(), utc_text(milliseconds))
 
 
 def html_reply(text: str, status: int = 200) -> Response[str]:

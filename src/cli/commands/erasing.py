@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ...events.names import counted
+from ...formats.phrases import counted
 from ...wire.conversations import Cleared, Purged
 from ...wire.removals import Removal
 from ..arguments import AgentName, Connected, Id, Json, MoreIds, Yes, full_id

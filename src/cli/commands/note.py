@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 from rich.table import Table
 
+from ...formats.phrases import counted
 from ...wire.errors import InvalidRequest, NotFound
 from ...wire.limits import PAGE_MAX
 from ...wire.notes import Candidate, CandidateList, NoteKind, NoteList, NoteReply
@@ -107,8 +108,7 @@ async def reject(agent: AgentName, id: Id, /, *, yes: Yes = False, json: Json = 
 async def review(agent: AgentName, /, *, json: Json = False, client: Connected) -> None:
     """Have the model read unreviewed runs, and propose what to remember."""
     done = await client.agent(agent).review()
-    runs = "1 run" if done.reviewed_runs == 1 else f"{done.reviewed_runs} runs"
-    read = f"Reviewed {runs}." if done.reviewed_runs else "There is nothing to review."
+    read = f"Reviewed {counted(done.reviewed_runs, 'run')}." if done.reviewed_runs else "There is nothing to review."
     hint = f"Keep one with `turnlog note accept {agent} ID`." if done.candidates else None
     answer(done, json, read, _notes_table(done.candidates), hint)
 

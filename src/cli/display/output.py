@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ...wire.base import SHORT_ID_CHARACTERS, Listing
+from ...formats.phrases import SHORT_ID_CHARACTERS
+from ...wire.base import Listing
 from ...wire.checks import LogHead
 from ...wire.conversations import History, SelectedMessages
 from ...wire.lines import json_line

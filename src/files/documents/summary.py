@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from ...formats.phrases import clipped
 from ...wire.errors import InvalidRequest
 from ...wire.file_jobs.tables import Overrides
 from ..database import connect, errors_explained
@@ -48,5 +49,4 @@ def _lines(rows: list[list[str]]) -> str:
 
 
 def _cell(text: str) -> str:
-    short = text if len(text) <= CELL_CHARACTERS else f"{text[:CELL_CHARACTERS]}…"
-    return " ".join(short.splitlines()).replace("|", "\\|")
+    return " ".join(clipped(text, CELL_CHARACTERS).splitlines()).replace("|", "\\|")

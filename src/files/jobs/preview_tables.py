@@ -2,6 +2,7 @@
 
 from typing import BinaryIO
 
+from ...formats.phrases import clipped
 from ...wire.file_jobs.documents import PreviewTables, ShownTable, ShownTables
 from ..documents.unpacking import check_unpacked_size
 from ..tables import first_rows, sheet_names
@@ -26,7 +27,7 @@ def _shown(sheet: str | None, rows: list[list[str]]) -> ShownTable:
     shown: list[list[str]] = []
     characters = 0
     for row in rows[:ROWS]:
-        cells = [cell if len(cell) <= CELL_CHARACTERS else f"{cell[:CELL_CHARACTERS]}…" for cell in row[:width]]
+        cells = [clipped(cell, CELL_CHARACTERS) for cell in row[:width]]
         shown.append(cells + [""] * (width - len(cells)))
         if (characters := characters + sum(map(len, cells))) > TABLE_CHARACTERS:
             break

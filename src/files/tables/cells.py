@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from ...formats.phrases import clipped
+
 # Ends a fraction that a sheet stores as a number: its point is a decimal point, whatever the text around it uses.
 STORED = "\x1f"
 SPACES = " \t\n\xa0\u2009\u202f\ufeff\u200b"
@@ -49,4 +51,4 @@ def filled(row: list[str]) -> list[str]:
 def shown(cell: str) -> str:
     """A cell as a message quotes it."""
     text = written(cell)
-    return repr(text if len(text) <= 40 else text[:40] + "…")
+    return repr(clipped(text, 40))

@@ -1,1 +1,1 @@
-"""Work that holds an Agent's lease and is no run: compact, truncate and review."""
+"""Work that holds a lease and is no run: editing a history, a review, recording and importing."""

@@ -5,9 +5,9 @@ does. So what is appended is there whole, or not at all.
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ...events.base import Span
 from ...events.lease import LeaseReleased
@@ -22,6 +22,7 @@ from ...storage.transaction import Transaction
 from ...wire.conversations import Conversation
 from ...wire.errors import AgentBusy, Stopping, Superseded
 from ...wire.limits import RECORDING_WAIT_SECONDS
+from ..detached import detached, spawn
 from .leasing import RELEASE_WAIT_SECONDS
 
 T = TypeVar("T")
@@ -29,8 +30,6 @@ W = TypeVar("W")
 
 # Names the conversation, in the transaction that takes its lease. It may make it, and it may refuse.
 Find = Callable[[Transaction], str]
-
-_tasks: set[asyncio.Task[Any]] = set()
 
 
 class Appended(NamedTuple):
@@ -76,15 +75,10 @@ async def under_lease(
             written = await store.read_in_thread(write, conversation_id)
             return await store.write(actor, finish, conversation_id, written)
         except Exception:
-            await asyncio.wait([_spawn(_undo(store, actor, agent_id, conversation_id))], timeout=RELEASE_WAIT_SECONDS)
+            await asyncio.wait([spawn(_undo(store, actor, agent_id, conversation_id))], timeout=RELEASE_WAIT_SECONDS)
             raise
 
     return await detached(steps())
-
-
-async def detached(work: Coroutine[Any, Any, T]) -> T:
-    """Wait for work that is not cancelled with its caller."""
-    return await asyncio.shield(_spawn(work))
 
 
 async def _take_when_free(store: Store, actor: str, agent_id: str, find: Find) -> str:
@@ -108,9 +102,3 @@ async def _take_when_free(store: Store, actor: str, agent_id: str, find: Find) -
 async def _undo(store: Store, actor: str, agent_id: str, conversation_id: str) -> None:
     with suppress(Stopping, Superseded):  # the next start does it
         await store.write_patiently(actor, leasing.release, agent_id, conversation_id)
-
-
-def _spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    _tasks.add(task := asyncio.create_task(work))
-    task.add_done_callback(_tasks.discard)
-    return task

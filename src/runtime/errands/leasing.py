@@ -9,13 +9,12 @@ from ...services.runs import leasing
 from ...services.store import Store
 from ...storage.transaction import Transaction
 from ...wire.errors import Stopping, Superseded
+from ..detached import spawn
 
 P = ParamSpec("P")
 T = TypeVar("T", bound=str | None)
 
 RELEASE_WAIT_SECONDS = 5
-
-_retrying: set[asyncio.Task[None]] = set()
 
 
 @asynccontextmanager
@@ -32,9 +31,7 @@ async def leased(
     try:
         yield await asyncio.shield(taking)
     finally:
-        _retrying.add(task := asyncio.create_task(_release(store, actor, agent_id, taking)))
-        task.add_done_callback(_retrying.discard)
-        await asyncio.wait([task], timeout=RELEASE_WAIT_SECONDS)
+        await asyncio.wait([spawn(_release(store, actor, agent_id, taking))], timeout=RELEASE_WAIT_SECONDS)
 
 
 async def _release(store: Store, actor: str, agent_id: str, taking: asyncio.Future[Any]) -> None:

@@ -18,9 +18,10 @@ from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...storage.transcripts.chat_messages import as_entries
 from ...wire.recordings import DropMessages, NewRecording, Recorded, Recording
+from ..detached import detached
 from ..extras import load_in_thread
 from ..models.pricing import priced
-from .appending import append, detached, under_lease
+from .appending import append, under_lease
 
 # The lease alone would be right. This keeps one key's requests in their order, and spares each a race for it.
 _lines: WeakValueDictionary[tuple[str, str, str | None], asyncio.Lock] = WeakValueDictionary()

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...events.base import SYSTEM, agent_actor
-from ...events.usage import Charge, Purpose, UsageRecorded
+from ...events.usage import Charge, Purpose, UsageRecorded, plausible_tokens
 from ...services.store import Store
 from ...services.usage import spending
 from ...wire.errors import Stopping, Superseded
+from ..detached import spawn
 from ..extras import first_in_thread
 from ..failure import RunFailed
 from .pricing import priced
@@ -19,9 +20,6 @@ if TYPE_CHECKING:
     from pydantic_ai.models import StreamedResponse
 
 RECORD_WAIT_SECONDS = 15
-REQUEST_TOKENS = 10**9  # a server may claim any number, and sums must fit the database
-
-_recording: set[asyncio.Task[None]] = set()
 
 
 @dataclass(frozen=True)
@@ -47,11 +45,10 @@ class Account:
         finally:
             used = stream.usage
             counts = (used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens)
-            charge = Charge(model, *(min(max(int(count or 0), 0), REQUEST_TOKENS) for count in counts))
+            charge = Charge(model, *(plausible_tokens(int(count or 0)) for count in counts))
             if charge.input_tokens or charge.output_tokens:
                 # A task of its own, so that neither a cancel nor a full disk loses the count.
-                _recording.add(task := asyncio.create_task(self._record(charge, stream.provider_url or "")))
-                task.add_done_callback(_recording.discard)
+                task = spawn(self._record(charge, stream.provider_url or ""))
                 await asyncio.wait([task], timeout=RECORD_WAIT_SECONDS)
 
     async def _record(self, charge: Charge, url: str) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, get_args
 
 from msgspec import Meta
 
+from ...formats.phrases import counted
 from ...formats.rows import Heading, Row, blob_as_hex
 from ...wire.file_jobs.queries import SaveFormat
 from ...wire.limits import QUERY_BYTES, QUERY_ROWS, size_text
@@ -27,7 +28,7 @@ def save_format(path: str) -> SaveFormat:
 
 
 def saved_note(path: str, rows: int) -> str:
-    return f"Saved {rows:,} {'row' if rows == 1 else 'rows'}, the whole result, as {path}."
+    return f"Saved {counted(rows, 'row')}, the whole result, as {path}."
 
 
 def json_rows(headings: Sequence[Heading], rows: Iterable[Row]) -> str:

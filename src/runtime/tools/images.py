@@ -1,10 +1,8 @@
 """Images in tools' results. As with attachments, the model sees them in this run, and the transcript holds a path."""
 
 import asyncio
-import hashlib
 
 from ...events.base import agent_actor
-from ...events.upload import UploadReceipt
 from ...formats.media import image_type
 from ...services.runs import uploads
 from ...storage.workspaces.workspace import WorkspaceError
@@ -29,7 +27,7 @@ class Images:
             path = await asyncio.to_thread(call.workspace.upload, name, data)
         except WorkspaceError as error:
             return f"[Not saved: {name}. {error}]"  # the call has had its effect, so it did not fail
-        receipt = UploadReceipt(call.run.id, path, len(data), hashlib.sha256(data).hexdigest())
+        receipt = uploads.receipt_for(call.run.id, path, data)
         await call.store.write(agent_actor(call.run.agent_id), uploads.record, call.run, [receipt])
         return uploads.mention(path)
 

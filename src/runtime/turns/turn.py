@@ -1,7 +1,6 @@
 """One started run: put its input on disk, let its model or program answer, and say how it ended."""
 
 import asyncio
-import hashlib
 import logging
 from contextlib import suppress
 
@@ -35,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 
 class Turn:
-    """A started run, which holds the Agent's lease until the runner settles it."""
+    """A started run, which holds its conversation and one of the Agent's slots until the runner settles it."""
 
     def __init__(self, store: Store, run: RunState, feed: Feed, given: Input | None) -> None:
         self.run = run
@@ -152,8 +151,7 @@ class Turn:
             try:
                 saved = self._briefing.workspace.upload(file.name, file.data)
                 paths.append(uploads.mention(saved))
-                sha256 = hashlib.sha256(file.data).hexdigest()
-                self._uploads.append(UploadReceipt(self.run.id, saved, len(file.data), sha256))
+                self._uploads.append(uploads.receipt_for(self.run.id, saved, file.data))
             except WorkspaceError as error:
                 paths.append(f"[Not saved: {file.name}]")
                 unsaved = WorkspaceError(f"The attachment {file.name} could not be saved. {error}")

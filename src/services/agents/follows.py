@@ -24,7 +24,7 @@ _PLACES = (
 def add(tx: Transaction, agent_id: str, new: NewFollow) -> Follow:
     """Adding a folder again changes nothing, unless it is paused."""
     folder = existing(new.path, "folder", Path.is_dir)
-    if folder.is_relative_to(tx.home.root) or tx.home.root.is_relative_to(folder):
+    if tx.home.overlaps(folder):
         raise InvalidRequest(f"{folder} overlaps turnlog's own home. Give the folder that holds the session files.")
     for follow in follows.of_agent(tx.db, agents.get(tx.db, agent_id).id):
         if follow.path == str(folder):

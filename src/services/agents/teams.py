@@ -38,6 +38,6 @@ def _as_team(home: Home, team: TeamRow) -> Team:
 
 def _valid_link(home: Home, link: str) -> str:
     folder = existing(link, "folder", Path.is_dir)
-    if folder.is_relative_to(home.root) or home.root.is_relative_to(folder):
+    if home.overlaps(folder):
         raise InvalidRequest(f"{folder} holds turnlog's home or lies inside it. Link a folder that is apart from it.")
     return str(folder)

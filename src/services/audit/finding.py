@@ -1,11 +1,11 @@
 """From what a person typed to ids in the log, those of deleted and private things included."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from ...events.catalog import type_of
 from ...projections import mentions, projector
+from ...projections.agents import name_key
 from ...projections.mentions import Relation
 from ...storage import log
 from ...storage.database import Db
@@ -37,8 +37,8 @@ def stream_by_id(db: Db, prefix: str, *kinds: str) -> str | None:
 def ids_named(db: Db, kind: str, given: str) -> set[str]:
     """The ids of all that ever had this name, or else the one whose id starts so."""
     named = (with_title(db, read(record)) for record in log.records(db, topics=topics_of(*_NAMED_BY[kind])))
-    key = _comparable(given)
-    streams = {event.stream for event in named if _comparable(name_in(event) or "") == key}
+    key = name_key(given)
+    streams = {event.stream for event in named if name_key(name_in(event) or "") == key}
     if not streams and (stream := stream_by_id(db, given, kind)):
         streams = {stream}
     if not streams:
@@ -67,7 +67,3 @@ def next_about_run(db: Db, event_type: str, run_id: str, after: int, before: int
         for record in list(log.records(db, start, min(_EVENTS_AT_ONCE, before - start - 1))):
             if type_of(record.topic) == event_type and (event := read(record)).data.get("runId") == run_id:
                 yield event
-
-
-def _comparable(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

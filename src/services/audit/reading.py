@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from ...events.base import Event
 from ...events.catalog import EVENTS, type_of
-from ...events.names import short
 from ...events.token import TokenLimited
+from ...formats.phrases import short
 from ...storage import log, texts
 from ...storage.database import Db
 from ...storage.log import Record

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
-from ...events.names import short
+from ...formats.phrases import short
 from ...storage import log
 from ...storage.log import Record
 from ...wire.events import LoggedEvent

@@ -28,7 +28,7 @@ from ..approvals import approvals
 from ..background import triggers
 from ..maintenance.snapshot import replay, snapshot
 from ..moments import Moment, require_reached
-from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
+from ..progress import EVENTS_AT_ONCE, Progress, quietly, reporting
 from .former_texts import FormerTexts
 from .reading import Facts, read
 from .sentences import Entry, entry
@@ -125,7 +125,7 @@ def position_at(db: Db, moment: Moment | None, progress: Progress) -> int:
     last = log.head(db)[0]
     if moment is None or moment.is_position:
         return moment.value if moment else last
-    for after in counted(range(0, last, EVENTS_AT_ONCE), progress, "Finding the time", -(-last // EVENTS_AT_ONCE)):
+    for after in reporting(range(0, last, EVENTS_AT_ONCE), progress, "Finding the time", -(-last // EVENTS_AT_ONCE)):
         # Whole pages, because an abandoned cursor would keep the replay from making its tables.
         for record in list(log.records(db, after, EVENTS_AT_ONCE)):
             if read(record).at > moment.value:

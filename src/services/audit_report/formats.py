@@ -1,11 +1,11 @@
 """A report as a page or as a table. In both, what users wrote stays text."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from importlib.resources import files
 from typing import IO, Literal
 
 from ...formats.rows import Heading, Value, start_csv
+from ...formats.times import utc
 from ...wire.call_text import visible
 from ...wire.usage import dollars
 from ..moments import Moment
@@ -68,5 +68,5 @@ def _moment(moment: Moment) -> str:
 
 
 def _time(milliseconds: int) -> str:
-    """Local, with its offset. A damaged event may hold any number."""
-    return datetime.fromtimestamp(min(max(milliseconds // 1000, 0), 2**33)).astimezone().isoformat(" ")
+    """Local, with its offset."""
+    return utc(milliseconds).astimezone().isoformat(" ")

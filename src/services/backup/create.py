@@ -12,7 +12,7 @@ from ...wire.checks import Backup, Damage, LogHead
 from ...wire.errors import Damaged, InvalidRequest
 from ..maintenance import contents, log_export
 from ..maintenance.snapshot import replay, snapshot
-from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
+from ..progress import EVENTS_AT_ONCE, Progress, quietly, reporting
 from ..store import wall_clock
 from . import running, workspaces
 from .archive import EVENTS, Manifest, Packer, packing
@@ -30,9 +30,9 @@ def write(home: Home, file: IO[bytes], scratch: Path, *, skip_damaged: bool, pro
     with snapshot(home) as db, packing(file, scratch, now := wall_clock()) as packer:
         replay(db, progress)  # what to keep is for the log to say, not for views that may be stale or altered
         head = LogHead(*log.head(db))
-        packer.add(EVENTS, counted(log_export.lines(db), progress, "Writing events", head.position, EVENTS_AT_ONCE))
+        packer.add(EVENTS, reporting(log_export.lines(db), progress, "Writing events", head.position, EVENTS_AT_ONCE))
         skipped: dict[str, Damage] = {}
-        for item in counted(contents.items(db, home), progress, "Writing files", contents.count(db)):
+        for item in reporting(contents.items(db, home), progress, "Writing files", contents.count(db)):
             try:
                 packer.add(item.member, item.read())
             except Damaged as error:
@@ -54,7 +54,7 @@ def _add_workspaces(packer: Packer, db: Db, home: Home, progress: Progress) -> t
     files: dict[str, str] = {}
     left_out: list[str] = []
     roots = workspaces.owned(db, home, left_out)
-    for root in counted(roots, progress, "Writing workspaces", len(roots)):
+    for root in reporting(roots, progress, "Writing workspaces", len(roots)):
         for path, file in workspaces.walk(home, root, left_out):
             member = home.relative(path)
             if file:

@@ -17,7 +17,7 @@ from ...wire.errors import Damaged
 from ...wire.limits import RESULT_BYTES
 from ..maintenance import contents, log_export
 from ..maintenance.contents import Citation, Item
-from ..progress import EVENTS_AT_ONCE, Progress, counted
+from ..progress import EVENTS_AT_ONCE, Progress, reporting
 from . import running
 from .archive import EVENTS, MANIFEST, unpack
 from .container import Container
@@ -38,7 +38,7 @@ class Unpacked(Container):
             raise Damaged(f"There is no {EVENTS}. {_ALTERED}")
         with path.open("rb") as file:
             records = log_export.read(file, EVENTS, whole=True)
-            for last in counted(records, self._progress, "Checking the chain", head.position, EVENTS_AT_ONCE):
+            for last in reporting(records, self._progress, "Checking the chain", head.position, EVENTS_AT_ONCE):
                 yield last
         if last is None or LogHead(last.position, last.hash) != head:
             raise Damaged(f"{EVENTS} does not end at the manifest's head, event {head.position}. {_ALTERED}")

@@ -1,4 +1,4 @@
-"""Compact, truncate and switch. Each appends one entry to the selected transcript, under the Agent's lease."""
+"""Compact, truncate and switch. Each appends one entry to the selected transcript, under its conversation's lease."""
 
 from contextlib import closing
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import IO
 
+from ...formats.times import utc_text
 from ...projections import conversations, spans
 from ...storage import disk
 from ...storage.database import Db
@@ -45,8 +45,7 @@ def _exported_chunks(db: Db, home: Home, agent_id: str, conversation_id: str, fo
 def _markdown(title: str, messages: Iterator[Message]) -> Iterator[str]:
     yield f"# {title}\n"
     for message in messages:
-        at = datetime.fromtimestamp(min(max(message.at, 0) / 1000, 2**33), UTC).strftime("%Y-%m-%d %H:%M UTC")
-        yield f"\n## {' '.join(filter(None, (message.role.title(), message.tool_name)))}, {at}\n"
+        yield f"\n## {' '.join(filter(None, (message.role.title(), message.tool_name)))}, {utc_text(message.at)}\n"
         if message.content:
             yield _fenced(message.content) if message.role == "tool" else f"\n{message.content}\n"
         yield from (_fenced(f"{call.name} {call.arguments}") for call in message.tool_calls or ())

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...events.catalog import topic_of
-from ...events.names import counted, short
 from ...events.result import ResultPublished, ResultReleased
+from ...formats.phrases import counted, short
 from ...projections import agents, conversations, lineage, notes, results
 from ...storage import log
 from ...storage.database import Db

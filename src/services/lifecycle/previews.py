@@ -2,7 +2,7 @@
 
 from ...events import agent as agent_rules
 from ...events import team as team_rules
-from ...events.names import counted, short
+from ...formats.phrases import counted, short
 from ...projections import (
     agents,
     approvals,

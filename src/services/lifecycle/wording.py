@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...events.names import counted, short
 from ...events.trigger import TriggerSet
+from ...formats.phrases import clipped, counted, short
 from ...storage import texts
 from ...storage.database import Db
 from ...storage.workspaces.tally import tally
@@ -29,7 +29,7 @@ def named(names: Sequence[str], noun: str, remark: str = "") -> str:
 
 def quoted(db: Db, text_id: str) -> str:
     text = " ".join((texts.get_str(db, text_id) or "").split())
-    return f"“{text[:EXCERPT_CHARACTERS]}{'…' if len(text) > EXCERPT_CHARACTERS else ''}”"
+    return f"“{clipped(text, EXCERPT_CHARACTERS)}”"
 
 
 def schedule(db: Db, plan: TriggerSet) -> str:

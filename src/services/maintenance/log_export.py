@@ -21,7 +21,7 @@ from ...wire.errors import Damaged, InvalidRequest
 from ...wire.limits import MIB
 from ...wire.lines import json_line
 from ...wire.proofs import Checkpoint
-from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
+from ..progress import EVENTS_AT_ONCE, Progress, quietly, reporting
 from ..signing import checkpoints, keys
 from . import content_lines, source
 from .snapshot import connected
@@ -90,7 +90,7 @@ def holds_titles(db: Db, after: int) -> bool:
 
 def _bare(home: Home, after: int, last: int, progress: Progress) -> Iterator[bytes]:
     with connected(home) as db:
-        yield from counted(lines(db, after), progress, "Writing events", last - after, EVENTS_AT_ONCE)
+        yield from reporting(lines(db, after), progress, "Writing events", last - after, EVENTS_AT_ONCE)
 
 
 def _with_content(home: Home, after: int, previous: str, last: int, progress: Progress) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ from ...storage import chain, erasure_lock, log
 from ...storage.database import Db, as_refusal, connect, is_corrupt, table_names, transaction
 from ...storage.home import Home
 from ...wire.errors import Damaged, HomeUnusable
-from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
+from ..progress import EVENTS_AT_ONCE, Progress, quietly, reporting
 
 
 @contextmanager
@@ -46,4 +46,4 @@ def replay(db: Db, progress: Progress = quietly, until: int | None = None, *, sc
     """
     last = log.head(db)[0] if until is None else until
     checked = chain.checked(log.records(db, limit=last))
-    projector.replay(db, counted(checked, progress, "Replaying events", last, EVENTS_AT_ONCE), scratch=scratch)
+    projector.replay(db, reporting(checked, progress, "Replaying events", last, EVENTS_AT_ONCE), scratch=scratch)

@@ -13,7 +13,7 @@ from ...wire.checks import Damage, LogHead, Report
 from ...wire.errors import ConversationUnavailable, Damaged
 from ...wire.proofs import Checkpoint
 from ..conversations import history
-from ..progress import EVENTS_AT_ONCE, Progress, counted, quietly
+from ..progress import EVENTS_AT_ONCE, Progress, quietly, reporting
 from ..signing import checkpoints
 from . import contents
 from .contents import RESTORE
@@ -38,13 +38,13 @@ def verify(home: Home, expect: Checkpoint | str | None = None, progress: Progres
 
 
 def chain_damage(db: Db, progress: Progress = quietly) -> list[Damage]:
-    records = counted(log.records(db), progress, "Checking the chain", log.head(db)[0], EVENTS_AT_ONCE)
+    records = reporting(log.records(db), progress, "Checking the chain", log.head(db)[0], EVENTS_AT_ONCE)
     remedy = f"{RESTORE}. A log cannot be repaired."
     return [Damage(thing, problem, remedy) for thing, problem in islice(chain.faults(records), SHOWN_PER_KIND)]
 
 
 def content_damage(db: Db, home: Home, progress: Progress) -> Iterator[tuple[contents.Item, Damage]]:
-    for item in counted(contents.items(db, home), progress, "Checking files", contents.count(db)):
+    for item in reporting(contents.items(db, home), progress, "Checking files", contents.count(db)):
         try:
             deque(item.read(), maxlen=0)
         except Damaged as error:

@@ -3,7 +3,7 @@
 from collections import deque
 from contextlib import suppress
 
-from ...events.names import short
+from ...formats.phrases import short
 from ...projections import agents, conversations, results
 from ...storage import blobs
 from ...storage.damage import Kind

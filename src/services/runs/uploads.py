@@ -40,6 +40,10 @@ def mentioned_in(text: str) -> list[str]:
     return _MENTION.findall(text)
 
 
+def receipt_for(run_id: str, path: str, data: bytes) -> UploadReceipt:
+    return UploadReceipt(run_id, path, len(data), hashlib.sha256(data).hexdigest())
+
+
 def record(tx: Transaction, run: RunState, receipts: list[UploadReceipt]) -> None:
     team_id = teams.of_agent(tx.db, run.agent_id).id
     for receipt in receipts:

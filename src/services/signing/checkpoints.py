@@ -6,12 +6,12 @@ log's newest. The log is asked about the key only once it has shown the checkpoi
 
 from collections import deque
 
-from ...events.names import short
+from ...formats.phrases import short
 from ...storage import chain, log
 from ...storage.database import Db
 from ...wire.errors import IntegrityFailed
 from ...wire.proofs import Checkpoint
-from ..progress import EVENTS_AT_ONCE, Progress, counted
+from ..progress import EVENTS_AT_ONCE, Progress, reporting
 from . import keys
 from .ed25519 import Signer, Verifier
 
@@ -21,7 +21,7 @@ PAYLOAD_TYPE = "application/vnd.turnlog.checkpoint"
 def make(db: Db, signer: Signer, now: int, progress: Progress) -> Checkpoint:
     """A broken chain raises, since a signature would vouch for it."""
     position, digest = log.head(db)
-    deque(counted(chain.checked(log.records(db)), progress, "Checking the chain", position, EVENTS_AT_ONCE), maxlen=0)
+    deque(reporting(chain.checked(log.records(db)), progress, "Checking the chain", position, EVENTS_AT_ONCE), maxlen=0)
     signature = signer.sign(PAYLOAD_TYPE, _payload(position, digest, now))
     return Checkpoint(position, digest, now, signer.public.hex, signature.hex())
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ...events.names import short
+from ...formats.phrases import short
 from ...wire.errors import IntegrityFailed
 from ...wire.proofs import Proof, Signature, Statement
 from .ed25519 import Signer, Verifier

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import msgspec
 
 from ...events.usage import Charge
+from ...formats.times import YEAR_9999
 from ..transcripts import pi
 from .reader import PREVIOUS, Reader, Used
 
 REMEMBERED = 100  # of calls that await a result, and the like
 _THOUGHT_CHARACTERS = 200_000
-_YEAR_9999 = 253_370_764_800_000
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
 
@@ -29,7 +29,7 @@ class Converter(Reader, kw_only=True):
             at = round(datetime.fromisoformat(timestamp or "").timestamp() * 1000)
         except (ValueError, OverflowError):
             return
-        if timestamp and 0 < at < _YEAR_9999:
+        if timestamp and 0 < at < YEAR_9999:
             self.timestamp, self.at = timestamp, at
 
     def typed(self, own: str, text: str, parent: str = PREVIOUS) -> pi.Entry:

@@ -1,6 +1,6 @@
 """The story of what an id or a file's bytes lead to, and what in it was altered."""
 
-from ....events.names import short
+from ....formats.phrases import short
 from ....storage.home import Home
 from ....wire.base import Wire
 from ....wire.errors import NotFound
