@@ -10,7 +10,7 @@ from ..events.erasure import ConversationErasure
 from ..events.imports import ConversationImported, ImportBegun, Session, SessionFileSeen
 from ..storage.database import Db
 from ..storage.log import Stamp
-from .view import View, scalar
+from .view import View, scalar, to_json
 
 view = View(
     {
@@ -105,8 +105,8 @@ def by_text_id(db: Db) -> dict[str, str]:
     return dict(db.execute("SELECT text_id, conversation_id FROM native_pieces"))
 
 
-def seen(db: Db, agent_id: str, stamp: str) -> tuple[str | None] | None:
-    """The conversation that a file with this stamp gave, if there was such a file."""
-    query = "SELECT conversation_id FROM seen_files WHERE agent_id = ? AND stamp = ?"
-    row: tuple[str | None] | None = db.execute(query, (agent_id, stamp)).fetchone()
-    return row
+def seen(db: Db, agent_id: str, stamps: list[str]) -> dict[str, str | None]:
+    """The conversation that a file gave, for each of these stamps that a file has had."""
+    query = """SELECT stamp, conversation_id FROM seen_files
+        WHERE agent_id = ? AND stamp IN (SELECT value FROM json_each(?))"""
+    return dict(db.execute(query, (agent_id, to_json(stamps))))

@@ -1,8 +1,9 @@
 """What each Agent used of each model, and when. No erasure removes a row, or it would reset the daily limit."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import astuple
 
 from ..events.imports import ConversationImported, Request
@@ -13,7 +14,7 @@ from ..storage.log import Stamp
 from ..wire.base import MAX_INTEGER
 from ..wire.usage import Grouping, UsageTotal
 from .bounds import UNBOUNDED, Bounds
-from .view import View, matching, scalar
+from .view import View, matching, scalar, to_json
 
 view = View(
     {
@@ -68,23 +69,39 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
 
 @view.on(ConversationImported)
 def _imported(db: Db, event: ConversationImported, stamp: Stamp) -> None:
-    """A request that was counted with fewer tokens gives up its row."""
-    counting = [request for request in event.requests if counts_more(db, event.agent_id, request)]
-    db.executemany(
-        """DELETE FROM usage WHERE run_id IS NULL
-        AND (position, part) = (SELECT position, part FROM imported_requests WHERE agent_id = ? AND key = ?)""",
-        [(event.agent_id, one.key) for one in counting],
+    """A request that was counted with fewer tokens gives up its row.
+
+    All go in one statement: row by row, the writer would wait for the GIL each time, behind the readers of files.
+    """
+    if not (counting := counting_more(db, event.agent_id, event.requests)):
+        return
+    values = {"agent": event.agent_id, "position": stamp.position}
+    keyed = values | {"tokens": to_json({one.key: (part, one.charge.tokens) for part, one in enumerate(counting)})}
+    db.execute(
+        """DELETE FROM usage WHERE rowid IN (SELECT usage.rowid FROM json_each(:tokens) AS new
+        CROSS JOIN imported_requests AS old ON old.agent_id = :agent AND old.key = new.key
+        CROSS JOIN usage ON run_id IS NULL AND usage.position = old.position AND usage.part = old.part)""",
+        keyed,
     )
-    db.executemany(
-        "REPLACE INTO imported_requests VALUES (?, ?, ?, ?, ?)",
-        [(event.agent_id, one.key, stamp.position, part, one.charge.tokens) for part, one in enumerate(counting)],
+    db.execute(
+        f"REPLACE INTO imported_requests SELECT :agent, key, :position, {_items(2)} FROM json_each(:tokens)", keyed
     )
-    add(db, stamp, event.agent_id, None, [(one.at or stamp.at, one.charge) for one in counting])
+    db.execute(
+        f"INSERT INTO usage SELECT :position, key, :agent, NULL, {_items(7)} FROM json_each(:charges)",
+        values | {"charges": to_json([(one.at or stamp.at, *astuple(one.charge)) for one in counting])},
+    )
 
 
-def counts_more(db: Db, agent_id: str, request: Request) -> bool:
-    query = "SELECT tokens FROM imported_requests WHERE agent_id = ? AND key = ?"
-    return request.charge.tokens > (scalar(db, query, agent_id, request.key) or 0)
+def counting_more(db: Db, agent_id: str, requests: Collection[Request]) -> list[Request]:
+    """Those that are new, or were counted with fewer tokens."""
+    query = """SELECT json_group_object(old.key, tokens) FROM json_each(?) AS new
+        CROSS JOIN imported_requests AS old ON agent_id = ? AND old.key = new.value"""
+    counted = msgspec.json.decode(scalar(db, query, to_json([one.key for one in requests]), agent_id))
+    return [one for one in requests if one.charge.tokens > counted.get(one.key, 0)]
+
+
+def _items(count: int) -> str:
+    return ", ".join(f"json_extract(value, '$[{n}]')" for n in range(count))
 
 
 @view.on(DailyLimitReached)

@@ -70,7 +70,7 @@ def converted(path):
         if kind.is_strict:
             file.check(kind())
         items = [item for items in file.read(kind(), Cursor()) for item in items if isinstance(item, Converted)]
-    return [Link(entry.id, entry.parent_id, False, entry.type == "compaction", line) for entry, line, _ in items]
+    return [Link(one.entry.id, one.entry.parent_id, False, one.entry.type == "compaction", one.line) for one in items]
 
 
 def pi_session(data, folder):

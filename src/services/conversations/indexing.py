@@ -11,7 +11,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -238,9 +238,11 @@ def _lines(transcript: Transcript, span: Span) -> list[pieces.Line]:
 def _documents(indexed: Indexed, lines: list[pieces.Line]) -> Iterator[Document]:
     for line in lines:
         for role, at, texts in pieces.of(line):
-            with suppress(*pi.UNREADABLE):  # nothing may have checked the text of a field that history ignores
+            try:
                 for text in texts:
                     yield Document(indexed.conversation_id, indexed.agent_id, None, line.id, role, at, text)
+            except pi.UNREADABLE:  # nothing may have checked the text of a field that history ignores
+                continue
 
 
 def reflects(db: Db, index: Db, position: int) -> bool:

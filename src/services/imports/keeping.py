@@ -1,6 +1,6 @@
 """Writing a batch to its conversation, and committing it. `runtime/errands/importing.py` puts the steps in order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ...events.base import Span
 from ...events.conversation import ConversationRenamed
@@ -22,21 +22,15 @@ from ..usage import spending
 from .progress import Batch, Progress, erased
 
 
-def unchanged(db: Db, agent_id: str, stamps: Iterable[str]) -> dict[str, Conversation | None]:
-    rows = {stamp: row[0] for stamp in stamps if (row := imports.seen(db, agent_id, stamp))}
-    return {stamp: _unless_erased(db, agent_id, conversation_id) for stamp, conversation_id in rows.items()}
-
-
-def _unless_erased(db: Db, agent_id: str, conversation_id: str | None) -> Conversation | None:
-    origin = conversation_id and conversations.provenance(db, conversation_id)
-    return (
-        conversations.get(db, agent_id, conversation_id) if conversation_id and origin and not origin.erased else None
-    )
+def unchanged(db: Db, agent_id: str, stamps: list[str]) -> dict[str, Conversation | None]:
+    seen = imports.seen(db, agent_id, stamps)
+    kept = {one.id: one for one in conversations.among(db, [one for one in seen.values() if one])}
+    return {stamp: kept.get(conversation_id or "") for stamp, conversation_id in seen.items()}
 
 
 def note_seen(tx: Transaction, agent_id: str, stamp: str, conversation_id: str | None) -> None:
     agents.get(tx.db, agent_id)
-    if imports.seen(tx.db, agent_id, stamp) != (conversation_id,):
+    if imports.seen(tx.db, agent_id, [stamp]) != {stamp: conversation_id}:
         tx.emit([SessionFileSeen(agent_id, stamp, conversation_id)])
 
 

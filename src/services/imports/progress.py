@@ -151,26 +151,28 @@ def next_batch(db: Db, progress: Progress) -> Batch | None:
 def _read(db: Db, progress: Progress, batch: Batch) -> bool:
     """Fill the batch, and say whether the file ended first."""
     used: dict[str, Request] = {}
+    times: list[str] = []
     leaf, size, is_at_end = progress.cursor.leaf, 0, True
     for items in _unread(progress):
         for item in items:
             if isinstance(item, Used):
                 request = _request(item)
-                used[request.key] = max(used.get(request.key, request), request, key=lambda one: one.charge.tokens)
+                if request.key not in used or request.charge.tokens > used[request.key].charge.tokens:
+                    used[request.key] = request
                 continue
             entry = item.entry
             batch.links.append(
                 Link(entry.id, entry.parent_id, entry.parent_id == leaf, entry.type == "compaction", item.line)
             )
             leaf, size = entry.id, size + len(item.line)
-            if at := _time(pi.milliseconds(entry.timestamp)):
-                batch.first_at, batch.last_at = batch.first_at or at, at
+            times.append(entry.timestamp)
         if max(size, progress.cursor.offset - batch.start) > BATCH_BYTES or len(batch.links) + len(used) > BATCH_ITEMS:
             is_at_end = False
             break
+    batch.first_at, batch.last_at = _first_time(times), _first_time(reversed(times))
     if (header := progress.reader.header) and not batch.start:
-        batch.first_at = _time(pi.milliseconds(str(header.get("timestamp")))) or batch.first_at
-    batch.requests = [one for one in used.values() if usage.counts_more(db, progress.agent_id, one)]
+        batch.first_at = _first_time([str(header.get("timestamp"))]) or batch.first_at
+    batch.requests = usage.counting_more(db, progress.agent_id, used.values())
     return is_at_end
 
 
@@ -184,9 +186,15 @@ def _unread(progress: Progress) -> Iterable[list[Converted | Used]]:
 
 def _request(used: Used) -> Request:
     model, *counts, cost = astuple(used.charge)
-    given, made, read, written = (min(max(count, 0), REQUEST_TOKENS) for count in counts)
+    if min(counts) < 0 or max(counts) > REQUEST_TOKENS:
+        counts = [min(max(count, 0), REQUEST_TOKENS) for count in counts]
+    given, made, read, written = counts
     key = hashlib.sha256(used.key.encode()).hexdigest()[:_KEY_DIGITS]
     return Request(key, _time(used.at) or 0, Charge(_one_line(model), given, made, read, written, cost))
+
+
+def _first_time(timestamps: Iterable[str]) -> int | None:
+    return next(filter(None, (_time(pi.milliseconds(one)) for one in timestamps)), None)
 
 
 def _time(at: int) -> int | None:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import msgspec
 
@@ -22,7 +22,7 @@ _WHOLE_ESCAPES = re.compile(rb"(?:[^\\]++|\\u\w{4}|\\[^u])*+")
 _WHOLE_OR_HALF = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 
-class Line(NamedTuple):
+class Line(msgspec.Struct, gc=False):
     """`text` is None if it is too large to decode. `end` is where the next line starts."""
 
     text: bytes | None

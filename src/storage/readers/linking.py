@@ -1,7 +1,6 @@
 """Putting imported entries into a transcript's tree, and into spans."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import msgspec
 
@@ -11,7 +10,7 @@ from ..transcripts import new_transcript
 from ..transcripts.transcript import Transcript
 
 
-class Link(NamedTuple):
+class Link(msgspec.Struct, gc=False):
     """An entry and its line. One that `follows` the file's last entry goes after whatever the transcript has last."""
 
     id: str

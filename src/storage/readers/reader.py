@@ -5,7 +5,7 @@ It sees one whole line at a time, and no file. The importer keeps the offset, th
 
 from collections.abc import Iterable
 from pathlib import PurePath
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -17,7 +17,7 @@ Json = dict[str, Any]
 PREVIOUS = ""  # as a `parent_id`: the entry before this one
 
 
-class Used(NamedTuple):
+class Used(msgspec.Struct, gc=False):
     """One request to a model, with no price. Its model is `provider:name`, and its input includes cached tokens.
 
     A `key` is counted once for an Agent, in however many lines and files it stands, and its largest counts hold.

@@ -25,8 +25,10 @@ TELLING_LINES = 200  # a format shows within these
 CHECKED_LINKS = 500_000  # past these, a wrong link is mended as in other formats, so that memory stays bounded
 SHORT_FILE_BYTES, SHORT_FILE_ITEMS = 4 * MIB, 10_000  # within both, what a check has read is kept for the import
 
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
-class Converted(NamedTuple):
+
+class Converted(msgspec.Struct, gc=False):
     """An entry that history can read, and its line. `given` is what the reader gave."""
 
     entry: pi.Entry
@@ -111,14 +113,15 @@ class SessionFile:
         kept: list[Converted | Used] | None = []
         for items in self.read(reader, cursor):
             if kept is not None and cursor.offset <= SHORT_FILE_BYTES and len(kept) <= SHORT_FILE_ITEMS:
-                kept += [item if isinstance(item, Used) else Converted(item.entry, item.line, {}) for item in items]
+                kept += items
             else:
                 kept = None
             if reader.header and not digest:
-                digest = hashlib.sha256(msgspec.json.encode(reader.header, order="sorted"))
+                digest = hashlib.sha256(_sorted_json(reader.header))
             for item in items:
                 if digest and isinstance(item, Converted):
-                    digest.update(msgspec.json.encode(item.given, order="sorted"))
+                    digest.update(_sorted_json(item.given))
+                    item.given = {}  # it takes many times the room of its line
                     if len(ids) < CHECKED_LINKS:
                         self._check_link(item.entry, ids, number)
             number = cursor.number
@@ -145,10 +148,11 @@ def _items(reader: Reader, line: Line) -> list[pi.Entry | Json | Used]:
 
 
 def _mending(read: Callable[[bytes], T], text: bytes) -> T:
-    with suppress(*pi.UNREADABLE):
+    try:
         return read(text)
-    with suppress(*pi.UNREADABLE):
-        return read(mended(text))
+    except pi.UNREADABLE:
+        with suppress(*pi.UNREADABLE):
+            return read(mended(text))
     raise DamagedLine("cannot be read")
 
 

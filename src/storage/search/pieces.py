@@ -3,7 +3,7 @@
 Text stays raw JSON, a view of the bytes that were read, until its piece is due. So a huge message is held only once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +19,7 @@ PIECE_CHARACTERS = MESSAGE_BYTES  # so that whatever was sent as one message is 
 OVERLAP_CHARACTERS = 200  # so that a word or a phrase at a cut is whole in the next piece
 _SLICE_BYTES = 256 * KIB
 _LONGEST_ESCAPE = len(r"\ud83d\ude00")
+_STRING, _ARRAY, _OBJECT = b'"[{'
 
 
 class _Said(msgspec.Struct, rename="camel", gc=False):
@@ -64,14 +65,20 @@ def of(line: Line) -> list[tuple[Role, int, Iterator[str]]]:
     """A role, a time and pieces, for what was said and for the calls. Those have the role `tool`, like their output."""
     try:
         said = _said(line.message) if line.type == "message" else _Said(content=line.content, summary=line.summary)
-        blocks = _blocks(said.content) if _starts(said.content, b"[") else [_Said(text=said.content)]
+        blocks = _blocks(said.content) if _first(said.content) == _ARRAY else [_Said(text=said.content)]
     except pi.UNREADABLE:  # an entry of an unknown type may use these names in its own way
         return []
     if not (message := _bare(line, said)):
         return []
-    texts = [said.summary, said.command, said.output, *[block.text for block in blocks]]
-    found = [(message.role, message.at, _cut([("\n", text) for text in texts if text and _starts(text, b'"')]))]
-    if calls := [(f"\n{block.name or ''}", block.arguments) for block in blocks if block.type == "toolCall"]:
+    texts = [("\n", text) for text in (said.summary, said.command, said.output) if text and _first(text) == _STRING]
+    calls = []
+    for block in blocks:
+        if block.text and _first(block.text) == _STRING:
+            texts.append(("\n", block.text))
+        if block.type == "toolCall":
+            calls.append((f"\n{block.name or ''}", block.arguments))
+    found = [(message.role, message.at, _cut(texts))] if texts else []
+    if calls:
         found.append(("tool", message.at, _cut(calls)))
     return found
 
@@ -98,17 +105,17 @@ def _cut(values: list[tuple[str, Raw]]) -> Iterator[str]:
         yield rest
 
 
-def _plain(value: Raw) -> Iterator[str]:
+def _plain(value: Raw) -> Iterable[str]:
     """Any JSON as text with no escapes, which would join a word to the `n` of a line break before it."""
-    if _starts(value, b'"'):
-        yield from [_string(value)] if len(value) < _SLICE_BYTES else _slices(memoryview(value)[1:-1])
-    elif _starts(value, b"{["):
-        parts = _parts(value)
-        for name, part in parts.items() if isinstance(parts, dict) else (("", part) for part in parts):
-            yield f" {name}: " if name else " "
-            yield from _plain(part)
-    else:
-        yield str(value, "ascii")
+    if (first := _first(value)) == _STRING:
+        return (_string(value),) if len(value) < _SLICE_BYTES else _slices(memoryview(value)[1:-1])
+    return _plain_parts(_parts(value)) if first in (_ARRAY, _OBJECT) else (str(value, "ascii"),)
+
+
+def _plain_parts(parts: dict[str, Raw] | list[Raw]) -> Iterator[str]:
+    for name, part in parts.items() if isinstance(parts, dict) else (("", part) for part in parts):
+        yield f" {name}: " if name else " "
+        yield from _plain(part)
 
 
 def _slices(rest: memoryview) -> Iterator[str]:
@@ -123,5 +130,5 @@ def _slices(rest: memoryview) -> Iterator[str]:
         rest = rest[end:]
 
 
-def _starts(value: Raw, characters: bytes) -> bool:
-    return len(value) > 0 and memoryview(value)[0] in characters
+def _first(value: Raw) -> int | None:
+    return memoryview(value)[0] if value else None
