@@ -1,5 +1,6 @@
 """What the groups of an Agent's methods share."""
 
+from ..wire.agents import Agent, AgentReply
 from ..wire.conversations import ConversationList, Selection, Shown
 from .http import Http, segment
 
@@ -8,6 +9,9 @@ class AgentBase:
     def __init__(self, http: Http, id_or_name: str) -> None:
         self._http = http
         self._path = f"/api/agents/{segment(id_or_name)}"
+
+    async def get(self) -> Agent:
+        return (await self._http.call(AgentReply, "GET", self._path)).agent
 
     async def conversations(
         self,

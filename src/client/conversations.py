@@ -127,9 +127,9 @@ class ConversationMethods(AgentBase):
         asked = Clear(confirm=True, uploads=uploads, results=results)
         return await self._http.call(Cleared, "POST", f"{self._path}/conversations/clear", asked)
 
-    async def clear_conversations(self, *, uploads: bool = False, results: bool = False) -> int:
-        """Erase all history that no open work needs, and return the number of runs erased."""
-        return (await self.clear_history(uploads=uploads, results=results)).deleted_runs
+    async def clear_conversations(self) -> int:
+        """A plain `clear_history`, which returns the number of runs erased."""
+        return (await self.clear_history()).deleted_runs
 
     async def import_conversation(
         self, path: str | os.PathLike[str] | BinaryIO, *, again: bool = False

@@ -1,13 +1,10 @@
 """The client for a whole home."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 from ..wire.agents import Agent, AgentList, AgentReply, LimitChanges, McpServer, NewAgent, Stdin
 from ..wire.base import Deleted
-from ..wire.events import EventPage, LoggedEvent
-from ..wire.frames import Frame
-from ..wire.runs import Origin, RunList, RunReply, RunStatus, RunTranscript
 from ..wire.search import HitList
 from ..wire.system import FullId, Health, IdKind, ReplicaStatus, Status
 from ..wire.teams import NewTeam, Team, TeamList, TeamReply
@@ -15,12 +12,13 @@ from ..wire.usage import Grouping, UsageReport
 from .access import AccessMethods
 from .agent import AgentClient
 from .background import BackgroundMethods
-from .decoding import decode
 from .finding import find_daemon
 from .follows import FollowMethods
-from .http import Http, connection_lost, read_frames, refusal_in, segment
+from .http import Http, segment
+from .log import LogMethods
 from .removals import RemovalMethods
 from .results import ResultMethods
+from .runs import RunMethods
 
 
 def connect(url: str | None = None, token: str | None = None) -> "Client":
@@ -28,7 +26,7 @@ def connect(url: str | None = None, token: str | None = None) -> "Client":
     return Client(Http(*find_daemon(url, token)))
 
 
-class Client(ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, RemovalMethods):
+class Client(RunMethods, LogMethods, ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, RemovalMethods):
     """Use it with `async with`. A refusal raises one of `turnlog.errors`."""
 
     def __init__(self, http: Http) -> None:
@@ -84,8 +82,6 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, Rem
             UsageReport, "GET", "/api/usage", by=by, since=since, until=until, agentId=agent_id
         )
 
-    # Teams and Agents
-
     async def create_team(self, team_id: str, *, name: str | None = None, link: str | None = None) -> Team:
         return (await self._http.call(TeamReply, "POST", "/api/teams", NewTeam(team_id, name, link))).team
 
@@ -136,63 +132,3 @@ class Client(ResultMethods, AccessMethods, BackgroundMethods, FollowMethods, Rem
 
     def agent(self, id_or_name: str) -> AgentClient:
         return AgentClient(self._http, id_or_name)
-
-    # Runs
-
-    async def runs(
-        self,
-        *,
-        agent_id: str | None = None,
-        status: RunStatus | None = None,
-        origin: Origin | None = None,
-        since: str | None = None,
-        limit: int | None = None,
-        offset: int | None = None,
-    ) -> RunList:
-        """The runs of all Agents, newest first. `since` takes a date, a time, an age or a position in the log."""
-        filters = {"agentId": agent_id, "status": status, "origin": origin, "since": since}
-        return await self._http.call(RunList, "GET", "/api/runs", limit=limit, offset=offset, **filters)
-
-    async def cancel_run(self, run_id: str) -> None:
-        """Stop exactly this run, whether it is running, waiting, held or paused."""
-        await self._http.call(type(None), "POST", f"/api/runs/{segment(run_id)}/cancel")
-
-    async def get_run(self, run_id: str) -> RunReply:
-        return await self._http.call(RunReply, "GET", f"/api/runs/{segment(run_id)}")
-
-    async def transcript(self, run_id: str) -> RunTranscript:
-        return await self._http.call(RunTranscript, "GET", f"/api/runs/{segment(run_id)}/transcript")
-
-    def follow_run(self, run_id: str) -> AsyncIterator[Frame]:
-        """A run's frames from its start, then live."""
-        return read_frames(self._http, "GET", f"/api/runs/{segment(run_id)}/stream")
-
-    # The log
-
-    async def events(
-        self, *, after: int = 0, limit: int | None = None, stream: str | None = None, type: str | None = None
-    ) -> EventPage:
-        return await self._http.call(
-            EventPage, "GET", "/api/events", after=after, limit=limit, stream=stream, type=type
-        )
-
-    async def export_events(self, *, after: int = 0, content: bool = False) -> AsyncIterator[bytes]:
-        """The lines of `turnlog events export`, each with its line break. Only the owner may ask for `content`."""
-        async with self._http.stream("GET", "/api/events/export", after=after, content=content) as response:
-            rest = b""
-            async for chunk in response.aiter_bytes():  # httpx's own lines also end at U+2028
-                *lines, rest = (rest + chunk).split(b"\n")
-                for line in filter(None, lines):
-                    if line.startswith(b'{"error"'):
-                        raise refusal_in(line)
-                    yield line + b"\n"
-
-    async def follow_events(
-        self, *, after: int | None = None, stream: str | None = None, type: str | None = None
-    ) -> AsyncIterator[LoggedEvent]:
-        """Events as they happen: from a position, or else from now."""
-        async with self._http.stream("GET", "/api/events/stream", after=after, stream=stream, type=type) as response:
-            async for line in response.aiter_lines():
-                if line.startswith("data: "):
-                    yield decode(line.removeprefix("data: "), LoggedEvent)
-        raise connection_lost()
