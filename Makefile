@@ -7,7 +7,7 @@ run: $(READY)
 	@$(BIN)/turnlog serve $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -8,6 +9,12 @@ from tests.support import s3
 from tests.support.daemon import Clock, DaemonProcess, in_process
 from tests.support.model_server import ModelServer
 from tests.support.terminal import Cli, Terminal
+
+gc.set_threshold(50_000)  # as the daemon does, or each SDK is scanned over and over while it is imported
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
