@@ -1,6 +1,5 @@
 import json
 import os
-import sys
 
 import pytest
 
@@ -125,15 +124,6 @@ async def test_following_events_filters_and_ends_on_ctrl_c(api, terminal):
     following.type("\x03")
     assert await following.exit_code() == 130
     assert b"agent.created" not in following.raw
-
-
-async def test_listing_imports_neither_the_server_nor_the_prompt(cli, api):
-    traced = [sys.executable, "-X", "importtime", "-m", "turnlog"]
-    imported = {
-        line.split()[-1] for line in (await cli("conversation", "list", "assistant", command=traced)).err.splitlines()
-    }
-    assert "httpx" in imported
-    assert not imported & {"litestar", "uvloop", "prompt_toolkit", "eventsourcing", "pydantic_ai"}
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ OPTIONAL = {
     *("PIL", "bs4", "cryptography", "jinja2", "markdown_it", "prometheus_client", "prompt_toolkit", "pygments"),
     "watchfiles",
 }
-SERVER = {"litestar", "uvicorn"}
+SERVER = {"litestar", "uvicorn", "uvloop"}
 
 
 def loaded(stderr):
@@ -32,7 +32,10 @@ async def test_a_daemon_that_delivers_a_file_without_a_model_loads_nothing_optio
     assert loaded(process.log.read_text()) & OPTIONAL == set()
 
 
-@pytest.mark.parametrize("words", ["conversation list assistant", "verify", "replica --help"])
-async def test_a_plain_command_loads_nothing_optional_and_no_server(api, cli, words):
+@pytest.mark.parametrize(
+    ("words", "unneeded"),
+    [("conversation list assistant", {"eventsourcing"}), ("verify", set()), ("replica --help", set())],
+)
+async def test_a_plain_command_loads_nothing_optional_and_no_server(api, cli, words, unneeded):
     done = await cli(*words.split(), command=[sys.executable, "-X", "importtime", "-m", "turnlog"])
-    assert loaded(done.err) & (OPTIONAL | SERVER) == set()
+    assert loaded(done.err) & (OPTIONAL | SERVER | unneeded) == set()
