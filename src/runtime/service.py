@@ -19,7 +19,7 @@ from ..projections import approvals, runs, tokens
 from ..projections.triggers import agents_with_any
 from ..services.access import credentials
 from ..services.agents import agents
-from ..services.background import triggers
+from ..services.background import firing
 from ..services.conversations.recent import RecentHistories
 from ..services.lifecycle import recovery, sweep
 from ..services.monitoring import lag, status
@@ -33,7 +33,8 @@ from .background import alarm
 from .background.exports import keep_exporting
 from .background.indexing import Search
 from .background.lag_watch import keep_watch
-from .background.sending import keep_sending, notify
+from .background.sending import keep_sending
+from .background.webhook import notify
 from .event_tail import EventTail
 from .following.following import Following
 from .replica.shipping import Shipper
@@ -144,7 +145,7 @@ async def _keep_schedules(store: Store) -> None:
     with store.watching((TriggerEvent,)) as changed:
         if not any(agents_with_any(store.db)):
             await changed.wait()
-    await alarm.keep(store, triggers.next_due, triggers.fire_due, MOVES_SCHEDULES)
+    await alarm.keep(store, firing.next_due, firing.fire_due, MOVES_SCHEDULES)
 
 
 async def _supervised(work: Callable[[], Awaitable[None]]) -> None:

@@ -4,9 +4,9 @@ import errno
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO
@@ -33,12 +33,19 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NOFOLLOW, FILE_MODE)
 
 
-def sync(path: Path) -> None:
+@contextmanager
+def descriptor_of(path: Path) -> Iterator[int]:
+    """For syncing or locking a file or a folder. Closing it lets go of the lock."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        sync_descriptor(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+def sync(path: Path) -> None:
+    with descriptor_of(path) as descriptor:
+        sync_descriptor(descriptor)
 
 
 def sync_all(paths: Collection[Path]) -> None:

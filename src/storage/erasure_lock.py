@@ -1,31 +1,24 @@
-"""The lock that keeps erasure apart from those who read or copy files. They share it; erasure takes it alone."""
+"""The lock that keeps erasure apart from those who read or copy files. They share it; erasure takes it alone.
+
+It is on the home's folder, so reading needs no file of its own.
+"""
 
 import asyncio
 import fcntl
-import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from pathlib import Path
 
 from ..wire.errors import StorageUnavailable
+from .disk import descriptor_of
 
 PATIENCE_SECONDS = 60
 _TRY_SECONDS = 0.05
 
 
 @contextmanager
-def _folder(root: Path) -> Iterator[int]:
-    """The lock is on the home's folder, so reading needs no file of its own. Closing it lets go."""
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
 def shared(root: Path) -> Iterator[None]:
-    with _folder(root) as folder:
+    with descriptor_of(root) as folder:
         fcntl.flock(folder, fcntl.LOCK_SH)
         yield
 
@@ -42,7 +35,7 @@ def exclusive(root: Path) -> AbstractAsyncContextManager[None]:
 
 @asynccontextmanager
 async def _awaited(root: Path, kind: int, refusal: str) -> AsyncIterator[None]:
-    with _folder(root) as folder:
+    with descriptor_of(root) as folder:
         for _ in range(int(PATIENCE_SECONDS / _TRY_SECONDS)):
             try:
                 fcntl.flock(folder, kind | fcntl.LOCK_NB)

@@ -1,7 +1,6 @@
 """Tells the writer that it is `turnlog rebuild` which has locked the database, and that waiting will pay."""
 
 import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,12 +12,9 @@ from .home import Home
 def held(home: Home, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
     """The lock is on the staging folder, so it needs no file of its own, and a kill leaves nothing behind."""
     disk.make_folder(home.staging)
-    descriptor = os.open(home.staging, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, mode)
+    with disk.descriptor_of(home.staging) as folder:
+        fcntl.flock(folder, mode)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def is_held(home: Home) -> bool:

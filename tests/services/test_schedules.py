@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from tests.support.daemon import A, eventually, in_process
-from turnlog.services.background import triggers
+from turnlog.services.background import firing
 from turnlog.wire.runs import WORKSPACE_TOOLS
 
 HOURLY = {"kind": "interval", "intervalSec": 3600, "message": "tick"}
@@ -21,7 +21,7 @@ async def schedule(api, **fields):
 async def passing(api, clock, now, path):
     """Let the clock show `now`, do what the alarm does then, and return the schedule."""
     clock.now = now
-    await api.service.store.write("system", triggers.fire_due)
+    await api.service.store.write("system", firing.fire_due)
     return (await api.read(path))["trigger"]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.daemon import A, refusal
 from turnlog.events.base import SYSTEM
-from turnlog.services.background import triggers
+from turnlog.services.background import firing
 from turnlog.services.maintenance.verify import verify
 from turnlog.wire.errors import StorageUnavailable
 
@@ -71,7 +71,7 @@ async def test_a_schedule_that_meets_a_passing_fault_stays_due(api, clock):
     os.utime(api.transcript_file((await api.selection())["conversationId"]))
     with failing_reads(), pytest.raises(StorageUnavailable):
         clock.advance(3601)
-        await api.service.store.write(SYSTEM, triggers.fire_due)
-    await api.service.store.write(SYSTEM, triggers.fire_due)
+        await api.service.store.write(SYSTEM, firing.fire_due)
+    await api.service.store.write(SYSTEM, firing.fire_due)
     (fired,) = await api.events(type="trigger.fired")
     assert fired["data"]["runId"]

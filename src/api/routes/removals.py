@@ -5,7 +5,7 @@ from typing import Annotated
 from litestar import get
 from litestar.params import QueryParameter
 
-from ...services.lifecycle import forecast, previews
+from ...services.lifecycle import forecast, removals
 from ...wire.removals import Removal
 from ..access import OWNER, WRITE
 from ..bounds import FOR_AGENTS
@@ -47,52 +47,52 @@ async def preview_clear(
 @get(f"{AGENT}/removal", opt=OWNER)
 async def preview_agent_removal(request: ApiRequest, agent: AgentName) -> Removal:
     """What deleting an Agent would take and leave."""
-    return await request.store.read_in_thread(previews.of_agent, request.store.home, request.agent_id(agent))
+    return await request.store.read_in_thread(removals.of_agent, request.store.home, request.agent_id(agent))
 
 
 @get("/api/teams/{id:str}/removal", opt=OWNER)
 async def preview_team_removal(request: ApiRequest, id: Id) -> Removal:
     """What deleting a Team would take and leave."""
-    return await request.store.read_in_thread(previews.of_team, request.store.home, id)
+    return await request.store.read_in_thread(removals.of_team, request.store.home, id)
 
 
 @get(AGENT + "/sources/{id:str}/removal", opt=OWNER)
 async def preview_source_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
     """The schedules and conversations that would lose a source."""
-    return await request.store.read_in_thread(previews.of_source, request.store.home, request.agent_id(agent), id)
+    return await request.store.read_in_thread(removals.of_source, request.store.home, request.agent_id(agent), id)
 
 
 @get("/api/results/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_result_removal(request: ApiRequest, id: Id) -> Removal:
     """What deleting a result would take and leave."""
-    return request.store.read(previews.of_result, id)
+    return request.store.read(removals.of_result, id)
 
 
 @get(AGENT + "/notes/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_note_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
     """What deleting a note would take."""
-    return request.store.read(previews.of_note, request.agent_id(agent), id)
+    return request.store.read(removals.of_note, request.agent_id(agent), id)
 
 
 @get(AGENT + "/candidates/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_candidate_removal(request: ApiRequest, agent: AgentName, id: Id) -> Removal:
     """What rejecting a candidate would take."""
-    return request.store.read(previews.of_candidate, request.agent_id(agent), id)
+    return request.store.read(removals.of_candidate, request.agent_id(agent), id)
 
 
 @get("/api/triggers/{id:str}/removal", opt=WRITE | FOR_AGENTS)
 async def preview_trigger_removal(request: ApiRequest, id: Id) -> Removal:
     """What deleting a schedule would take and leave."""
-    return request.store.read(previews.of_schedule, id)
+    return request.store.read(removals.of_schedule, id)
 
 
 @get("/api/tokens/{id:str}/removal", opt=OWNER)
 async def preview_token_removal(request: ApiRequest, id: Id) -> Removal:
     """What revoking a token would take."""
-    return request.store.read(previews.of_token, id)
+    return request.store.read(removals.of_token, id)
 
 
 @get("/api/pairings/{id:str}/removal", opt=OWNER)
 async def preview_pairing_removal(request: ApiRequest, id: Id) -> Removal:
     """What unpairing a chat would take and leave."""
-    return request.store.read(previews.of_pairing, id)
+    return request.store.read(removals.of_pairing, id)

@@ -3,7 +3,7 @@ from typing import Annotated
 from litestar import get
 from litestar.params import QueryParameter
 
-from ...services.conversations import searching
+from ...services.search import searching
 from ...wire.base import Page
 from ...wire.limits import PAGE_DEFAULT, QUERY_CHARACTERS
 from ...wire.search import HitList

@@ -1,7 +1,7 @@
 from litestar import delete, get, patch, post
 from litestar.params import JSONBody
 
-from ...services.background import triggers
+from ...services.background import firing, triggers
 from ...wire.base import Deleted, Page
 from ...wire.limits import PAGE_DEFAULT
 from ...wire.triggers import NewTrigger, OccurrenceList, OccurrenceReply, TriggerChanges, TriggerList, TriggerReply
@@ -58,7 +58,7 @@ async def delete_trigger(request: ApiRequest, id: Id) -> Deleted:
 @post(f"{TRIGGER}/run", opt=WRITE | FOR_AGENTS, status_code=202)
 async def run_trigger(request: ApiRequest, id: Id) -> OccurrenceReply:
     """Make an extra occurrence now."""
-    return OccurrenceReply(await request.store.write(request.actor, triggers.run_now, id))
+    return OccurrenceReply(await request.store.write(request.actor, firing.run_now, id))
 
 
 @get(f"{TRIGGER}/occurrences", opt=READ | FOR_AGENTS)
@@ -66,4 +66,4 @@ async def list_occurrences(
     request: ApiRequest, id: Id, limit: Limit = PAGE_DEFAULT, offset: Offset = 0
 ) -> OccurrenceList:
     """A schedule's occurrences, newest first."""
-    return request.store.read(triggers.occurrences, id, Page(limit, offset))
+    return request.store.read(firing.occurrences, id, Page(limit, offset))

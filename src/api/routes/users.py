@@ -4,7 +4,7 @@ from urllib.parse import unquote
 from litestar import delete, get
 from litestar.params import PathParameter
 
-from ...services.lifecycle import deleting, previews
+from ...services.lifecycle import deleting, removals
 from ...wire.base import Deleted
 from ...wire.removals import Removal
 from ..access import OWNER
@@ -23,4 +23,4 @@ async def delete_user(request: ApiRequest, user: UserId) -> Deleted:
 @get("/api/users/{user:str}/removal", opt=OWNER)
 async def preview_user_removal(request: ApiRequest, user: UserId) -> Removal:
     """What erasing an end user would take and leave."""
-    return await request.store.read_in_thread(previews.of_user, request.store.home, unquote(user))
+    return await request.store.read_in_thread(removals.of_user, request.store.home, unquote(user))

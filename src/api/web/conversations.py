@@ -9,7 +9,8 @@ from litestar.params import QueryParameter
 from ...projections import conversations as conversation_view
 from ...projections import runs, selections
 from ...services.agents import agents
-from ...services.conversations import conversations, searching
+from ...services.conversations import conversations
+from ...services.search import searching
 from ...wire.base import Page
 from ...wire.conversations import Shown
 from ..access import READ

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...events.base import Event
 from ...projections.bounds import UNBOUNDED, Bounds
-from ...services.conversations import indexing, searching
+from ...services.search import indexing, searching
 from ...services.store import Store
 from ...storage import log
 from ...storage.database import as_refusal, connect, is_corrupt, transaction

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from ...wire.file_jobs.queries import NamedTable, QueryReply, QueryRequest
 from ...wire.limits import QUERY_FILES
 from ..text import well_formed
-from .answers import SaveAs, json_rows, save_format, saved_note
+from .query_answers import SaveAs, json_rows, save_format, saved_note
 from .tool import Output, ToolError, ToolUse, tool
 from .workspace_jobs import run_on_files
 

@@ -18,7 +18,7 @@ from ...wire.sources import Source
 from ..sources.query import Consumer, SourceError, T
 from ..sources.reading import DATABASES, read
 from ..text import cut_end
-from .answers import SaveAs, join_within_limit, json_rows, save_format, saved_note
+from .query_answers import SaveAs, join_within_limit, json_rows, save_format, saved_note
 from .tool import Output, Tool, ToolError, ToolUse, tool
 from .workspace_jobs import run_on_files
 

@@ -19,11 +19,11 @@ from ...storage.log import EventLog
 from ...storage.transaction import Transaction
 from ...wire.checks import Backup, Restored
 from ...wire.errors import HomeUnusable
-from ..conversations import indexing
 from ..lifecycle import recovery
 from ..maintenance.contents import Item
 from ..moments import Moment
 from ..progress import Progress, quietly
+from ..search import indexing
 from ..store import wall_clock
 from .building import Built, built
 from .container import Opener

@@ -10,7 +10,7 @@ from ...storage.database import Db
 from ...storage.transaction import Transaction
 from ...wire.errors import StorageUnavailable, Superseded
 from ..approvals import approvals
-from ..background import triggers
+from ..background import firing
 from ..results import publishing
 from ..store import Store
 
@@ -23,7 +23,7 @@ def is_due(db: Db, now: int) -> bool:
 def sweep(tx: Transaction) -> None:
     approvals.expire(tx)
     publishing.reclaim(tx)
-    triggers.follow_the_clock(tx)
+    firing.follow_the_clock(tx)
 
 
 async def if_due(store: Store) -> None:

@@ -10,7 +10,7 @@ from ...storage.texts import SALT_BYTES
 from ...wire.base import Wire
 from ...wire.limits import KIB, TRANSCRIPT_BYTES, size_text
 from ...wire.lines import json_line
-from .source import Piece
+from .cited_log import Piece
 
 PART_BYTES = 256 * KIB
 

@@ -23,7 +23,7 @@ from ...wire.lines import json_line
 from ...wire.proofs import Checkpoint
 from ..progress import EVENTS_AT_ONCE, Progress, quietly, reporting
 from ..signing import checkpoints, keys
-from . import content_lines, source
+from . import cited_log, content_lines
 from .snapshot import connected
 
 LINE_BYTES = 16 * MIB
@@ -95,7 +95,7 @@ def _bare(home: Home, after: int, last: int, progress: Progress) -> Iterator[byt
 
 def _with_content(home: Home, after: int, previous: str, last: int, progress: Progress) -> Iterator[bytes]:
     damaged: dict[str, None] = {}
-    for part in source.read(home, after):
+    for part in cited_log.read(home, after):
         if isinstance(part, Record):
             yield json_line(_line(part, previous))
             previous = part.hash

@@ -5,8 +5,8 @@ from ...storage import chain, log, rebuild_lock
 from ...storage.database import Db, transaction
 from ...storage.home import Home
 from ...wire.checks import LogHead
-from ..conversations import indexing
 from ..progress import EVENTS_AT_ONCE, Progress, quietly
+from ..search import indexing
 from . import chain_check
 from .snapshot import connected
 

@@ -13,9 +13,9 @@ from ...storage.database import Db
 from ...storage.home import Home
 from ...storage.log import Record
 from ...wire.checks import Damage
-from ..maintenance import source
+from ..maintenance import cited_log
+from ..maintenance.cited_log import Piece
 from ..maintenance.contents import Citation
-from ..maintenance.source import Piece
 from .packs import Draft, Entry
 
 EVENTS_IN_AN_ENTRY = 500
@@ -29,7 +29,7 @@ def drafts(home: Home, after: int) -> Iterator[Draft]:
     """Together they end where a transaction does. One alone may not."""
     draft = Draft(home.staging)
     records: list[Record] = []
-    for item in source.read(home, after):
+    for item in cited_log.read(home, after):
         if isinstance(item, Piece):
             draft.add(Entry(msgspec.json.encode(item.citation).decode()), [item.data])
         elif isinstance(item, Damage):  # its words may hold a title, and no erasure reaches the daemon's log
@@ -50,7 +50,7 @@ def drafts(home: Home, after: int) -> Iterator[Draft]:
 
 
 def not_kept(db: Db, keys: list[str]) -> set[str]:
-    return {key for key in keys if not source.is_kept(db, _decode_citation(key))}
+    return {key for key in keys if not cited_log.is_kept(db, _decode_citation(key))}
 
 
 def erased(db: Db, home: Home, suspects: set[str]) -> set[str]:

@@ -13,7 +13,7 @@ from tests.support.daemon import A, events_in, eventually
 from tests.support.faulty_provider import FaultyProvider, stream
 from tests.support.model_server import Reply
 from turnlog.runtime.models import patience
-from turnlog.runtime.models.providers import bounds
+from turnlog.runtime.models.providers import reply_limits
 from turnlog.runtime.turns import runner, turn
 from turnlog.runtime.turns.recorder import Recorder
 
@@ -154,7 +154,7 @@ async def test_a_message_that_overflowed_does_not_fail_the_next_run_too(api, fau
 
 @every_protocol
 async def test_a_flood_fails_the_run_at_a_named_limit(api, faulty, monkeypatch):
-    monkeypatch.setattr(bounds, "STREAM_BYTES", 10 * 2**20)
+    monkeypatch.setattr(reply_limits, "STREAM_BYTES", 10 * 2**20)
     for body, how, limit in (
         (lambda _: itertools.chain([b"data: "], itertools.repeat(b"x" * 65536)), {}, "8 MiB in one piece"),
         (lambda _: itertools.repeat(b"x" * 65536), {"status": 500}, "8 MiB in one piece"),

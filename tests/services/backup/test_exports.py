@@ -14,11 +14,11 @@ from turnlog import connect
 from turnlog.services.backup.create import create
 from turnlog.services.backup.exports import Exports
 from turnlog.services.backup.restore import check, restore
-from turnlog.services.conversations.indexing import Indexer
-from turnlog.services.maintenance import contents, log_export, source
+from turnlog.services.maintenance import cited_log, contents, log_export
 from turnlog.services.maintenance.snapshot import replay, snapshot
 from turnlog.services.maintenance.verify import verify
 from turnlog.services.moments import Moment
+from turnlog.services.search.indexing import Indexer
 from turnlog.storage import log
 from turnlog.storage.home import Home
 from turnlog.wire.errors import Damaged, Forbidden, InvalidRequest
@@ -236,10 +236,10 @@ async def test_only_the_owner_exports_the_titles_that_format_1_could_not_erase(t
 
 
 async def test_a_slow_reader_holds_up_no_erasure_and_gets_its_event(api, monkeypatch):
-    monkeypatch.setattr(source, "SNAPSHOT_BYTES", 1)
+    monkeypatch.setattr(cited_log, "SNAPSHOT_BYTES", 1)
     await api.run("first")
     purged = (await api.run(WORD))["conversationId"]
-    parts = source.read(Home(api.home))
+    parts = cited_log.read(Home(api.home))
     next(parts)
     await api.ok("DELETE", f"{LIST}/{purged}")
     rest = list(parts)

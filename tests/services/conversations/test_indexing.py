@@ -11,8 +11,8 @@ import threading
 import pytest
 
 from tests.support.daemon import A, eventually, in_process
-from turnlog.services.conversations import indexing
 from turnlog.services.maintenance.rebuild import rebuild
+from turnlog.services.search import indexing
 from turnlog.storage.home import Home
 from turnlog.storage.search import pieces, ranking, shards
 from turnlog.storage.transcripts import new_transcript

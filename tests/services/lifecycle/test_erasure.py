@@ -129,7 +129,7 @@ async def test_an_erasure_cut_short_after_its_commit_is_completed_at_the_next_st
         await api.read("/api/search", q=WORD)
         with monkeypatch.context() as crashed:
             crashed.setattr("turnlog.storage.file_steps.carry_out", lambda *_: [])
-            crashed.setattr("turnlog.services.conversations.indexing.follow", lambda *_: True)
+            crashed.setattr("turnlog.services.search.indexing.follow", lambda *_: True)
             assert await api.refused("DELETE", f"{LIST}/{conversation}") == (503, "erasure_unfinished")
             await api.service.stop()
             await api.service.store.close()

@@ -13,8 +13,8 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 
 from ....host.loopback import is_loopback
-from .bounds import meter_responses
 from .pools import SmallPools
+from .reply_limits import meter_responses
 from .schemas import translate_once
 
 OLLAMA_URL = "http://localhost:11434/v1"

@@ -14,12 +14,12 @@ from ...failure import RunFailed
 from ...text import well_formed
 from ..account import Account
 from ..model import Prompt, Unfinished
-from .bounds import Meter, metering
 from .connection import connect
 from .errors import error_detail, failure_of, is_silence, why_unfinished
 from .file_fallback import FileFallback
 from .messages import Messages
 from .replies import as_blocks
+from .reply_limits import Meter, metering
 
 # Some models think long before they say a word, so an Agent that has more time may be silent for longer.
 SILENCE_SECONDS = 120

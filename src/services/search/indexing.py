@@ -36,8 +36,8 @@ from ...storage.transcripts import pi
 from ...storage.transcripts.transcript import Transcript
 from ...wire.conversations import Conversation
 from ...wire.errors import ConversationUnavailable, NotFound, StorageUnavailable
+from ..conversations import history
 from ..progress import Progress
-from . import history
 
 T = TypeVar("T")
 

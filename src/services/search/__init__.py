@@ -1,0 +1,1 @@
+"""Finding words in conversations, and keeping the index for that up to date."""
