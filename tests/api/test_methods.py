@@ -4,6 +4,8 @@ import re
 
 from tests.api.test_schema import furnished
 
+ADDS_AN_EVENT = ("preview", "download")
+
 
 async def test_options_and_a_405_name_every_method_of_every_route(api):
     for path, operations in (await api.read("/api/openapi.json"))["paths"].items():
@@ -22,10 +24,11 @@ async def test_head_answers_as_get_does_on_every_route_and_records_nothing(model
     paths = [re.sub(r"(\w+)(/{\w+})+", lambda found: f"{found[1]}/{ids[found[1]]}", path) for path in paths]
     await api.read(f"/api/results/{ids['results']}/proof")  # the first signature makes the home's key
     paths = [path.replace("/recordings", "/recordings?key=ticket") for path in paths]
+    paths = [path.replace("/erase/removal", f"/erase/removal?ids={ids['conversations']}") for path in paths]
     before = await api.events()
     heads = {path: await api.head(path) for path in [*paths, "/settings", "/static/api.js"]}
     assert await api.events() == before
-    for path, head in sorted(heads.items(), key=lambda one: one[0].endswith("preview")):  # a look adds an event
+    for path, head in sorted(heads.items(), key=lambda one: one[0].endswith(ADDS_AN_EVENT)):
         async with api.stream("GET", path) as got:
             assert (head.status_code, got.status_code, head.content) == (200, 200, b""), path
             for name in ("content-type", "content-length", "content-disposition"):
