@@ -17,8 +17,8 @@ _WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PROVIDERS_ID = re.compile(r'"(msg|req|toolu|call)_(?=[0-9A-Za-z]{16})')
 _OTHER_SESSION_ID = re.compile(rf'("sessionId": ?"(?!{_UUID.pattern})[^"]*)')
-_DAY = re.compile(r'(?<="timestamp":")\d{4}-\d\d-\d\d')
-_MILLISECONDS = re.compile(r'(?<="timestamp":)\d{13}')
+_DAY = re.compile(r'("timestamp": ?")(\d{4}-\d\d-\d\d)')
+_MILLISECONDS = re.compile(r'("timestamp": ?)(\d{13})')
 _AT = "2026-01-05T10:00:00.000Z"
 TURNS, CALLS_A_TURN = 20, 5
 
@@ -52,8 +52,8 @@ def _copies(samples: Path) -> Iterator[str]:
 
 def _copy(text: str, number: int) -> str:
     """With the same ids or times, turnlog would know a copy's sessions and requests, and be spared their work."""
-    text = _DAY.sub(lambda old: str(date.fromisoformat(old[0]) - timedelta(number)), text)
-    text = _MILLISECONDS.sub(lambda old: str(int(old[0]) - number * 86_400_000), text)
+    text = _DAY.sub(lambda old: f"{old[1]}{date.fromisoformat(old[2]) - timedelta(number)}", text)
+    text = _MILLISECONDS.sub(lambda old: f"{old[1]}{int(old[2]) - number * 86_400_000}", text)
     text = _OTHER_SESSION_ID.sub(rf"\1-{number}", text)
     text = _UUID.sub(lambda old: str(uuid5(NAMESPACE_OID, f"{number}{old[0]}")), text)
     return _PROVIDERS_ID.sub(rf'"\1_{number}x', text)

@@ -1,5 +1,8 @@
 """importing and searching coding agents' sessions, beside agentsview"""
 
+# Both start from the same files and an empty index, and are timed until all can be searched. The work is not the same:
+# turnlog also indexes tools' text and keeps each file's own bytes. Its daemon is already up, and counts in its memory.
+
 import os
 import subprocess
 import sys
@@ -17,7 +20,10 @@ from .search import await_index
 
 MEGABYTES = int(os.environ.get("BENCH_MEGABYTES", "300"))
 SAMPLES = os.environ.get("BENCH_SAMPLES")  # a folder of sessions to multiply, in place of made-up ones
-SEARCHES, HITS = 20, 20
+REPEATS, SEARCHES, HITS = 5, 10, 20
+_PEAK_KIB = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def measure() -> Iterator[Figure]:
@@ -34,10 +40,11 @@ def _turnlog(home: Path, words: dict[str, str]) -> Iterator[Figure]:
         command = [sys.executable, "-m", "turnlog", "conversation", "import", "assistant", home]
         environment = {"PATH": os.environ["PATH"], "TURNLOG_HOME": str(daemon.home)}
         began = time.perf_counter()
-        command_mib = _run(command, environment)
+        command_mib = _peak_mib(command, environment)
         await_index(daemon)
         yield Figure("turnlog, first import, indexed", time.perf_counter() - began, "s")
-        yield Figure("turnlog, import again", median_ms(lambda: _run(command, environment), 3) / 1000, "s")
+        again_ms = median_ms(lambda: _run(command, environment), REPEATS)
+        yield Figure("turnlog, import again", again_ms / 1000, "s")
         yield Figure("turnlog, peak of daemon and command", daemon.memory_mib("VmHWM") + command_mib, "MiB")
         yield from _searches("turnlog", daemon, "/api/search?q=", words)
 
@@ -45,9 +52,10 @@ def _turnlog(home: Path, words: dict[str, str]) -> Iterator[Figure]:
 def _agentsview(binary: Path, home: Path, words: dict[str, str]) -> Iterator[Figure]:
     with agentsview.environment(home) as environment:
         began = time.perf_counter()
-        peak_mib = _run([binary, "sync"], environment)
+        peak_mib = _peak_mib([binary, "sync"], environment)
         yield Figure("agentsview, first import", time.perf_counter() - began, "s")
-        yield Figure("agentsview, import again", median_ms(lambda: _run([binary, "sync"], environment), 3) / 1000, "s")
+        again_ms = median_ms(lambda: _run([binary, "sync"], environment), REPEATS)
+        yield Figure("agentsview, import again", again_ms / 1000, "s")
         yield Figure("agentsview, peak", peak_mib, "MiB")
         with agentsview.serving(binary, environment) as server:
             # Its ranked search covers messages only. The other covers tools too, and does not rank.
@@ -64,10 +72,12 @@ def _searches(name: str, server: Server, path: str, words: dict[str, str]) -> It
         yield Figure(f"{name}, {kind} word", median_ms(search, SEARCHES), "ms")
 
 
-def _run(command: list[Any], environment: dict[str, str]) -> float:
-    """Gives the command's peak memory, in MiB."""
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
+def _peak_mib(command: list[Any], environment: dict[str, str]) -> float:
+    """Through a small process, since a child's peak is never below that of the process that started it."""
+    return int(_run([sys.executable, "-S", "-c", _PEAK_KIB, *command], environment)) / 1024
+
+
+def _run(command: list[Any], environment: dict[str, str]) -> bytes:
+    if (done := subprocess.run(command, env=environment, stdout=subprocess.PIPE)).returncode:
         raise BenchError(f"{command} failed.")
-    return usage.ru_maxrss / 1024
+    return done.stdout
