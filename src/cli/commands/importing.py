@@ -26,6 +26,7 @@ from ..exits import ExitCode, UsageError
 from ..streams import FILE_OR_STREAM, STREAM, reading
 
 FILES_AT_ONCE = 4
+LISTED_FILES = 100  # of those found in folders; thousands of rows take seconds to lay out
 _OF_ONE_FILE = (InvalidRequest, TooLarge, OSError, AgentBusy, ConversationUnavailable, IntegrityFailed)
 
 
@@ -47,17 +48,19 @@ async def import_files(
     failures: list[Exception] = []
     files = [file for path in paths for file in _session_files(path, failures)]
     found = {} if again else await target.unchanged_imports(file for file in files if file is not STREAM)
-    unchanged = {file for file, conversation in found.items() if conversation}
+    unchanged, named = sum(map(bool, found.values())), set(paths)
+    changed = [file for file in files if file is STREAM or file not in found]
+    changed = [file for file in changed if file in named or not _is_empty(file)]  # a session that has yet to begin
     try:
-        await _send(target, [file for file in files if file is STREAM or file not in found], again, found, failures)
+        await _send(target, changed, again, found, failures)
     finally:
         for failure in failures:
             print_failure(failure)
     imported = {one.id: one for file in files if (one := found.get(file))}
-    unlisted = unchanged.difference(paths)  # a folder's old sessions would bury its new ones
-    rows = {one.id: (short(one.id), one.title) for file in files if file not in unlisted and (one := found.get(file))}
+    shown = named.union(changed[-LISTED_FILES:])  # a folder's old sessions would bury its new ones
+    rows = {one.id: (short(one.id), one.title) for file in files if file in shown and (one := found.get(file))}
     listed = table(("Id", "Title"), rows.values(), wrap=("Title",))
-    summary = _summary(len(imported), len(unchanged), sum(not one for one in found.values()), len(failures))
+    summary = _summary(len(imported), unchanged, sum(not one for one in found.values()), len(failures))
     answer({"conversations": list(imported.values())}, json, listed, summary)
     return ExitCode.FAILED if failures else None
 
@@ -114,10 +117,11 @@ def _session_files(path: Path, failures: list[Exception]) -> list[Path]:
     if path is STREAM or not os.path.isdir(path):
         return [path]
     walked = os.walk(path, onerror=failures.append)  # `rglob` would pass over an unreadable folder in silence
-    found = sorted(Path(folder, name) for folder, _, names in walked for name in names if name.endswith(".jsonl"))
+    folders = ((Path(folder), names) for folder, _, names in walked)
+    found = [folder / name for folder, names in folders for name in names if name.endswith(".jsonl")]
     if not found:
         failures.append(InvalidRequest(f"{path} holds no *.jsonl files. Give a folder of sessions."))
-    return [file for file in found if not _is_empty(file)]  # a session that has yet to begin
+    return sorted(found, key=lambda file: file.parts)
 
 
 def _is_empty(file: Path) -> bool:

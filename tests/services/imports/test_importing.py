@@ -8,6 +8,7 @@ from tests.support.coding_agents import CLAUDE_CODE, CODEX, reply, text, user
 from tests.support.daemon import A, refusal
 from tests.support.sessions import jsonl, parsed, said, session, upload
 from tests.support.terminal import Cli
+from turnlog.cli.commands.importing import LISTED_FILES
 from turnlog.services.backup.create import create
 from turnlog.services.backup.restore import restore
 from turnlog.services.imports import keeping, progress
@@ -211,3 +212,15 @@ async def test_the_command_sends_only_what_changed_and_passes_over_what_was_eras
     assert "2 imported (2 unchanged). 2 left out" in done.out + done.err and await api.events() == events
 
     assert len(json.loads((await cli(*words, "--again", "--json")).out)["conversations"]) == 3
+
+
+async def test_the_command_lists_only_so_many_of_a_folder_s_sessions_and_imports_them_all(api, tmp_path):
+    (folder := tmp_path / "sessions").mkdir()
+    (folder / "empty.jsonl").touch()
+    for number in range(LISTED_FILES + 2):
+        (folder / f"pears-{number:03}.jsonl").write_bytes(jsonl([{"type": "session", "id": str(number)}]))
+
+    done = await Cli(tmp_path)("conversation", "import", "assistant", "sessions/pears-000.jsonl", "sessions")
+
+    assert f"{LISTED_FILES + 2} imported.\n" in done.out + done.err
+    assert done.out.count("pears-") == LISTED_FILES + 1 and "pears-000" in done.out
