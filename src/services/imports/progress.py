@@ -29,7 +29,7 @@ BATCH_ITEMS = 10_000
 REQUEST_TOKENS = 10**9  # a file may claim any number, and sums must fit the database
 LATEST_MS = 2**33 * 1000
 TITLE_FROM_WORDS = 80
-_KEY_DIGITS = 24
+_GROUP_DIGITS, _KEY_DIGITS = 4, 20
 
 
 class Head(NamedTuple):
@@ -189,8 +189,12 @@ def _request(used: Used) -> Request:
     if min(counts) < 0 or max(counts) > REQUEST_TOKENS:
         counts = [min(max(count, 0), REQUEST_TOKENS) for count in counts]
     given, made, read, written = counts
-    key = hashlib.sha256(used.key.encode()).hexdigest()[:_KEY_DIGITS]
+    key = _digits(used.group, _GROUP_DIGITS) + _digits(used.key, _KEY_DIGITS)
     return Request(key, _time(used.at) or 0, Charge(_one_line(model), given, made, read, written, cost))
+
+
+def _digits(text: str, count: int) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:count]
 
 
 def _first_time(timestamps: Iterable[str]) -> int | None:

@@ -96,6 +96,5 @@ def _used(entry: Json, message: Json) -> Iterator[Used]:
     cost = as_nano_usd(paid) if 0 < paid < 10_000 else None
     # Not its id: a fork keeps the reply and its time, and Pi gives new ids when it upgrades a file.
     key = msgspec.json.encode((at := str(entry.get("timestamp")), message)).decode()
-    yield Used(
-        key, pi.milliseconds(at), Charge(name, given, tokens.output, tokens.cache_read, tokens.cache_write, cost)
-    )
+    charge = Charge(name, given, tokens.output, tokens.cache_read, tokens.cache_write, cost)
+    yield Used(key, pi.milliseconds(at), charge, group=at.partition("T")[0])

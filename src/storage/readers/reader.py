@@ -21,11 +21,13 @@ class Used(msgspec.Struct, gc=False):
     """One request to a model, with no price. Its model is `provider:name`, and its input includes cached tokens.
 
     A `key` is counted once for an Agent, in however many lines and files it stands, and its largest counts hold.
+    Keys of one `group` are stored side by side, which spares a write of a page for each. A key has only one group.
     """
 
     key: str
     at: int
     charge: Charge
+    group: str = ""
 
 
 class DamagedLine(Exception):
