@@ -7,11 +7,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ..formats.phrases import short
 from ..services.signing import checkpoints
 from ..services.signing.ed25519 import Verifier
 from ..wire.proofs import Checkpoint
 from . import signed_files
-from .display.output import short, when
+from .display.output import when
 from .exits import UsageError
 
 Expect = Annotated[

@@ -1,10 +1,11 @@
 """Listing an Agent's conversations at the prompt, and finding the one that was named."""
 
 from ...client.agent import AgentClient
+from ...formats.phrases import short
 from ...wire.conversations import Conversation
 from ...wire.limits import PAGE_MAX
 from ..display.fitting import print_fitted
-from ..display.output import excerpt, short, table, when
+from ..display.output import excerpt, table, when
 from ..display.wrapping import tell
 from ..exits import UsageError
 from .slash import LEAST_ID_CHARACTERS

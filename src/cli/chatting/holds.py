@@ -3,11 +3,12 @@
 import re
 
 from ...client.home import Client
+from ...formats.phrases import short
 from ...wire.approvals import Approval
 from ...wire.call_text import message_text, visible
 from ...wire.limits import size_text
 from ..display.held import all_pending, print_held_call, subject
-from ..display.output import note, short
+from ..display.output import note
 from ..display.shell import command
 from ..display.wrapping import tell
 from ..exits import UsageError

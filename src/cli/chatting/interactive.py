@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...client.agent import AgentClient
 from ...client.home import Client
+from ...formats.phrases import short
 from ...wire.agents import NO_MODEL, answerer
 from ...wire.conversations import Selection
 from ...wire.errors import ConversationConflict, ConversationPaused, ConversationUnavailable
@@ -16,7 +17,7 @@ from ...wire.runs import Attachment
 from ..display.failures import EXPECTED, print_failure
 from ..display.keyboard import keys_unseen
 from ..display.messages import print_messages
-from ..display.output import answer, fields, say, short, warn
+from ..display.output import answer, fields, say, warn
 from ..display.usage import print_usage
 from ..display.wrapping import tell
 from ..exits import UsageError

@@ -11,9 +11,10 @@ from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.keys import Keys
 
 from ...client.agent import AgentClient
+from ...formats.phrases import short
 from ...wire.errors import TurnlogError
 from ...wire.limits import PAGE_MAX
-from ..display.output import escape_controls, excerpt, short
+from ..display.output import escape_controls, excerpt
 from .conversations import fits
 from .holds import Holds
 from .slash import COMMANDS, NO_MODEL_COMMANDS

@@ -7,13 +7,14 @@ from cyclopts import App, Parameter
 from rich.table import Table
 
 from ...client.home import Client
+from ...formats.phrases import short
 from ...host.new_file import new_file
 from ...wire.approvals import Approval, ApprovalReply, ApprovalStatus
 from ...wire.call_text import message_text
 from ...wire.limits import size_text
 from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, full_id
 from ..display.held import subject, whole_call
-from ..display.output import answer, fields, note, page_footer, say, short, table, when
+from ..display.output import answer, fields, note, page_footer, say, table, when
 from ..display.preview import print_preview
 from ..display.shell import command
 from ..streams import FILE_OR_STREAM, STREAM, stdout_for_file

@@ -10,6 +10,7 @@ from uuid import uuid4
 from cyclopts import App, Parameter
 
 from ...client.agent import AgentClient
+from ...formats.phrases import short
 from ...wire.conversations import ConversationReply, ExportFormat, Shown
 from ...wire.errors import ConversationUnavailable
 from ...wire.limits import MIB, PAGE_MAX, size_text
@@ -29,18 +30,7 @@ from ..arguments import (
 )
 from ..display.creating import print_selection, tell_how_to_repeat
 from ..display.messages import print_messages
-from ..display.output import (
-    answer,
-    excerpt,
-    fields,
-    page_footer,
-    print_history_json,
-    say,
-    short,
-    table,
-    when,
-    write,
-)
+from ..display.output import answer, excerpt, fields, page_footer, print_history_json, say, table, when, write
 from ..exits import UsageError
 from . import branches, erasing, importing, marking
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ...formats.phrases import counted
+from ...formats.phrases import counted, short
 from ...wire.conversations import Cleared, Purged
 from ...wire.removals import Removal
 from ..arguments import AgentName, Connected, Id, Json, MoreIds, Yes, full_id
-from ..display.output import answer, short
+from ..display.output import answer
 from ..display.removal import outcome_lines
 from ..stdin import agrees, confirm
 

@@ -6,11 +6,12 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ...client.home import Client
+from ...formats.phrases import short
 from ...wire.errors import NotFound
 from ...wire.follows import Follow, FollowList
 from ...wire.limits import PAGE_MAX
 from ..arguments import AgentFilter, AgentName, Connected, Json, Limit, Offset, Yes
-from ..display.output import answer, note, page_footer, say, short, table
+from ..display.output import answer, note, page_footer, say, table
 from ..display.shell import command
 from ..exits import Declined, UsageError
 from ..stdin import agrees, is_terminal

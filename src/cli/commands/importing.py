@@ -9,6 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ...client.agent import AgentClient
+from ...formats.phrases import short
 from ...wire.conversations import Conversation
 from ...wire.errors import (
     AgentBusy,
@@ -20,7 +21,7 @@ from ...wire.errors import (
 )
 from ..arguments import AgentName, Connected, Json
 from ..display.failures import print_failure
-from ..display.output import answer, short, table
+from ..display.output import answer, table
 from ..display.progress import progress_bars
 from ..exits import ExitCode, UsageError
 from ..streams import FILE_OR_STREAM, STREAM, reading

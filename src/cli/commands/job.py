@@ -2,9 +2,10 @@
 
 from cyclopts import App
 
+from ...formats.phrases import short
 from ...wire.jobs import JobReply
 from ..arguments import AgentName, Connected, Id, Json, Limit, Offset, full_id
-from ..display.output import answer, page_footer, short, table, when
+from ..display.output import answer, page_footer, table, when
 
 app = App(name="job")
 

@@ -1,9 +1,10 @@
 """`turnlog conversation pin` and `archive`, and their opposites."""
 
 from ...client.home import Client
+from ...formats.phrases import short
 from ...wire.conversations import Marked
 from ..arguments import AgentName, Connected, Id, Json, MoreIds, full_id
-from ..display.output import answer, short
+from ..display.output import answer
 
 
 async def pin(agent: AgentName, id: Id, /, *more: MoreIds, json: Json = False, client: Connected) -> None:

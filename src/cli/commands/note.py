@@ -6,12 +6,12 @@ from typing import Annotated
 from cyclopts import App, Parameter
 from rich.table import Table
 
-from ...formats.phrases import counted
+from ...formats.phrases import counted, short
 from ...wire.errors import InvalidRequest, NotFound
 from ...wire.limits import PAGE_MAX
 from ...wire.notes import Candidate, CandidateList, NoteKind, NoteList, NoteReply
 from ..arguments import FREE_TEXT, AgentName, Connected, Id, Json, Limit, Offset, Yes
-from ..display.output import answer, page_footer, short, table
+from ..display.output import answer, page_footer, table
 from ..exits import UsageError
 from ..stdin import confirm, is_terminal, text_or_stdin
 from .agent import ExpectedRevision

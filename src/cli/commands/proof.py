@@ -7,11 +7,12 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from ...formats.phrases import short
 from ...services.signing import envelopes
 from ...wire.proofs import Act, Proof, Statement
 from .. import signed_files
 from ..arguments import Json
-from ..display.output import answer, fields, say, short
+from ..display.output import answer, fields, say
 from ..exits import UsageError
 from ..streams import FILE_OR_STREAM, STREAM, name_of, reading
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from ...formats.phrases import short
 from ...wire.errors import CommunicationPending
 from ...wire.queue import QueueItemReply
 from ..arguments import (
@@ -22,7 +23,7 @@ from ..arguments import (
 )
 from ..chatting.sending import read_attachments
 from ..display.held import print_held_input
-from ..display.output import answer, excerpt, page_footer, short, table, when
+from ..display.output import answer, excerpt, page_footer, table, when
 from ..display.shell import command
 from ..stdin import text_or_stdin
 from ..streams import FILE_OR_STREAM

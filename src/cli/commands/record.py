@@ -7,11 +7,12 @@ from typing import Annotated, Any
 import msgspec
 from cyclopts import Parameter
 
+from ...formats.phrases import short
 from ...formats.text_files import decode_text
 from ...wire.errors import InvalidRequest, TooLarge
 from ...wire.limits import RECORDING_BYTES, size_text
 from ..arguments import AgentName, Connected, Json, RequestId
-from ..display.output import answer, short
+from ..display.output import answer
 
 
 async def record(

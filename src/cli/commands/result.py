@@ -6,13 +6,14 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from ...formats.phrases import short
 from ...host.new_file import new_file
 from ...wire.limits import size_text
 from ...wire.lines import json_line
 from ...wire.results import ResultReply
 from ..arguments import AgentFilter, Connected, Id, Json, Limit, Offset, Yes, full_id
 from ..display.messages import print_messages
-from ..display.output import answer, fields, page_footer, print_history_json, print_json, say, short, table, when
+from ..display.output import answer, fields, page_footer, print_history_json, print_json, say, table, when
 from ..display.preview import print_preview
 from ..display.progress import progress_bars
 from ..display.shell import command

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from ...formats.phrases import short
 from ...wire.errors import CommunicationPending
 from ...wire.runs import Origin, RunStatus
 from ...wire.usage import dollars
@@ -23,7 +24,7 @@ from ..arguments import (
 )
 from ..display.held import print_held_input
 from ..display.messages import exit_code, print_messages, print_run
-from ..display.output import answer, excerpt, fields, note, page_footer, print_json, say, short, table, when
+from ..display.output import answer, excerpt, fields, note, page_footer, print_json, say, table, when
 from ..exits import ExitCode
 from ..stdin import text_or_stdin
 from .agent import agent_names

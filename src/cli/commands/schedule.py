@@ -9,12 +9,13 @@ from rich.table import Table
 from ...client.home import Client
 from ...client.http import without_none
 from ...formats import durations
+from ...formats.phrases import short
 from ...wire.errors import InvalidRequest
 from ...wire.limits import PAGE_MAX
 from ...wire.runs import OWN_TOOLS
 from ...wire.triggers import Occurrence, OccurrenceReply, ScopeChoice, Trigger, TriggerReply
 from ..arguments import FREE_TEXT, AgentFilter, AgentName, Connected, Id, Json, Limit, Offset, Yes, full_id
-from ..display.output import answer, excerpt, fields, page_footer, short, table, when
+from ..display.output import answer, excerpt, fields, page_footer, table, when
 from ..exits import UsageError
 from ..stdin import confirm, text_or_stdin
 from .agent import agent_names

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ...formats.phrases import short
 from ..arguments import FREE_TEXT, AgentFilter, Connected, Json, Limit, Offset
-from ..display.output import answer, note, page_footer, short, table, when
+from ..display.output import answer, note, page_footer, table, when
 from ..display.shell import command
 from ..exits import UsageError
 from .agent import agent_names

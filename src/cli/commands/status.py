@@ -1,8 +1,9 @@
 """`turnlog status`."""
 
+from ...formats.phrases import short
 from ...wire.system import AgentStatus
 from ..arguments import Connected, Json
-from ..display.output import answer, print_json, say, short, table
+from ..display.output import answer, print_json, say, table
 from ..display.quota import quota_bar
 from ..display.shell import command
 from .approval import approval_table

@@ -6,10 +6,11 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ...formats import durations
+from ...formats.phrases import short
 from ...wire.errors import InvalidRequest
 from ...wire.tokens import Token
 from ..arguments import FREE_TEXT, Connected, Id, Json, Limit, Offset, Yes, full_id
-from ..display.output import answer, note, page_footer, short, table, when
+from ..display.output import answer, note, page_footer, table, when
 from ..stdin import confirm
 
 app = App(name="token")

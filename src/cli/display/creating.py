@@ -1,7 +1,8 @@
 """What the commands that make or select a conversation print."""
 
+from ...formats.phrases import short
 from ...wire.conversations import ConversationAndSelection, Selection
-from .output import answer, note, short
+from .output import answer, note
 from .shell import command
 
 

@@ -1,11 +1,12 @@
 """Telling the person that policy has held something, and how to release it."""
 
 from ...client.home import Client
+from ...formats.phrases import short
 from ...wire.approvals import Approval
 from ...wire.call_text import call_text
 from ...wire.errors import CommunicationPending
 from ...wire.limits import PAGE_MAX, size_text
-from .output import excerpt, note, print_json, say, short
+from .output import excerpt, note, print_json, say
 from .shell import command
 
 

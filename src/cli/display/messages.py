@@ -5,6 +5,7 @@ import sys
 from collections.abc import AsyncIterator, Iterable
 
 from ...client.home import Client
+from ...formats.phrases import short
 from ...wire import frames
 from ...wire.conversations import Message
 from ...wire.frames import Frame, RunEvent
@@ -13,7 +14,7 @@ from ...wire.runs import Exit
 from ..exits import ExitCode
 from .held import print_held_calls, print_held_files
 from .keyboard import keys_unseen
-from .output import console, excerpt, note, print_json, say, short, warn, when, write
+from .output import console, excerpt, note, print_json, say, warn, when, write
 from .replies import print_reply, reply_printer
 from .shell import command
 from .wrapping import tell

@@ -12,7 +12,6 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ...formats.phrases import SHORT_ID_CHARACTERS
 from ...wire.base import Listing
 from ...wire.checks import LogHead
 from ...wire.conversations import History, SelectedMessages
@@ -34,10 +33,6 @@ def escape_controls(text: str) -> str:
 def excerpt(text: str, most: int = 60) -> str:
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
-
-
-def short(full_id: str) -> str:
-    return full_id[:SHORT_ID_CHARACTERS]
 
 
 def when(milliseconds: int) -> str:

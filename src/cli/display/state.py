@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from ...formats import durations
+from ...formats.phrases import short
 from ...services.audit.state import Replayed, TeamPolicy
 from ...wire.limits import size_text
 from ...wire.tokens import Token
 from ...wire.triggers import Trigger
 from .held import subject
-from .output import answer, excerpt, say, short, table, when
+from .output import answer, excerpt, say, table, when
 from .quota import quota_bar
 from .timeline import Timeline
 

@@ -5,8 +5,9 @@ from difflib import unified_diff
 
 import msgspec
 
+from ...formats.phrases import short
 from ...services.audit.state_diff import Change, Difference, FieldChange
-from .output import excerpt, say, short
+from .output import excerpt, say
 from .timeline import exact_time, one_line
 
 _MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}

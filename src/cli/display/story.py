@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
+from ...formats.phrases import short
 from ...services.audit.sentences import Entry
 from ...services.audit.story.held_calls import ToolStory
 from ...services.audit.story.results import ResultStory
@@ -13,7 +14,7 @@ from ...services.audit.story.told import TextStory
 from ...services.audit.story.turns import CallStory, HoldStory, RunStory
 from ...wire.call_text import call_text
 from ...wire.limits import size_text
-from .output import console, excerpt, fields, say, short
+from .output import console, excerpt, fields, say
 from .timeline import Timeline, exact_time, one_line
 
 TEXT_CHARACTERS = 1000

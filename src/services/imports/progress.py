@@ -13,7 +13,8 @@ import msgspec
 from msgspec.structs import astuple
 
 from ...events.imports import Request, Session
-from ...events.usage import Charge
+from ...events.usage import REQUEST_TOKENS, Charge, plausible_tokens
+from ...formats.times import LATEST_SHOWN
 from ...projections import conversations, imports, usage
 from ...storage.database import Db
 from ...storage.readers.linking import Link
@@ -26,8 +27,6 @@ from ..conversations import native
 
 BATCH_BYTES = 4 * MIB  # read for one transaction
 BATCH_ITEMS = 10_000
-REQUEST_TOKENS = 10**9  # a file may claim any number, and sums must fit the database
-LATEST_MS = 2**33 * 1000
 TITLE_FROM_WORDS = 80
 _GROUP_DIGITS, _KEY_DIGITS = 4, 20
 
@@ -187,7 +186,7 @@ def _unread(progress: Progress) -> Iterable[list[Converted | Used]]:
 def _request(used: Used) -> Request:
     model, *counts, cost = astuple(used.charge)
     if min(counts) < 0 or max(counts) > REQUEST_TOKENS:
-        counts = [min(max(count, 0), REQUEST_TOKENS) for count in counts]
+        counts = [plausible_tokens(count) for count in counts]
     given, made, read, written = counts
     key = _digits(used.group, _GROUP_DIGITS) + _digits(used.key, _KEY_DIGITS)
     return Request(key, _time(used.at) or 0, Charge(_one_line(model), given, made, read, written, cost))
@@ -202,7 +201,7 @@ def _first_time(timestamps: Iterable[str]) -> int | None:
 
 
 def _time(at: int) -> int | None:
-    return at if 0 < at < LATEST_MS else None
+    return at if 0 < at < LATEST_SHOWN else None
 
 
 def _title(progress: Progress) -> str:
