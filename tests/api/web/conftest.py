@@ -7,7 +7,13 @@ from playwright.async_api import async_playwright, expect
 from tests.api.web.visitor import Visitor
 
 AXE = Path(__file__).parent / "axe/node_modules/axe-core/axe.min.js"
+# Chromium would draw its own toolbar as web pages, for a second of CPU in each test.
+TOOLBAR = "InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,WebUIOmniboxPopup"
+# Only the last --disable-features counts, so these repeat what Playwright turns off.
+UNSTEADY = "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding"
+ONLINE = "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch"
 FLAGS = [
+    f"--disable-features={TOOLBAR},{UNSTEADY},{ONLINE},SpareRendererForSitePerProcess",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
