@@ -85,6 +85,7 @@ async def test_diff_tells_two_erased_texts_apart_and_invents_no_change_of_a_lost
     agent, edited = audit("diff", start, end, "--json")[0]["changes"]
     assert [(one["field"], one["before"]) for one in agent["fields"]] == [
         ("instructions", "(erased)"),
+        ("revision", 2),
         ("setup", "(erased)"),
     ]
     assert {"field": "text", "before": "(erased)", "after": "(erased)"} in edited["fields"]
