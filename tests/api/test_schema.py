@@ -94,7 +94,8 @@ def exercise(operation, mode, http, targets):
             case.body = {name: value for name, value in case.body.items() if name not in NEVER_SENT}
         if target := targets[len(statuses) % len(targets)]:
             aim(case, http, *target)
-        reply = case.call(base_url=str(http.base_url), headers={"Authorization": http.headers["Authorization"]})
+        headers = {"Authorization": http.headers["Authorization"]}
+        reply = case.call(base_url=str(http.base_url), headers=headers, timeout=60)  # a busy machine can take over 10 s
         statuses.append(reply.status_code)
         case.validate_response(reply, checks=CHECKS)
 
