@@ -97,8 +97,10 @@ def is_locked(error: Exception) -> bool:
     return _primary_code(error) == sqlite3.SQLITE_BUSY
 
 
-def is_failed_sync(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_IOERR_FSYNC
+def may_be_in_wal(error: Exception) -> bool:
+    """Whether a commit can fail so when it is already written: in its sync, or in growing the WAL's index."""
+    late = (sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMMAP)
+    return getattr(error, "sqlite_errorcode", 0) in late
 
 
 def is_corrupt(error: Exception) -> bool:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from ..events.base import Event
 from ..wire.errors import OutcomeUnknown, Stopping
 from . import disk, file_steps, rebuild_lock
-from .database import as_refusal, empty_wal, is_failed_sync, is_locked, mark_format
+from .database import as_refusal, empty_wal, is_locked, mark_format, may_be_in_wal
 from .home import Home
 from .log import EventLog
 from .transaction import Projector, Transaction
@@ -97,7 +97,7 @@ class Writer:
             try:
                 taken = [self._jobs.get(timeout=1 if self.wal_holds_erased or self._in_doubt else None)]
             except queue.Empty:
-                self._end_doubt()
+                self._try_to_end_doubt()
                 self._empty_wal(0)
                 continue
             while len(taken) < BATCH_COMMANDS and not self._jobs.empty():
@@ -105,7 +105,7 @@ class Writer:
             stopping = taken[-1] is None
             self._write_all([job for job in taken if job])
             del taken  # a command may hold a whole file
-        self._end_doubt()
+        self._try_to_end_doubt()
 
     def _write_all(self, jobs: list[_Job]) -> None:
         for _, batch in groupby(jobs, key=lambda job: job.alone and id(job)):
@@ -113,6 +113,7 @@ class Writer:
 
     def _write(self, batch: list[_Job]) -> None:
         try:
+            self._end_doubt()  # first, because a command may cut off transcript lines that such a commit cites
             self._commit(batch)
         except Exception as error:
             self._refuse(batch, error)
@@ -129,28 +130,33 @@ class Writer:
         """A commit whose sync failed lies whole in the WAL, and a restart would take it for made.
 
         So it is in doubt, and keeps its staged files, until another commit has been written over it.
+        Whoever is refused meanwhile may be repeating it, and so is not told that nothing was changed.
         """
         self._db.rollback()
-        if is_failed_sync(error):
-            self._in_doubt += [job.tx for job in batch if job.tx]
+        if may_be_in_wal(error) and not self._in_doubt:
+            self._in_doubt = [job.tx for job in batch if job.tx]
             for job in batch:
                 job.tx = None
-            self._end_doubt()
-            error = OutcomeUnknown(UNKNOWN) if self._in_doubt else error
+            self._try_to_end_doubt()
         for job in batch:
-            job.fail(error)
+            job.fail(OutcomeUnknown(UNKNOWN) if self._in_doubt else error)
 
     def _end_doubt(self) -> None:
         if self._in_doubt:
-            try:
-                self._commit([])
-            except sqlite3.Error:
-                self._db.rollback()
+            self._begin()
+            mark_format(self._db)  # a commit that changes no page writes nothing
+            self._db.commit()
+            while self._in_doubt:
+                self._in_doubt.pop().discard_staged()
+
+    def _try_to_end_doubt(self) -> None:
+        try:
+            self._end_doubt()
+        except sqlite3.Error:
+            self._db.rollback()
 
     def _commit(self, batch: list[_Job]) -> None:
         self._begin()
-        if self._in_doubt:
-            mark_format(self._db)  # a commit that changes no page writes nothing
         file_steps.forget(self._db, self._steps_done)
         for job in batch:
             # Under a savepoint, SQLite keeps each changed page in memory, and walks them all after many a statement.
@@ -158,8 +164,6 @@ class Writer:
         if staged := [path for job in batch if job.tx for path in job.tx.staged]:
             disk.sync_all([*staged, self._home.staging])
         self._db.commit()
-        while self._in_doubt:
-            self._in_doubt.pop().discard_staged()
 
     def _begin(self) -> None:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS

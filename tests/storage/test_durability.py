@@ -11,12 +11,13 @@ from uuid import uuid4
 
 import httpx
 import msgspec
+import pytest
 
 from tests.support.daemon import NOTHING_SELECTED, A, eventually, in_process, refusal
 from turnlog.services.conversations import conversations
 from turnlog.storage import disk, file_steps, texts, writer
 from turnlog.wire.conversations import NewConversation
-from turnlog.wire.errors import StorageUnavailable
+from turnlog.wire.errors import OutcomeUnknown, StorageUnavailable
 
 HOLD_LOCK = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE'); print(); input()"
 
@@ -152,6 +153,35 @@ async def test_a_command_that_fails_halfway_leaves_nothing_and_spares_its_batch(
     assert transcripts(home) == {one.conversation.id, other.conversation.id}
     assert len(await api.events(type="conversation.created")) == 2
     assert not list((home / "staging").iterdir())
+
+
+class FailingCommits:
+    def __init__(self, db, code):
+        self._db, self._code = db, code
+
+    def __getattr__(self, name):
+        return getattr(self._db, name)
+
+    def commit(self):
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorcode = self._code
+        raise error
+
+
+@pytest.mark.parametrize("code", [sqlite3.SQLITE_IOERR_FSYNC, sqlite3.SQLITE_IOERR_SHMSIZE])
+async def test_while_a_commit_is_in_doubt_its_files_stay_and_no_command_runs(api, monkeypatch, code):
+    store, ran = api.service.store, []
+    agent = await api.add_agent("doubtful")
+    with monkeypatch.context() as patch:
+        patch.setattr(store._writer, "_db", FailingCommits(store._writer._db, code))
+        with pytest.raises(OutcomeUnknown):
+            await create(store, agent)
+        with pytest.raises(OutcomeUnknown):
+            await store.write("owner", ran.append)
+        assert not ran
+        assert len(list(store.home.staging.iterdir())) == 1
+    await create(store, agent)
+    assert not list(store.home.staging.iterdir())
 
 
 async def test_a_staging_folder_that_takes_no_files_refuses_only_the_writes_that_need_it(api, home):
