@@ -47,7 +47,7 @@ def page(template: str, status: int = 200, **values: object) -> Response[str]:
 def _templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from .markup.prose import is_long, whole_numbers
+    from .markup.prose import is_long, whole_numbers, with_code
 
     templates = Environment(
         loader=PackageLoader(__package__),
@@ -58,6 +58,7 @@ def _templates() -> "Environment":
     )
     templates.filters |= {"markdown": markdown, "marked": marked, "size": size_text, "time": _time_element}
     templates.filters |= {"call_text": call_text, "message_text": message_text, "whole_numbers": whole_numbers}
+    templates.filters["with_code"] = with_code
     templates.tests["long"] = is_long
     templates.filters["pair"] = lambda value: (value, value)  # an option that shows its own value
     templates.filters["json"] = lambda value: msgspec.json.encode(value).decode()

@@ -7,6 +7,8 @@ from playwright.async_api import expect
 from tests.api.web.visitor import PHONE, button, scrolls_sideways
 from turnlog.api.web.markup.highlighting import COLOURED_CHARACTERS
 from turnlog.api.web.rendering import markdown
+from turnlog.api.web.rendering import page as rendered_page
+from turnlog.wire.errors import NotFound
 
 NUMBERS = ["1,234,567.89", "1 234 567,89 €", "-$12,000.50", "2026-03-14", "12.5 %", "+41 44 668 18 00"]
 ROW = "|".join(f"{number}|it was about {number} in the end" for number in NUMBERS)
@@ -101,3 +103,10 @@ async def test_a_table_preview_keeps_numbers_whole(api, page):
     await page.set_viewport_size(PHONE)
     await page.goto(f"/results/{result}")
     assert [await page.locator("#preview table").evaluate(LINES_OF, one) for one in NUMBERS] == [[1]] * len(NUMBERS)
+
+
+def test_an_error_page_shows_commands_as_code_and_what_it_quotes_as_text():
+    message = "There is no Agent '<b>*a*</b>`<i>`'. See `turnlog agent list`."
+    said = BeautifulSoup(rendered_page("error.html", 404, error=NotFound(message)).content, "html.parser").main.p
+    assert said.text == message.replace("`", "")
+    assert [(tag.name, tag.text) for tag in said.find_all()] == [("code", "<i>"), ("code", "turnlog agent list")]

@@ -15,6 +15,7 @@ from .highlighting import highlighted
 
 # A browser may end a line at the spaces, dashes and slashes of an amount, a date or a telephone number.
 _NUMBER = re.compile(r"([-+−]?(?:[$€£¥] ?)?-?\d(?:[ \u2009.,:/'’–-]?\d){0,30}(?: ?[%$€£])?)")
+_QUOTED = re.compile(r"`([^`\n]+)`")
 _SHORT_CELL_CHARACTERS = 24
 _CODE = Markup(
     '<div class="code"><button type="button" class="copy quiet" aria-label="Copy the code"></button>'
@@ -30,6 +31,11 @@ def whole_numbers(text: str) -> Markup:
     """A cell's text, in which no number is broken across lines."""
     parts = enumerate(map(escape, _NUMBER.split(text)))
     return Markup("".join(f'<span class="number">{part}</span>' if index % 2 else part for index, part in parts))
+
+
+def with_code(message: object) -> Markup:
+    """One of turnlog's own messages, with its `commands` as code. It may quote a user, so nothing else is Markdown."""
+    return Markup(_QUOTED.sub(r"<code>\1</code>", str(escape(message))))
 
 
 def is_long(cell: str) -> bool:
