@@ -1,6 +1,7 @@
 """Erasing conversations. The log keeps that it happened, and nothing of what was said."""
 
 from ..formats.phrases import counted
+from .agent import AgentDeleted
 from .base import Event, Id, Sha256, Span, Value
 from .conversation import ConversationEvent
 from .names import Names
@@ -64,3 +65,8 @@ class UserErased(Event, frozen=True):
     @property
     def stream(self) -> str:
         return f"user:{self.user}"
+
+
+def erase_conversations(events: list[Event]) -> bool:
+    """Whether what is kept in memory of messages and titles must go."""
+    return any(isinstance(event, ConversationErasure | AgentDeleted) for event in events)

@@ -5,9 +5,8 @@ from bisect import bisect
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
-from ..events.agent import AgentDeleted
 from ..events.base import Event
-from ..events.erasure import ConversationErasure
+from ..events.erasure import erase_conversations
 from ..services.audit import events
 from ..services.store import Store
 from ..wire.events import LoggedEvent
@@ -67,5 +66,5 @@ class EventTail:
 
     def _committed(self, committed: list[Event]) -> None:
         self._is_current = False
-        if any(isinstance(event, ConversationErasure | AgentDeleted) for event in committed):
+        if erase_conversations(committed):
             self._kept = []  # they hold titles

@@ -4,7 +4,7 @@ from litestar import Response, delete, get, patch, post
 from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
-from ...services.conversations import conversations, exporting, forking, history, marking, resuming, whole
+from ...services.conversations import conversations, exporting, forking, history, marking, resuming, showing, whole
 from ...services.lifecycle import erasure, forecast
 from ...wire.base import Page
 from ...wire.conversations import (
@@ -78,17 +78,10 @@ async def get_conversation(
     before: Annotated[str | None, QueryParameter(description="A message id")] = None,
 ) -> Response[History]:
     """A conversation and all its messages, unless `limit` and `before` page back from the end."""
-    store, agent_id = request.store, request.agent_id(agent)
-    is_user = bool(request.auth.bounds.user)
-    if history.is_short(store.db, id):
-        if not (is_user or limit or before is not None):
-            return Response(store.read(request.service.histories.show, agent_id, id))
-        return Response(store.read(history.show, store.home, agent_id, id, limit, before, words_only=is_user))
-    if limit:
-        page = await store.read_in_thread(history.show, store.home, agent_id, id, limit, before, words_only=is_user)
-        return Response(page)
-    shown = end_users.shown if is_user else lambda all_of_it: all_of_it
-    return streams.json_reply(request, await store.read_in_thread(whole.show, store.home, agent_id, id, before, shown))
+    store, recent = request.store, request.service.histories
+    for_user = end_users.shown if request.auth.bounds.user else None
+    reply = await showing.show(store, recent, request.agent_id(agent), id, limit, before, for_user)
+    return Response(reply) if isinstance(reply, History) else streams.json_reply(request, reply)
 
 
 @patch(CONVERSATION, opt=WRITE | FOR_AGENTS)

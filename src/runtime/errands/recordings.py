@@ -19,7 +19,7 @@ from ...storage.transaction import Transaction
 from ...storage.transcripts.chat_messages import as_entries
 from ...wire.recordings import DropMessages, NewRecording, Recorded, Recording
 from ..detached import detached
-from ..extras import load_in_thread
+from ..loading import load_in_thread
 from ..models.pricing import priced
 from .appending import append, under_lease
 

@@ -12,8 +12,8 @@ from ...services.store import Store
 from ...services.usage import spending
 from ...wire.errors import Stopping, Superseded
 from ..detached import spawn
-from ..extras import first_in_thread
 from ..failure import RunFailed
+from ..loading import first_in_thread
 from .pricing import priced
 
 if TYPE_CHECKING:

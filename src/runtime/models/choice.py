@@ -3,7 +3,7 @@
 import asyncio
 
 from ...wire.agents import NO_MODEL, Agent
-from ..extras import first_in_thread, import_in_thread
+from ..loading import first_in_thread, import_in_thread
 from .account import Account
 from .model import Model
 from .none import NoModel

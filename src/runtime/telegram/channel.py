@@ -6,7 +6,8 @@ from ...services.store import Store
 from ...wire.errors import TelegramUnconfigured
 from ...wire.pairings import PairingCode
 from ..access.codes import OneTimeCodes
-from ..extras import import_in_thread, missing_extra_message
+from ..extras import missing_extra_message
+from ..loading import import_in_thread
 
 PAIRING_SECONDS = 10 * 60
 

@@ -11,8 +11,9 @@ from msgspec import Struct
 from ...storage.home import Home
 from ...wire.agents import Agent, McpServer
 from ...wire.runs import OWN_TOOLS, Scope
-from ..extras import import_in_thread, missing_extra_message
+from ..extras import missing_extra_message
 from ..failure import RunFailed
+from ..loading import import_in_thread
 from ..programs.launcher import Launcher
 from .images import Images
 from .tool import Output, Tool, ToolUse, tool

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ...events.agent import AgentDeleted
 from ...events.base import Event
-from ...events.erasure import ConversationErasure
+from ...events.erasure import erase_conversations
 from ...projections import conversations, selections
 from ...storage.database import Db
 from ...storage.home import Home
@@ -45,7 +44,7 @@ class RecentHistories:
         return History(conversation, selections.get(db, agent_id), messages, has_more=False)
 
     def forget_erased(self, events: list[Event]) -> None:
-        if any(isinstance(event, ConversationErasure | AgentDeleted) for event in events):
+        if erase_conversations(events):
             self._reads, self._bytes = {}, 0
 
     def _take(self, conversation_id: str) -> _Read | None:
