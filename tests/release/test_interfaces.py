@@ -47,7 +47,7 @@ def query(name, required):
         (SCHEMAS + "NewRun|required", lambda old: [*old, "requestId"], "now needs field requestId"),
         (SCHEMAS + "NewRun|properties|filesOnly", GONE, "filesOnly: is gone"),
         (SCHEMAS + "NewRun|properties|conversationId", TEXT, "no longer offers type null"),
-        (SCHEMAS + "NewRun|properties|wait|default", False, "no longer offers default True"),
+        (SCHEMAS + "NewRun|properties|wait|x-default", False, "no longer offers default True"),
         (SCHEMAS + "NewNote|properties|kind|enum", ["memory"], "no longer offers value 'skill'"),
         (SCHEMAS + "NewNote|properties|text|enum", ["a"], "now needs a listed value"),
         (SCHEMAS + "NewTrigger|properties|intervalSec|minimum", 60, "now needs minimum = 60"),

@@ -1,6 +1,7 @@
 """Workbooks and CSV files preview as tables of text, and text is never garbled."""
 
 import pytest
+from bs4 import BeautifulSoup
 
 from tests.support.daemon import refusal
 from tests.support.documents import workbook
@@ -41,8 +42,11 @@ async def test_text_is_sent_as_the_utf8_that_its_header_promises(api, encoding):
 
 
 async def test_the_page_shows_the_cells_of_a_workbook_and_of_a_semicolon_file(api):
-    page = (await api.get(f"/results/{await api.deliver('a.xlsx', BOOK)}")).text
-    assert "<td>Zürich</td><td>1234.5</td>" in page and "<td>&lt;b&gt;Bern" in page
+    async def cells(name, data):
+        page = BeautifulSoup((await api.get(f"/results/{await api.deliver(name, data)}")).text, "html.parser")
+        return "|".join(cell.get_text() for cell in page.select("th[scope=col], td"))
+
+    shown = await cells("a.xlsx", BOOK)
+    assert "Zürich|1234.5|" in shown and "|<b>Bern" in shown
     data = "Umsatz 2026\n\nOrt;Betrag\nZürich;1.234,50\nBern;7,25\n".encode("cp1252")
-    page = (await api.get(f"/results/{await api.deliver('a.csv', data)}")).text
-    assert "<td>Zürich</td><td>1.234,50</td>" in page and '<th scope="col">Betrag</th>' in page
+    assert "Ort|Betrag|Zürich|1.234,50|" in await cells("a.csv", data)
