@@ -15,7 +15,6 @@ import turnlog
 from turnlog.cli.table import dispatch
 from turnlog.services.audit.story import proofs, stories
 from turnlog.services.maintenance.rebuild import rebuild
-from turnlog.services.maintenance.snapshot import snapshot
 from turnlog.storage.home import Home
 
 from .. import BenchError, Figure, milliseconds
@@ -31,7 +30,7 @@ DATA = b"month,total\nMarch,12\n"
 def measure() -> Iterator[Figure]:
     with ExitStack() as folders:
         homes = [_home_of(folders.enter_context(scratch_folder()), events) for events in (SMALL, LARGE)]
-        for name, work in (("Explain", stories.of_id), ("Explain by bytes", _by_bytes), ("Proof", _proof)):
+        for name, work in (("Explain", stories.of_id), ("Explain by bytes", _by_bytes), ("Proof", proofs.statement)):
             rounds = [[milliseconds(partial(work, *home)) for home in homes] for _ in range(REPEATS)]
             small, large = map(median, zip(*rounds, strict=True))
             yield Figure(f"{name}, {SMALL:,} events", small, "ms")
@@ -67,12 +66,6 @@ async def _deliver(home: Home, times: int) -> tuple[str, str]:
 def _by_bytes(home: Home, result_id: str) -> None:
     if [story.result.id for story in stories.of_hash(home, hashlib.sha256(DATA).hexdigest()).stories] != [result_id]:
         raise BenchError("The file's bytes did not lead to its result.")
-
-
-def _proof(home: Home, result_id: str) -> None:
-    """Without the signature, which does not depend on the log."""
-    with snapshot(home) as db:
-        proofs.statement(db, home, result_id)
 
 
 def _explain_copies(times: int) -> float:

@@ -1,3 +1,5 @@
+import asyncio
+
 from litestar import get
 
 from ...projections import results as result_view
@@ -15,7 +17,7 @@ async def get_result_proof(request: ApiRequest, id: Id) -> Proof:
     store = await request.swept()
     result_view.get(store.db, id)  # so that asking for nothing makes no key
     signer = await keys.in_use(store)
-    return envelopes.seal(await store.read_in_thread(proofs.statement, store.home, id), signer)
+    return envelopes.seal(await asyncio.to_thread(proofs.statement, store.home, id), signer)
 
 
 @get("/api/key", opt=READ | FOR_AGENTS)

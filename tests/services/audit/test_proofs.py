@@ -8,6 +8,7 @@ import re
 import sqlite3
 import sys
 import tarfile
+from concurrent import futures
 from contextlib import closing
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pytest
 from tests.release.formats import FOLDER, HOME
 from tests.support.daemon import A, Api, in_process, refusal
 from turnlog.cli import expecting, signed_files
+from turnlog.services.audit.story import turns
 from turnlog.services.backup import create, restore
 from turnlog.services.maintenance import log_export, reset, verify
 from turnlog.services.maintenance.snapshot import snapshot
@@ -245,3 +247,19 @@ async def test_a_broken_chain_gets_no_checkpoint(api, home):
     edit(home, "agent.created.v1", "assistant", "accountant")
     with pytest.raises(Damaged, match="does not match its hash"):
         await checkpoint_of(api)
+
+
+async def test_an_erasure_beside_a_proof_is_not_taken_for_tampering(api, monkeypatch):
+    result_id = await api.deliver("plums.txt", DATA)
+    conversation = f"{A}/conversations/{(await api.read(f'/api/results/{result_id}'))['result']['sessionId']}"
+    loop, purges, words_of = asyncio.get_running_loop(), [], turns.words_of
+
+    def purge_first(*arguments):
+        purges.append(asyncio.run_coroutine_threadsafe(api.ok("DELETE", conversation), loop))
+        futures.wait(purges, timeout=0.3)
+        return words_of(*arguments)
+
+    monkeypatch.setattr(turns, "words_of", purge_first)
+    assert envelopes.opened(await proof_of(api, result_id), await public_key(api), SHA256)
+    await asyncio.wrap_future(purges[0])
+    assert await api.refused("GET", conversation) == (404, "not_found")

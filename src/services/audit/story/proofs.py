@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ....events.run import RunSettled, RunStarted
 from ....storage import chain, log
-from ....storage.database import Db
 from ....storage.home import Home
 from ....wire.checks import LogHead
 from ....wire.errors import Damaged, IntegrityFailed
 from ....wire.proofs import DELIVERY, STATEMENT, Act, Delivery, Digest, Named, ProvenRun, Statement, Subject
+from ...maintenance.snapshot import snapshot
 from ..reading import Facts
 from ..sentences import Entry
 from .results import ResultStory, result_story
@@ -16,10 +16,11 @@ from .stories import Explanation
 from .turns import HoldStory, RunStory, payloads
 
 
-def statement(db: Db, home: Home, result_id: str) -> Statement:
-    facts = Facts(db)
-    story = _checked_story(facts, home, result_id)
-    result, runs = story.result, [_run(facts, run) for run in (*story.led_by, story.run)]
+def statement(home: Home, result_id: str) -> Statement:
+    with snapshot(home) as db:  # which keeps an erasure from taking a transcript away meanwhile
+        facts, head = Facts(db), LogHead(*log.head(db))
+        story = _checked_story(facts, home, result_id)
+        result, runs = story.result, [_run(facts, run) for run in (*story.led_by, story.run)]
     delivery = Delivery(
         result_id=result.id,
         team_id=result.team_id,
@@ -33,7 +34,7 @@ def statement(db: Db, home: Home, result_id: str) -> Statement:
         created_at=result.created_at,
         released_at=result.released_at,
         deleted_at=result.deleted_at,
-        log=LogHead(*log.head(db)),
+        log=head,
     )
     return Statement(STATEMENT, (Subject(result.name, Digest(result.sha256)),), DELIVERY, delivery)
 
