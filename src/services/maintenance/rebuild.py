@@ -18,6 +18,7 @@ def rebuild(home: Home, progress: Progress = quietly) -> LogHead:
     with connected(home, write=True) as db:
         db.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_MILLISECONDS}")
         db.execute("PRAGMA temp_store = FILE")
+        db.execute("PRAGMA temp.journal_mode = OFF")  # a failure throws the scratch space away
         for schema in ("main", "temp"):
             db.execute(f"PRAGMA {schema}.cache_size = -{projector.REPLAY_CACHE_KIB}")
         projector.start_empty(db, "temp")
