@@ -40,7 +40,7 @@ def describe() -> dict[str, Any]:
 class _LitestarWithoutPlugins(Litestar):
     """Litestar without pydantic and OpenTelemetry, which it imports if they are installed. No setting stops that.
 
-    These two private hooks save 8 MiB, without which the daemon misses its memory target (docs/performance.md).
+    These two private hooks save 8 MiB, about a tenth of the daemon's memory (docs/performance.md).
     """
 
     @staticmethod
