@@ -158,14 +158,9 @@ def _insert(db: Db, shard: int, documents: dict[int, Document], previewed: Colle
         opening, preview = words.countable(folded[:OPENING_CHARACTERS]), _preview(one) if row in previewed else None
         rows.append((row, len(one.text), opening, preview, *one[:-1], placed(one.text)))
         terms.append((placed(f"{folded} {words.labels(one.role, one.agent_id, one.team_id)}"), row))
-    db.execute(
-        f"INSERT INTO documents_{shard} SELECT {_COLUMNS} FROM json_each(:rows)",
-        {"rows": as_json(rows), "texts": texts},
-    )
-    db.execute(
-        f"""INSERT INTO terms_{shard} (terms, rowid)
-        SELECT {_TEXT.format(0)}, json_extract(value, '$[1]') FROM json_each(:rows)""",
-        {"rows": as_json(terms), "texts": texts},
+    _insert_rows(db, f"documents_{shard} SELECT {_COLUMNS}", rows, texts)
+    _insert_rows(
+        db, f"terms_{shard} (terms, rowid) SELECT {_TEXT.format(0)}, json_extract(value, '$[1]')", terms, texts
     )
     agent_ids = {one.agent_id for one in documents.values()}
     db.execute(
@@ -181,6 +176,12 @@ def _insert(db: Db, shard: int, documents: dict[int, Document], previewed: Colle
             "shard": shard,
         },
     )
+
+
+def _insert_rows(db: Db, target: str, rows: object, texts: bytearray) -> None:
+    """A cached statement keeps its last values, and each shard has its own. So an empty batch follows the real one."""
+    batches = ({"rows": as_json(rows), "texts": texts}, {"rows": "[]", "texts": b""})
+    db.executemany(f"INSERT INTO {target} FROM json_each(:rows)", batches)
 
 
 def _preview(document: Document) -> str:
