@@ -25,6 +25,8 @@ from ..display.shell import command, quote
 OPEN_FILES = 10_240  # the most that macOS grants
 # At Python's own 700, hundreds of runs at once are scanned over and over, and the SDKs with them.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# At Python's own 5 ms, a thread that is back from SQLite or the disk waits that long behind one that reads a file.
+SECONDS_BETWEEN_THREAD_SWITCHES = 0.0005
 LARGE_BLOCK_BYTES = 2 * MIB
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
@@ -38,6 +40,7 @@ def serve(
     """Run the daemon on the home in TURNLOG_HOME, or else in your data folder."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(SECONDS_BETWEEN_THREAD_SWITCHES)
     _allow_more_open_files()
     _give_back_large_blocks()
     uvloop.run(_serve(host, port, model))

@@ -47,6 +47,7 @@ _SHARD_TABLES = (
 # A batch's texts lie end to end in one blob, and its rows say where, because SQLite reads long JSON slowly.
 _TEXT = "CAST(substr(:texts, json_extract(value, '$[{0}][0]'), json_extract(value, '$[{0}][1]')) AS TEXT)"
 _COLUMNS = ", ".join([*(f"json_extract(value, '$[{n}]')" for n in range(10)), _TEXT.format(10)])
+_TERMS_COLUMNS = f"{_TEXT.format(0)}, json_extract(value, '$[1]')"
 DOCUMENT = "subject, agent_id, team_id, message_id, role, at, text"
 
 
@@ -159,9 +160,7 @@ def _insert(db: Db, shard: int, documents: dict[int, Document], previewed: Colle
         rows.append((row, len(one.text), opening, preview, *one[:-1], placed(one.text)))
         terms.append((placed(f"{folded} {words.labels(one.role, one.agent_id, one.team_id)}"), row))
     _insert_rows(db, f"documents_{shard} SELECT {_COLUMNS}", rows, texts)
-    _insert_rows(
-        db, f"terms_{shard} (terms, rowid) SELECT {_TEXT.format(0)}, json_extract(value, '$[1]')", terms, texts
-    )
+    _insert_rows(db, f"terms_{shard} (terms, rowid) SELECT {_TERMS_COLUMNS}", terms, texts)
     agent_ids = {one.agent_id for one in documents.values()}
     db.execute(
         """UPDATE shards SET agent_id = IIF(documents = 0 OR agent_id = :agent, :agent, NULL),
