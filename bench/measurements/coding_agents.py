@@ -4,15 +4,13 @@
 # turnlog also indexes tools' text and keeps each file's own bytes. Its daemon is already up, and counts in its memory.
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from .. import BenchError, Figure, median_ms, sessions
+from ..commands import TURNLOG, output_of, peak_mib
 from ..daemon import serving
 from ..peers import agentsview
 from ..server import Server, scratch_folder
@@ -21,9 +19,6 @@ from .search import await_index
 MEGABYTES = int(os.environ.get("BENCH_MEGABYTES", "300"))
 SAMPLES = os.environ.get("BENCH_SAMPLES")  # a folder of sessions to multiply, in place of made-up ones
 REPEATS, SEARCHES, HITS = 5, 10, 20
-_PEAK_KIB = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def measure() -> Iterator[Figure]:
@@ -37,13 +32,13 @@ def measure() -> Iterator[Figure]:
 
 def _turnlog(home: Path, words: dict[str, str]) -> Iterator[Figure]:
     with serving() as daemon:
-        command = [sys.executable, "-m", "turnlog", "conversation", "import", "assistant", home]
+        command = [*TURNLOG, "conversation", "import", "assistant", home]
         environment = {"PATH": os.environ["PATH"], "TURNLOG_HOME": str(daemon.home)}
         began = time.perf_counter()
-        command_mib = _peak_mib(command, environment)
+        command_mib = peak_mib(command, environment)
         await_index(daemon)
         yield Figure("turnlog, first import, indexed", time.perf_counter() - began, "s")
-        again_ms = median_ms(lambda: _run(command, environment), REPEATS)
+        again_ms = median_ms(lambda: output_of(command, environment), REPEATS)
         yield Figure("turnlog, import again", again_ms / 1000, "s")
         yield Figure("turnlog, peak of daemon and command", daemon.memory_mib("VmHWM") + command_mib, "MiB")
         yield from _searches("turnlog", daemon, "/api/search?q=", words)
@@ -52,11 +47,11 @@ def _turnlog(home: Path, words: dict[str, str]) -> Iterator[Figure]:
 def _agentsview(binary: Path, home: Path, words: dict[str, str]) -> Iterator[Figure]:
     with agentsview.environment(home) as environment:
         began = time.perf_counter()
-        peak_mib = _peak_mib([binary, "sync"], environment)
+        sync_mib = peak_mib([binary, "sync"], environment)
         yield Figure("agentsview, first import", time.perf_counter() - began, "s")
-        again_ms = median_ms(lambda: _run([binary, "sync"], environment), REPEATS)
+        again_ms = median_ms(lambda: output_of([binary, "sync"], environment), REPEATS)
         yield Figure("agentsview, import again", again_ms / 1000, "s")
-        yield Figure("agentsview, peak", peak_mib, "MiB")
+        yield Figure("agentsview, peak", sync_mib, "MiB")
         with agentsview.serving(binary, environment) as server:
             # Its ranked search covers messages only. The other covers tools too, and does not rank.
             yield from _searches("agentsview, messages", server, "/api/v1/search?q=", words)
@@ -70,14 +65,3 @@ def _searches(name: str, server: Server, path: str, words: dict[str, str]) -> It
         if not any(found for found in search().values() if isinstance(found, list)):
             raise BenchError(f"{name} did not find {word!r}.")
         yield Figure(f"{name}, {kind} word", median_ms(search, SEARCHES), "ms")
-
-
-def _peak_mib(command: list[Any], environment: dict[str, str]) -> float:
-    """Through a small process, since a child's peak is never below that of the process that started it."""
-    return int(_run([sys.executable, "-S", "-c", _PEAK_KIB, *command], environment)) / 1024
-
-
-def _run(command: list[Any], environment: dict[str, str]) -> bytes:
-    if (done := subprocess.run(command, env=environment, stdout=subprocess.PIPE)).returncode:
-        raise BenchError(f"{command} failed.")
-    return done.stdout

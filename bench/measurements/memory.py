@@ -3,14 +3,13 @@
 import json
 import os
 import resource
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from .. import MIB, BenchError, Figure
+from ..commands import TURNLOG, peak_mib
 from ..daemon import ASSISTANT, Daemon, serving
 from .deleting import set_posture
 from .search import await_index
@@ -24,13 +23,6 @@ MOST_GROWTH_MIB = 24  # for ten times the size
 POSTGRES_URL = os.environ.get("BENCH_POSTGRES_URL")  # of a role that only reads
 
 Peaks = Iterator[tuple[str, float]]
-
-# A child's own peak starts at the size of the process that forked it, so it is read from /proc.
-_COMMAND = """
-import atexit, runpy, sys
-atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr))
-runpy.run_module("turnlog", run_name="__main__")
-"""
 
 
 def measure() -> Iterator[Figure]:
@@ -133,9 +125,7 @@ def _capped(daemon: Daemon) -> Iterator[Callable[[], float]]:
 
 
 def _command(daemon: Daemon, *words: str) -> float:
-    command, environment = [sys.executable, "-c", _COMMAND, *words], os.environ | {"TURNLOG_HOME": str(daemon.home)}
-    done = subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return int(done.stderr.split()[-1]) / 1024
+    return peak_mib([*TURNLOG, *words], os.environ | {"TURNLOG_HOME": str(daemon.home)})
 
 
 def _import(daemon: Daemon, texts: list[str], session_id: str = "long") -> str:

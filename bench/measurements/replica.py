@@ -18,9 +18,10 @@ from tests.support.s3 import MISSING, s3_server
 from turnlog.services.replica.encryption import new_key
 
 from .. import BenchError, Figure, milliseconds
+from ..commands import command_figures
 from ..daemon import Daemon, serving
 from ..server import scratch_folder
-from .backup import SIZES, command_figures
+from .backup import SIZES
 
 ROUNDS, TURNS_IN_A_ROUND, CONVERSATIONS = 9, 300, 20
 LAG_SECONDS, IDLE_SECONDS, SETTLE_SECONDS = 60, 130, 8
