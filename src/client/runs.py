@@ -87,15 +87,7 @@ class AgentRunMethods(AgentBase):
         user_id: str | None = None,
     ) -> Exit:
         """Run a message in a conversation, or in a new one, and wait for its exit. The selection stays."""
-        body = without_none(
-            message=message,
-            conversationId=conversation_id,
-            sourceId=source_id,
-            filesOnly=files_only,
-            requestId=request_id,
-            key=key,
-            userId=user_id,
-        )
+        body = _new_run(message, conversation_id, source_id, files_only, request_id, key, user_id)
         return await self._http.call(Exit, "POST", f"{self._path}/runs", body)
 
     async def start_run(
@@ -110,15 +102,7 @@ class AgentRunMethods(AgentBase):
         user_id: str | None = None,
     ) -> RunReference:
         """Like `run`, without waiting."""
-        body = without_none(
-            message=message,
-            conversationId=conversation_id,
-            sourceId=source_id,
-            filesOnly=files_only,
-            requestId=request_id,
-            key=key,
-            userId=user_id,
-        )
+        body = _new_run(message, conversation_id, source_id, files_only, request_id, key, user_id)
         return await self._http.call(RunReference, "POST", f"{self._path}/runs", body | {"wait": False})
 
     async def cancel(self, run_id: str | None = None) -> None:
@@ -147,3 +131,23 @@ class AgentRunMethods(AgentBase):
         if found.run.agent_id != (await self.get()).id:
             raise NotFound(f"This Agent has no run {run_id!r}.")
         return found
+
+
+def _new_run(
+    message: str,
+    conversation_id: str | None,
+    source_id: str | None,
+    files_only: bool,
+    request_id: str | None,
+    key: str | None,
+    user_id: str | None,
+) -> dict[str, object]:
+    return without_none(
+        message=message,
+        conversationId=conversation_id,
+        sourceId=source_id,
+        filesOnly=files_only,
+        requestId=request_id,
+        key=key,
+        userId=user_id,
+    )
