@@ -1,6 +1,6 @@
 """What each Agent used of each model, and when. No erasure removes a row, or it would reset the daily limit."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from ..events.imports import ConversationImported, Request
 from ..events.run import RunSettled
 from ..events.usage import Charge, DailyLimitReached, UsageRecorded, as_usd
-from ..storage.database import Db
+from ..storage.database import Db, json_items
 from ..storage.log import Stamp
 from ..wire.base import MAX_INTEGER
 from ..wire.usage import Grouping, UsageTotal
@@ -45,17 +45,16 @@ class Period(NamedTuple):
     last_position: int = MAX_INTEGER
 
 
-def add(db: Db, stamp: Stamp, agent_id: str, run_id: str | None, charges: Iterable[tuple[int, Charge]]) -> None:
-    """Count an event's charges, each at its own time."""
-    db.executemany(
-        "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(stamp.position, part, agent_id, run_id, at, *astuple(one)) for part, (at, one) in enumerate(charges)],
+def _add(db: Db, stamp: Stamp, agent_id: str, run_id: str | None, charge: Charge) -> None:
+    db.execute(
+        "INSERT INTO usage VALUES (?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (stamp.position, agent_id, run_id, stamp.at, *astuple(charge)),
     )
 
 
 @view.on(UsageRecorded)
 def _recorded(db: Db, event: UsageRecorded, stamp: Stamp) -> None:
-    add(db, stamp, event.agent_id, event.run_id, [(stamp.at, event.charge)])
+    _add(db, stamp, event.agent_id, event.run_id, event.charge)
 
 
 @view.on(RunSettled)
@@ -64,7 +63,7 @@ def _settled(db: Db, event: RunSettled, stamp: Stamp) -> None:
     tokens = (event.usage.input_tokens, event.usage.output_tokens)
     if any(tokens) and not scalar(db, "SELECT 1 FROM usage WHERE run_id = ?", event.run_id):
         model = scalar(db, "SELECT model FROM runs WHERE run_id = ?", event.run_id) or "unknown"
-        add(db, stamp, event.agent_id, event.run_id, [(stamp.at, Charge(model, *tokens))])
+        _add(db, stamp, event.agent_id, event.run_id, Charge(model, *tokens))
 
 
 @view.on(ConversationImported)
@@ -84,10 +83,10 @@ def _imported(db: Db, event: ConversationImported, stamp: Stamp) -> None:
         keyed,
     )
     db.execute(
-        f"REPLACE INTO imported_requests SELECT :agent, key, :position, {_items(2)} FROM json_each(:tokens)", keyed
+        f"REPLACE INTO imported_requests SELECT :agent, key, :position, {json_items(2)} FROM json_each(:tokens)", keyed
     )
     db.execute(
-        f"INSERT INTO usage SELECT :position, key, :agent, NULL, {_items(7)} FROM json_each(:charges)",
+        f"INSERT INTO usage SELECT :position, key, :agent, NULL, {json_items(7)} FROM json_each(:charges)",
         values | {"charges": to_json([(one.at or stamp.at, *astuple(one.charge)) for one in counting])},
     )
 
@@ -98,10 +97,6 @@ def counting_more(db: Db, agent_id: str, requests: Collection[Request]) -> list[
         CROSS JOIN imported_requests AS old ON agent_id = ? AND old.key = new.value"""
     counted = msgspec.json.decode(scalar(db, query, to_json([one.key for one in requests]), agent_id))
     return [one for one in requests if one.charge.tokens > counted.get(one.key, 0)]
-
-
-def _items(count: int) -> str:
-    return ", ".join(f"json_extract(value, '$[{n}]')" for n in range(count))
 
 
 @view.on(DailyLimitReached)

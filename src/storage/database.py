@@ -89,6 +89,11 @@ def transaction(db: Db, *, write: bool = False) -> Iterator[Db]:
         raise
 
 
+def json_items(count: int) -> str:
+    """The first items of each array that `json_each` yields, as columns."""
+    return ", ".join(f"json_extract(value, '$[{n}]')" for n in range(count))
+
+
 def _primary_code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 

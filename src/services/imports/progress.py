@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from ...events.imports import Request, Session
-from ...events.usage import REQUEST_TOKENS, Charge, plausible_tokens
+from ...events.usage import Charge, plausible_tokens
 from ...formats.times import LATEST_SHOWN
 from ...projections import conversations, imports, usage
 from ...storage.database import Db
@@ -185,9 +185,7 @@ def _unread(progress: Progress) -> Iterable[list[Converted | Used]]:
 
 def _request(used: Used) -> Request:
     model, *counts, cost = astuple(used.charge)
-    if min(counts) < 0 or max(counts) > REQUEST_TOKENS:
-        counts = [plausible_tokens(count) for count in counts]
-    given, made, read, written = counts
+    given, made, read, written = map(plausible_tokens, counts)
     key = _digits(used.group, _GROUP_DIGITS) + _digits(used.key, _KEY_DIGITS)
     return Request(key, _time(used.at) or 0, Charge(_one_line(model), given, made, read, written, cost))
 

@@ -13,7 +13,7 @@ import msgspec
 
 from ...wire.limits import KIB, MIB
 from ...wire.search import SearchRole
-from ..database import Db
+from ..database import Db, json_items
 from . import words
 
 # Larger shards make an erasure slower, and smaller ones a search. So only long conversations go in large ones.
@@ -46,7 +46,7 @@ _SHARD_TABLES = (
 )
 # A batch's texts lie end to end in one blob, and its rows say where, because SQLite reads long JSON slowly.
 _TEXT = "CAST(substr(:texts, json_extract(value, '$[{0}][0]'), json_extract(value, '$[{0}][1]')) AS TEXT)"
-_COLUMNS = ", ".join([*(f"json_extract(value, '$[{n}]')" for n in range(10)), _TEXT.format(10)])
+_COLUMNS = f"{json_items(10)}, {_TEXT.format(10)}"
 _TERMS_COLUMNS = f"{_TEXT.format(0)}, json_extract(value, '$[1]')"
 DOCUMENT = "subject, agent_id, team_id, message_id, role, at, text"
 
