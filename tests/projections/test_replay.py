@@ -38,7 +38,7 @@ async def busy_home(home, seed):
     """Fill a home, stop its daemon, and return its last answers."""
     async with in_process(home) as api:
         ledger = Ledger()
-        await asyncio.gather(*(MixedWorkload(api, f"{seed}/{client}", ledger).steps(40) for client in range(3)))
+        await asyncio.gather(*(MixedWorkload(api, f"{seed}/{client}", ledger).steps(70) for client in range(3)))
         await api.ok("POST", "/api/tokens", {"label": "phone"})
         daily = {"kind": "interval", "intervalSec": 86_400, "message": "Daily"}
         await api.ok("POST", f"{await api.add_agent('reporter')}/triggers", daily)
@@ -66,8 +66,8 @@ def comparable(state, today):
 @pytest.mark.parametrize("seed", [1, 2])
 async def test_a_replay_shows_what_the_api_answered_at_that_position(api, seed, capsys):
     workload, recorded, position = MixedWorkload(api, seed), {}, 0
-    for _ in range(20):
-        await workload.steps(10)
+    for _ in range(50):
+        await workload.steps(4)
         await pause_schedules(api)
         position = await at_rest(api, position)
         recorded[position] = {"position": position, **await views(api)}
