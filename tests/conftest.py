@@ -6,7 +6,7 @@ import pytest
 
 import turnlog
 from tests.support import s3
-from tests.support.daemon import Clock, DaemonProcess, in_process
+from tests.support.daemon import SETTINGS_PREFIXES, Clock, DaemonProcess, in_process
 from tests.support.model_server import ModelServer
 from tests.support.terminal import Cli, Terminal
 
@@ -21,7 +21,7 @@ def pytest_collection_finish():
 def home(tmp_path, monkeypatch):
     """A home that does not exist yet, in an environment that holds none of the developer's keys or settings."""
     for name in list(os.environ):
-        if name.startswith(("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")):
+        if name.startswith(SETTINGS_PREFIXES):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TURNLOG_HOME", str(tmp_path / "home"))
     return tmp_path / "home"

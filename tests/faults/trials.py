@@ -18,7 +18,7 @@ from tests.crash.forking import MODELS, ForkedDaemon
 from tests.crash.outside import Exports
 from tests.faults.disk import FailingDisk
 from tests.faults.operations import ERASURES, HeldCall
-from tests.support.daemon import eventually
+from tests.support.daemon import SETTINGS_PREFIXES, eventually
 from tests.support.till import Till
 from turnlog.services.maintenance.verify import verify
 from turnlog.storage.home import Home
@@ -42,8 +42,7 @@ TIMES_BY_ANSWER = {
 async def trials(workplace, operations):
     disk, with_model = FailingDisk(workplace), HeldCall in operations
     with ExitStack() as stack:
-        theirs = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")
-        environment = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS_PREFIXES)}
         environment |= stack.enter_context(Exports()).environment if with_model else {}
         stack.enter_context(patch.dict(os.environ, environment | {"no_proxy": "127.0.0.1"}, clear=True))
         till = stack.enter_context(Till()) if with_model else None

@@ -18,6 +18,7 @@ from turnlog.app import serving
 
 A = "/api/agents/assistant"
 NOTHING_SELECTED = {"conversationId": None, "revision": 0}
+SETTINGS_PREFIXES = ("TURNLOG_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")  # a developer's own must not reach a test
 TURNLOG = [sys.executable, "-m", "turnlog"]
 
 
