@@ -40,6 +40,7 @@ async def keep(
 
 
 async def sleep(due: int | None, now: int, moved: asyncio.Event) -> None:
-    """Wait until it is time to look again."""
+    """Wait until it is time to look again. Python 3.11's `wait_for` would lose a cancel that meets a wake-up."""
     with suppress(TimeoutError):
-        await asyncio.wait_for(moved.wait(), None if due is None else min((due - now) / 1000, LONGEST_SLEEP_SECONDS))
+        async with asyncio.timeout(None if due is None else min((due - now) / 1000, LONGEST_SLEEP_SECONDS)):
+            await moved.wait()

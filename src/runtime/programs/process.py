@@ -77,7 +77,8 @@ async def run(
             os.killpg(transport.get_pid(), signal.SIGKILL)
         try:
             with suppress(TimeoutError):
-                await asyncio.wait_for(watcher.drained.wait(), DRAIN_SECONDS)
+                async with asyncio.timeout(DRAIN_SECONDS):
+                    await watcher.drained.wait()
         finally:
             watcher.drained.set()
             transport.close()

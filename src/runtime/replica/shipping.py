@@ -185,5 +185,6 @@ class Shipper:
 
 async def _wait(flag: asyncio.Event, seconds: float) -> bool:
     with suppress(TimeoutError):
-        await asyncio.wait_for(flag.wait(), seconds)
+        async with asyncio.timeout(seconds):
+            await flag.wait()
     return flag.is_set()

@@ -50,7 +50,8 @@ class Connection:
 
     async def listing(self) -> list[types.Tool]:
         try:
-            await asyncio.wait_for(self._ready.wait(), START_SECONDS)
+            async with asyncio.timeout(START_SECONDS):
+                await self._ready.wait()
         except TimeoutError:
             self._give_up(f"no answer in {START_SECONDS} s")
         if self._failure is None:
