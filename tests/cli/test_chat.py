@@ -101,6 +101,8 @@ async def test_unavailable_history_offers_new_which_works(api, terminal):
     await chat.sees("Fresh (")
     await chat.enter("hello")
     await chat.sees("No model is set")
+    await chat.sees("/query")
+    await chat.sees("NEW.xlsx]")  # the end of the reply, which has a > of its own
     await chat.sees(">")
     chat.type("\x04")
     assert await chat.exit_code() == 0
